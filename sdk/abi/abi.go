@@ -1,0 +1,159 @@
+// Package abi declares the wire format between davit and a plugin.
+//
+// A plugin is a WASI preview 1 command, started afresh for each call. It reads JSON Lines on
+// stdin: a [Request], any number of [Item] lines, and {"end":true}. It writes [Reply] lines on
+// stdout, the last of them {"end":true}, and logs on stderr. Both sides ignore keys that they
+// do not know.
+//
+// Plugins written with package sdk do not need this package.
+package abi
+
+import "encoding/json"
+
+// Version is the number of this wire format. Every later release of davit runs it.
+const Version = 1
+
+// The calls that a plugin can get. All but Describe are hooks.
+const (
+	Describe  = "describe"
+	Transform = "transform"
+	Refs      = "refs"
+	Rebase    = "rebase"
+	Check     = "check"
+	Order     = "order"
+	Ready     = "ready"
+)
+
+// Grant is something that a plugin has only if the person who deploys says so.
+type Grant string
+
+// The grants. There is none for files, the network or the environment.
+const (
+	// GrantSecrets shows the values of Secrets, which are otherwise opaque tokens.
+	GrantSecrets Grant = "secrets"
+	// GrantLookup lets the plugin read the cluster objects that its description declares.
+	GrantLookup Grant = "lookup"
+	// GrantClock gives the real time, which is otherwise the same on every run.
+	GrantClock Grant = "clock"
+	// GrantRandom gives real randomness, which is otherwise the same on every run.
+	GrantRandom Grant = "random"
+)
+
+// Description is a plugin's answer to the describe call.
+type Description struct {
+	ABI     int    `json:"abi"`
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Hooks maps each hook that the plugin offers to the objects that it wants.
+	// An empty list asks for all of them.
+	Hooks map[string][]Matcher `json:"hooks"`
+	// Config is a JSON Schema. A plugin without one takes no config.
+	Config json.RawMessage `json:"config,omitempty"`
+	// Grants are those without which the plugin refuses to load.
+	Grants []Grant `json:"grants,omitempty"`
+	// Lookups bounds what the plugin may read. Each names an apiVersion and a kind;
+	// an empty namespace or name allows any.
+	Lookups []Lookup `json:"lookups,omitempty"`
+}
+
+// Request is the first line of a call.
+type Request struct {
+	ABI    int             `json:"abi"`
+	Hook   string          `json:"hook"`
+	Config json.RawMessage `json:"config,omitempty"`
+}
+
+// Item is a line of input. The answer to a lookup is an Item with only Live, or with
+// nothing if the object does not exist.
+type Item struct {
+	// ID counts the items of a call from 0.
+	ID int `json:"id"`
+	// Op is set for check and order: create, update, replace or delete.
+	Op string `json:"op,omitempty"`
+	// Object is the desired object. The ready hook and deletions have none.
+	Object json.RawMessage `json:"object,omitempty"`
+	// Live is the object in the cluster, for rebase, check, order and ready.
+	Live json.RawMessage `json:"live,omitempty"`
+}
+
+// Reply is a line of output. Beside ID, it has exactly one field.
+type Reply struct {
+	// ID names the item that the line is about.
+	ID *int `json:"id,omitempty"`
+
+	Describe *Description `json:"describe,omitempty"`
+	// Object replaces the item's object. Without an ID, a transform adds it.
+	Object json.RawMessage `json:"object,omitempty"`
+	// Drop takes the item out of the app, in a transform.
+	Drop    bool     `json:"drop,omitempty"`
+	Ref     *Ref     `json:"ref,omitempty"`
+	Edge    *Edge    `json:"edge,omitempty"`
+	Status  *Status  `json:"status,omitempty"`
+	Finding *Finding `json:"finding,omitempty"`
+	// Lookup asks for a cluster object. The answer is the next line of input after the items.
+	Lookup *Lookup `json:"lookup,omitempty"`
+	// Error fails the call.
+	Error string `json:"error,omitempty"`
+	// End closes the reply. A reply without it is a failure.
+	End bool `json:"end,omitempty"`
+}
+
+// Ref says that the string at Path is the name of another object.
+type Ref struct {
+	// Path holds map keys (strings) and list indexes (integers).
+	Path []any `json:"path"`
+	// Group is empty for the core group.
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind"`
+	// Namespace defaults to that of the referring object.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// Edge makes the change with ID Then wait until the change with ID First is done.
+type Edge struct {
+	First int `json:"first"`
+	Then  int `json:"then"`
+}
+
+// The states of a [Status].
+const (
+	StateReady   = "ready"
+	StateWaiting = "waiting"
+	StateFailed  = "failed"
+)
+
+// Status is the ready hook's verdict on a live object.
+type Status struct {
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+}
+
+// The severities of a [Finding].
+const (
+	SeverityWarning = "warning"
+	SeverityError   = "error"
+)
+
+// Finding is a remark for the user. An error stops the deploy before any write.
+type Finding struct {
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	// Path optionally points into the item's object, as in [Ref].
+	Path []any `json:"path,omitempty"`
+}
+
+// Lookup names an object in the cluster.
+type Lookup struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+}
+
+// Allows reports whether l, as declared in a [Description], covers a request.
+func (l Lookup) Allows(request Lookup) bool {
+	return l.APIVersion == request.APIVersion && l.Kind == request.Kind &&
+		(l.Namespace == "" || l.Namespace == request.Namespace) &&
+		(l.Name == "" || l.Name == request.Name)
+}

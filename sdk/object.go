@@ -1,0 +1,90 @@
+package sdk
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// Object is a Kubernetes object. Only the parts that are read get parsed, and the parts that
+// are not edited return to davit exactly as they came.
+type Object struct {
+	root    node
+	item    *int // the line of input that brought it, if one did
+	changed bool
+	dropped bool
+	err     error
+}
+
+// NewObject returns an object with only its type and name.
+func NewObject(apiVersion, kind, name string) *Object {
+	o := &Object{root: node{text: "{}"}}
+	o.At("apiVersion").Set(apiVersion)
+	o.At("kind").Set(kind)
+	o.At("metadata", "name").Set(name)
+	return o
+}
+
+// Parse reads an object from JSON.
+func Parse(text string) (*Object, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(text)); err != nil {
+		return nil, err
+	}
+	if compact.Bytes()[0] != '{' {
+		return nil, errors.New("an object must be a JSON map")
+	}
+	return &Object{root: node{text: compact.String()}}, nil
+}
+
+// MustParse is [Parse] for literals: it panics on an error.
+func MustParse(text string) *Object {
+	o, err := Parse(text)
+	if err != nil {
+		panic("sdk.MustParse: " + err.Error())
+	}
+	return o
+}
+
+// At returns the field at a path; see [Field.At]. On a nil object, every field is missing.
+func (o *Object) At(steps ...any) Field { return Field{object: o}.At(steps...) }
+
+// APIVersion returns the object's apiVersion, such as "apps/v1".
+func (o *Object) APIVersion() string { return o.At("apiVersion").String() }
+
+// Group returns the object's API group, which is empty for the core group.
+func (o *Object) Group() string {
+	if group, _, ok := strings.Cut(o.APIVersion(), "/"); ok {
+		return group
+	}
+	return ""
+}
+
+// Kind returns the object's kind.
+func (o *Object) Kind() string { return o.At("kind").String() }
+
+// Name returns the object's name.
+func (o *Object) Name() string { return o.At("metadata", "name").String() }
+
+// Namespace returns the object's namespace, if it has one.
+func (o *Object) Namespace() string { return o.At("metadata", "namespace").String() }
+
+// Label returns the field of one of the object's labels.
+func (o *Object) Label(key string) Field { return o.At("metadata", "labels", key) }
+
+// Annotation returns the field of one of the object's annotations.
+func (o *Object) Annotation(key string) Field { return o.At("metadata", "annotations", key) }
+
+// Copy returns an independent copy, such as for [Call.Add].
+func (o *Object) Copy() *Object { return &Object{root: node{text: o.root.json()}, err: o.err} }
+
+// Err returns the first edit that could not be made. A hook need not check it: the call
+// fails with this error.
+func (o *Object) Err() error { return o.err }
+
+// String returns the object as JSON on one line.
+func (o *Object) String() string { return o.At().String() }
+
+// MarshalJSON implements json.Marshaler.
+func (o *Object) MarshalJSON() ([]byte, error) { return o.At().MarshalJSON() }

@@ -1,0 +1,202 @@
+package sdk
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/sdk/abi"
+)
+
+const bufferSize = 64 << 10
+
+// Main answers davit's call on the standard streams. It is all that a plugin's main does.
+// From here on, what the plugin prints goes to the log.
+func (p *Plugin) Main() {
+	stdout := os.Stdout
+	os.Stdout = os.Stderr
+	if err := p.Serve(os.Stdin, stdout, os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// Serve answers one call. A hook's error or panic is part of the reply; Serve itself fails
+// only if it cannot write.
+func (p *Plugin) Serve(in io.Reader, out, log io.Writer) error {
+	c := &Call{in: bufio.NewReaderSize(in, bufferSize), out: bufio.NewWriterSize(out, bufferSize), log: log}
+	if err := p.dispatch(c); err != nil {
+		message := err.Error()
+		if message == "" {
+			message = "the hook failed"
+		}
+		c.send(abi.Reply{ID: c.current, Error: message})
+	}
+	_, _ = c.out.WriteString(`{"end":true}` + "\n") // Flush reports any failed write
+	return c.out.Flush()
+}
+
+func (p *Plugin) dispatch(c *Call) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			for _, line := range strings.Split(strings.TrimSpace(string(debug.Stack())), "\n") {
+				c.Debug("%s", line)
+			}
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	request, err := c.readLine()
+	if err != nil {
+		return err
+	}
+	if version := request.At("abi").Int(); version != abi.Version && request.At("hook").String() != abi.Describe {
+		return fmt.Errorf("called with ABI %d, but built for ABI %d", version, abi.Version)
+	}
+	if c.hook = request.At("hook").String(); c.hook == abi.Describe {
+		return p.describe(c)
+	}
+	hook, ok := p.hooks[c.hook]
+	if !ok {
+		return fmt.Errorf("the plugin has no %s hook", c.hook)
+	}
+	if err := p.configure(request.At("config")); err != nil {
+		return err
+	}
+	if err := hook.run(c); err != nil {
+		return err
+	}
+	c.current = nil
+	for _, o := range c.added {
+		if o.err != nil {
+			return fmt.Errorf("new %s %s: %w", o.Kind(), o.Name(), o.err)
+		}
+		c.sendObject(nil, o)
+	}
+	return c.err
+}
+
+func (p *Plugin) describe(c *Call) error {
+	d := abi.Description{
+		ABI: abi.Version, Name: p.Name, Version: p.Version, Summary: p.Summary,
+		Hooks: map[string][]abi.Matcher{}, Grants: p.Grants, Lookups: p.Lookups,
+	}
+	for name, hook := range p.hooks {
+		d.Hooks[name] = append([]abi.Matcher{}, hook.match...)
+	}
+	if len(p.Lookups) > 0 && !slices.Contains(d.Grants, abi.GrantLookup) {
+		d.Grants = append(slices.Clone(d.Grants), abi.GrantLookup)
+	}
+	var err error
+	if d.Config, err = p.configSchema(); err != nil {
+		return err
+	}
+	c.send(abi.Reply{Describe: &d})
+	return c.err
+}
+
+// each visits the items as they arrive, so that a large app is never in memory at once.
+func (c *Call) each(visit func(Change) error) error {
+	for {
+		item, ok, err := c.next()
+		if !ok {
+			return err
+		}
+		c.current = item.item
+		if err := visit(item); err != nil {
+			return err
+		}
+		if c.err != nil {
+			return c.err
+		}
+		c.current = nil
+	}
+}
+
+func (c *Call) all() ([]Change, error) {
+	var items []Change
+	for {
+		item, ok, err := c.next()
+		if !ok {
+			return items, err
+		}
+		items = append(items, item)
+	}
+}
+
+func (c *Call) next() (item Change, ok bool, err error) {
+	if len(c.ahead) > 0 {
+		item, c.ahead = c.ahead[0], c.ahead[1:]
+		return item, true, nil
+	}
+	if c.ended {
+		return item, false, nil
+	}
+	line, err := c.readLine()
+	if err != nil {
+		return item, false, err
+	}
+	if c.ended = line.At("end").Bool(); c.ended {
+		return item, false, nil
+	}
+	id := int(line.At("id").Int())
+	return Change{line.At("op").String(), member(line, "object", &id), member(line, "live", &id), &id}, true, nil
+}
+
+func (c *Call) readLine() (*Object, error) {
+	line, err := c.in.ReadString('\n')
+	if line = strings.TrimSpace(line); !strings.HasPrefix(line, "{") {
+		if err == nil || errors.Is(err, io.EOF) {
+			err = errors.New("expected a line of JSON from davit on stdin")
+		}
+		return nil, err
+	}
+	return &Object{root: node{text: line}}, nil
+}
+
+func member(line *Object, key string, item *int) *Object {
+	if n := line.At(key).node(); n != nil && n.isMap() {
+		return &Object{root: *n, item: item}
+	}
+	return nil
+}
+
+func (c *Call) send(reply abi.Reply) {
+	line, err := json.Marshal(reply)
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	_, _ = c.out.Write(append(line, '\n'))
+}
+
+func (c *Call) sendEdits(o *Object) error {
+	switch {
+	case o.err != nil:
+		return o.err
+	case o.dropped:
+		c.send(abi.Reply{ID: o.item, Drop: true})
+	case o.changed:
+		c.sendObject(o.item, o)
+	}
+	return nil
+}
+
+// sendObject bypasses encoding/json, which would scan the whole object once more.
+func (c *Call) sendObject(item *int, o *Object) {
+	if c.out.Available() < 2*len(o.root.text) {
+		_ = c.out.Flush()
+	}
+	line := append(c.out.AvailableBuffer(), '{')
+	if item != nil {
+		line = append(strconv.AppendInt(append(line, `"id":`...), int64(*item), 10), ',')
+	}
+	line = o.root.appendJSON(append(line, `"object":`...))
+	_, _ = c.out.Write(append(line, "}\n"...))
+}

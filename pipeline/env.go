@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+)
+
+// Env is what a stage knows besides its input. Stages must not modify it.
+type Env struct {
+	App App
+	// Cluster is nil when there is none, as under render.
+	Cluster Cluster
+	// Live is the snapshot: the objects that carry the app's label, and those
+	// that its manifests name. It is empty during Render.
+	Live map[ID]*Object
+	// Manifests is every manifest of this run, filtered out or not, as prepared.
+	// The runner sets it for the stages after Prepare.
+	Manifests []*Object
+	// Applying is set when an object is planned again in the middle of an apply,
+	// where all that it depends on is in place.
+	Applying bool
+	Now      time.Time
+	// OnFinding receives findings. It must be safe for concurrent use.
+	OnFinding func(Finding)
+}
+
+// Report hands a finding to the user. It is safe for concurrent use.
+func (e *Env) Report(finding Finding) {
+	if e.OnFinding != nil {
+		e.OnFinding(finding)
+	}
+}
+
+// forStage returns the environment that signs findings with the stage's name.
+func (e *Env) forStage(stage Stage) *Env {
+	env := *e
+	env.OnFinding = func(finding Finding) {
+		if finding.By == (Origin{}) {
+			finding.By = stage.Stage()
+		}
+		e.Report(finding)
+	}
+	return &env
+}
+
+// Cluster is the read-only view that stages have of a cluster. It is safe for
+// concurrent use and bounds its own concurrency. A refusal by the server is an
+// error that the functions of k8s.io/apimachinery/pkg/api/errors recognise.
+type Cluster interface {
+	// Kind describes a kind, and reports whether the server serves it.
+	Kind(apiVersion, kind string) (KindInfo, bool)
+	// Get returns an object, or nil if it or its kind does not exist.
+	Get(ctx context.Context, apiVersion string, id ID) (*Object, error)
+	// List returns the objects of a kind that match a label selector, in one
+	// namespace or, given none, in all. A kind that is not served has none.
+	List(ctx context.Context, apiVersion, kind, namespace, selector string) ([]*Object, error)
+	// DryRun asks what a Create or Update would store, with unknown fields as
+	// warnings. After a conflict, Get returns the object as it is now.
+	DryRun(ctx context.Context, op Op, obj *Object) (reply *Object, warnings []string, err error)
+}
+
+// KindInfo is what discovery says about a kind.
+type KindInfo struct {
+	Resource   string // the plural name in URLs and RBAC rules
+	Namespaced bool
+}

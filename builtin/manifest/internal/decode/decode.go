@@ -1,0 +1,111 @@
+// Package decode turns YAML and JSON text into JSON trees.
+//
+// Text is cut into documents, each is parsed to yaml.Nodes, and a walk over the
+// nodes builds the tree. The nodes are then dropped, as they weigh several times
+// more than the tree; finding a field's line parses its document again.
+//
+// No message of this package quotes a value, since it may be a Secret's.
+package decode
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A Problem is an error or a warning about a line of the text.
+type Problem struct {
+	Line    int
+	Message string
+}
+
+func problemf(line int, format string, args ...any) *Problem {
+	return &Problem{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// A Document is one value of the text.
+type Document struct {
+	Tree     any
+	Line     int
+	Warnings []Problem
+	// Locate returns the line of the field at a path of keys and indexes, or of
+	// its nearest ancestor that was written. It is safe for concurrent use.
+	Locate func(path []any) int
+}
+
+// A Decoder holds the limits that the texts of one run share.
+type Decoder struct {
+	// UnwrapLists replaces each list of objects with its items.
+	UnwrapLists bool
+
+	aliasBytes atomic.Int64
+	lastParsed parseCache
+}
+
+// Decode returns the documents of data that are neither empty nor faulty, and
+// all errors.
+func (d *Decoder) Decode(data []byte) (docs []Document, errs []Problem) {
+	text, err := toText(data)
+	if err != nil {
+		return nil, []Problem{*err}
+	}
+	chunks := split(text)
+	results := make([]struct {
+		docs []Document
+		errs []Problem
+	}, len(chunks))
+
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range min(len(chunks), runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(chunks)); i = next.Add(1) - 1 {
+				results[i].docs, results[i].errs = d.decodeChunk(&chunks[i])
+			}
+		})
+	}
+	workers.Wait()
+	for _, result := range results {
+		docs = append(docs, result.docs...)
+		errs = append(errs, result.errs...)
+	}
+	return docs, errs
+}
+
+func (d *Decoder) decodeChunk(c *chunk) (docs []Document, errs []Problem) {
+	roots, err := c.parse()
+	if err == nil {
+		err = d.checkShape(roots)
+	}
+	if err != nil {
+		return nil, []Problem{*err}
+	}
+	values, errs := d.values(roots)
+	for i, v := range values {
+		b := builder{yaml12: c.yaml12}
+		tree := b.document(v)
+		if errs = append(errs, b.errs...); len(b.errs) > 0 || tree == nil {
+			continue
+		}
+		docs = append(docs, Document{
+			Tree: tree, Line: v.node.Line, Warnings: b.warnings,
+			Locate: func(path []any) int { return locate(d.reparse(c)[i].node, path) },
+		})
+	}
+	return docs, errs
+}
+
+func (d *Decoder) values(roots []*yaml.Node) ([]value, []Problem) {
+	var u unwrapper
+	for _, root := range roots {
+		if d.UnwrapLists {
+			u.add(value{node: root})
+		} else {
+			u.values = append(u.values, value{node: root})
+		}
+	}
+	return u.values, u.errs
+}

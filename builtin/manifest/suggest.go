@@ -1,0 +1,24 @@
+package manifest
+
+import (
+	"davit.dev/davit/builtin/manifest/internal/fields"
+	"davit.dev/davit/pipeline"
+)
+
+// Suggest returns the field that the last key of path is most likely a
+// misspelling of, or "". It knows the built-in kinds, and every kind's metadata.
+func Suggest(apiVersion, kind string, path pipeline.Path) string {
+	t, _ := fields.Of(apiVersion, kind)
+	for i, part := range path {
+		key, isKey := part.(string)
+		switch {
+		case !isKey:
+			t = t.Item()
+		case i == len(path)-1:
+			return t.Nearest(key)
+		default:
+			t = t.Field(key)
+		}
+	}
+	return ""
+}

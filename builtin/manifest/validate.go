@@ -1,0 +1,95 @@
+package manifest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+const configVersion = "kapp.k14s.io/v1alpha1"
+
+// isValid checks what the stages take for granted, and reports what is amiss.
+func (r *reader) isValid(obj *pipeline.Object) bool {
+	source, before := obj.Source(), len(r.errs)
+	if obj.Tree() == nil {
+		r.fail(source.File, source.Line, "expected a Kubernetes object, but this is plain text, a number or a list of such")
+		return false
+	}
+	if missing := missingFields(obj); len(missing) > 0 {
+		r.fail(source.File, source.Line, "the object lacks "+strings.Join(missing, " and ")+missingHint(obj))
+	}
+	expect := func(what string, path ...any) {
+		if len(r.errs) <= maxErrors {
+			r.fail(source.File, source.Locate(path), fmt.Sprintf("%s must be %s", pipeline.Path(path), what))
+		}
+	}
+	if namespace, _ := obj.Get("metadata", "namespace"); namespace != nil && !is[string](namespace) {
+		expect("a string", "metadata", "namespace")
+	}
+	for _, field := range []string{"labels", "annotations"} {
+		if value, _ := obj.Get("metadata", field); value != nil && !is[map[string]any](value) {
+			expect(`a map, with a "key: value" on each line`, "metadata", field)
+		}
+		entries := obj.Map("metadata", field)
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if !is[string](entries[key]) {
+				expect("a string; put it in quotes, or check the indentation", "metadata", field, key)
+			}
+		}
+	}
+	return len(r.errs) == before && before <= maxErrors
+}
+
+func is[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}
+
+func missingFields(obj *pipeline.Object) (missing []string) {
+	if obj.APIVersion() == "" {
+		missing = append(missing, "apiVersion")
+	}
+	if obj.ID().Kind == "" {
+		missing = append(missing, "kind")
+	}
+	if obj.ID().Name == "" && obj.APIVersion() != configVersion {
+		missing = append(missing, "metadata.name")
+	}
+	return missing
+}
+
+func missingHint(obj *pipeline.Object) string {
+	_, hasItems := obj.Get("items")
+	switch id := obj.ID(); {
+	case obj.Text("metadata", "generateName") != "" && id.Name == "":
+		return "; generateName cannot be tracked, so give it a name and the annotation kapp.k14s.io/versioned"
+	case id.Group == "kustomize.config.k8s.io":
+		return `; for a kustomization, run "kubectl kustomize DIR" and pass its output to "-f -"`
+	case id.Kind == "Config" && id.Group == pipeline.GroupOf(configVersion):
+		return "; a Config needs apiVersion " + configVersion
+	case hasItems && id.Name == "":
+		return `; if it is a list of objects, its kind must be "List"`
+	case obj.APIVersion() == "" && id.Kind == "":
+		return `; is this file a manifest, and is the "---" above it meant?`
+	}
+	return ""
+}
+
+// isDuplicate reports whether obj was read before. If the two differ, that is an error.
+func (r *reader) isDuplicate(obj *pipeline.Object) bool {
+	if obj.APIVersion() == configVersion {
+		return false
+	}
+	first, seen := r.first[obj.ID()]
+	if !seen {
+		r.first[obj.ID()] = obj
+	} else if !pipeline.Equal(first.Tree(), obj.Tree()) {
+		r.fail(obj.Source().File, obj.Source().Line, fmt.Sprintf(
+			"Uniqueness errors: Found resource '%s' multiple times with different content (first at %s); remove or rename one",
+			obj, first.Source()))
+	}
+	return seen
+}

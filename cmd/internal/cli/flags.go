@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// namespaceFlags are -n and --app-namespace.
+type namespaceFlags struct{ namespace, appNamespace string }
+
+func (f *namespaceFlags) register(cmd *cobra.Command) {
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.StringVarP(&f.namespace, "namespace", "n", "",
+			"The `namespace` of the app, and of manifests that name none ($KAPP_NAMESPACE, else the context's)")
+		set.StringVar(&f.appNamespace, "app-namespace", "", "Keep the app's record and history in this `namespace` instead")
+	})
+}
+
+// resolve fills in the namespaces that were not given.
+func (f *namespaceFlags) resolve(s *session) error {
+	if f.namespace == "" {
+		f.namespace = os.Getenv("KAPP_NAMESPACE")
+	}
+	if f.namespace == "" {
+		var err error
+		if f.namespace, err = s.global.cluster.namespace(); err != nil {
+			return err
+		}
+	}
+	if f.appNamespace == "" {
+		f.appNamespace = f.namespace
+	}
+	return nil
+}
+
+// appFlags name an app.
+type appFlags struct {
+	name string
+	namespaceFlags
+}
+
+func (f *appFlags) register(cmd *cobra.Command) {
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.StringVarP(&f.name, "app", "a", "", "The app's `name`, or label:KEY=VALUE for an app with no record")
+	})
+	f.namespaceFlags.register(cmd)
+}
+
+// resolve checks that an app is named, and fills in its namespaces.
+func (f *appFlags) resolve(s *session) error {
+	if f.name == "" {
+		return fmt.Errorf("Expected app name to be non-empty: name the app with --app (-a)")
+	}
+	return f.namespaceFlags.resolve(s)
+}
+
+// fileFlags name the manifests.
+type fileFlags struct {
+	files []string
+	sort  bool
+}
+
+func (f *fileFlags) register(cmd *cobra.Command) {
+	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
+		set.StringSliceVarP(&f.files, "file", "f", nil, "Read manifests from this `path`: a file, a folder, a URL, or - for stdin (repeats)")
+		set.BoolVar(&f.sort, "sort", true, "Sort by namespace and name; only 'tools inspect' heeds it")
+	})
+}
+
+// addOutputFlag gives a command -o, whose value is the session's output.
+func (s *session) addOutputFlag(cmd *cobra.Command, formats ...string) {
+	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
+		set.VarP(oneOf(&s.output, formats...), "output", "o", "Print the result alone on stdout, in this `format`: "+strings.Join(formats, ", "))
+	})
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// oneOf is a flag that takes one of a few words.
+func oneOf(value *string, choices ...string) pflag.Value { return &choice{value, choices} }
+
+type choice struct {
+	value   *string
+	choices []string
+}
+
+func (c *choice) String() string { return *c.value }
+func (c *choice) Type() string   { return "string" }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.choices, value) {
+		return fmt.Errorf("expected one of: %s", strings.Join(c.choices, ", "))
+	}
+	*c.value = value
+	return nil
+}

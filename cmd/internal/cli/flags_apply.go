@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const defaultApplyConcurrency = 32
+
+// applyFlags say how changes are applied and awaited.
+type applyFlags struct {
+	concurrency            int
+	timeout, checkInterval time.Duration
+	defaultUpdateStrategy  string
+	ignored, exitStatus    bool
+	exitEarlyOnApplyError  bool
+	exitEarlyOnWaitError   bool
+	lockTimeout            time.Duration
+
+	wait, waitIgnored, waitCustomResources              bool
+	waitTimeout, waitCheckInterval, waitResourceTimeout time.Duration
+}
+
+// register adds the flags with the defaults of a deploy.
+func (f *applyFlags) register(cmd *cobra.Command) { f.registerAs(cmd, "", false) }
+
+func (f *applyFlags) registerAs(cmd *cobra.Command, prefix string, deleting bool) {
+	applyGroup, waitGroup := "Apply", "Wait"
+	if prefix != "" {
+		applyGroup, waitGroup = "Delete", "Delete"
+	}
+	addFlags(cmd, applyGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(&f.exitStatus, prefix+"apply-exit-status", false, "Exit 2 without changes and 3 after applying changes")
+		set.IntVar(&f.concurrency, prefix+"apply-concurrency", defaultApplyConcurrency, "Send at most this `number` of writes at once")
+		set.DurationVar(&f.timeout, prefix+"apply-timeout", 15*time.Minute, "Give up on a change that cannot be applied for this long")
+		set.DurationVar(&f.checkInterval, prefix+"apply-check-interval", time.Second, "Pause this long before trying a change again")
+		set.Var(oneOf(&f.defaultUpdateStrategy, "", "fallback-on-replace", "always-replace", "skip"), prefix+"apply-default-update-strategy",
+			"The `strategy` of objects that name none: fallback-on-replace, always-replace or skip")
+		set.BoolVar(&f.ignored, prefix+"apply-ignored", false, "Also delete what merely inherited the app's label, such as Pods")
+		set.BoolVar(&f.exitEarlyOnApplyError, prefix+"exit-early-on-apply-error", true, "Stop at the first failed write; false goes on with independent changes")
+		set.DurationVar(&f.lockTimeout, prefix+"lock-timeout", 15*time.Minute, "Wait this long for another deploy of the app to end")
+	})
+	addFlags(cmd, waitGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(&f.wait, prefix+"wait", true, "Wait until each change is ready, or gone")
+		set.DurationVar(&f.waitTimeout, prefix+"wait-timeout", 15*time.Minute, "Give up waiting after this long")
+		set.DurationVar(&f.waitResourceTimeout, prefix+"wait-resource-timeout", 0, "Give up on any one object this long after it was applied")
+		set.DurationVar(&f.waitCheckInterval, prefix+"wait-check-interval", 3*time.Second, "Look this often at objects that cannot be watched")
+		set.BoolVar(&f.waitIgnored, prefix+"wait-ignored", deleting, "Also wait for what inherited the app's label to go")
+		set.BoolVar(&f.waitCustomResources, prefix+"wait-custom-resources", true, "Wait for the standard conditions of custom resources; false takes them as ready at once")
+		set.BoolVar(&f.exitEarlyOnWaitError, prefix+"exit-early-on-wait-error", true, "Stop at the first failed wait; false goes on with independent changes")
+		set.Int(prefix+"wait-concurrency", 5, "Accepted for kapp's sake; one watch serves any `number` of objects")
+	})
+}

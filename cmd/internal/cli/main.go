@@ -1,0 +1,57 @@
+// Package cli is davit's command line. Its commands only wire stages to the
+// engine and show what comes back.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+var errInterrupted = errors.New("Interrupted")
+
+// Main runs the command line of this process and returns its exit status.
+func Main() int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		// The first signal lets a deploy release its lock; the second one kills.
+		signal.Stop(signals)
+		cancel(errInterrupted)
+	}()
+	return Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run runs a command line, of which args[0] is the program, and returns its
+// exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	s := newSession(programName(args[0]), stdin, stdout, stderr)
+	root := newRoot(s)
+	root.SetArgs(append([]string{}, args[1:]...)) // cobra takes nil for os.Args
+	return s.finish(ctx, func() error { return root.ExecuteContext(ctx) })
+}
+
+// The names under which the program knows itself.
+const (
+	asDavit   = "davit"
+	asKapp    = "kapp"
+	asKubectl = "kubectl davit"
+)
+
+func programName(path string) string {
+	switch strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe") {
+	case "kapp":
+		return asKapp
+	case "kubectl-davit":
+		return asKubectl
+	}
+	return asDavit
+}

@@ -1,0 +1,69 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrStopped is the answer "no".
+var ErrStopped = errors.New("Stopped")
+
+// Asks reports whether [UI.Confirm] asks, rather than taking --yes for an answer.
+func (u *UI) Asks() bool { return !u.options.Yes }
+
+// Confirm asks whether to go on. The answer may come from a pipe.
+func (u *UI) Confirm(ctx context.Context) error {
+	if u.options.Yes {
+		return nil
+	}
+	if u.options.JSON {
+		return errors.New("Cannot ask for confirmation with --json: add --yes")
+	}
+	for {
+		u.mu.Lock()
+		u.write(paragraph, "Continue? [yN]: ")
+		u.mu.Unlock()
+		answer, err := u.readLine(ctx)
+		if err != nil {
+			return fmt.Errorf("Asking for confirmation: %w\n(add --yes to go on without being asked)", err)
+		}
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "y", "yes":
+			return nil
+		case "", "n", "no":
+			return ErrStopped
+		}
+		u.Notice("Please answer y or n.")
+	}
+}
+
+// readLine gives up when ctx ends, which a read from a terminal does not.
+func (u *UI) readLine(ctx context.Context) (string, error) {
+	type reply struct {
+		text string
+		err  error
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		text, err := u.in.ReadString('\n')
+		if text != "" {
+			err = nil
+		}
+		replies <- reply{text, err}
+	}()
+	var got reply
+	select {
+	case got = <-replies:
+	case <-ctx.Done():
+		got.err = context.Cause(ctx)
+	}
+	// A terminal has echoed the end of the line; nothing else has.
+	if got.err != nil || !u.echoes {
+		u.mu.Lock()
+		u.put(u.out, "\n")
+		u.mu.Unlock()
+	}
+	return got.text, got.err
+}

@@ -1,0 +1,127 @@
+// Package guard finds what would be lost with a Namespace or a
+// CustomResourceDefinition: deleting one deletes all that it holds.
+package guard
+
+import (
+	"context"
+	"slices"
+
+	"davit.dev/davit/pipeline"
+)
+
+// Why an object stands in the way.
+const (
+	NotOwned = "not part of the app"
+	Wanted   = "still part of the app"
+	Orphaned = "to be orphaned, not deleted"
+	AppState = "the app's own record or history"
+)
+
+// Blocker is an object that must not go with the one that holds it.
+type Blocker struct {
+	ID  pipeline.ID
+	Why string
+}
+
+// Guards reports whether id is a Namespace or a CustomResourceDefinition.
+func Guards(id pipeline.ID) bool {
+	return id.Is("", "Namespace") || id.Is("apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+// Holds reports whether the object id goes when holder does.
+func Holds(holder *pipeline.Object, id pipeline.ID) bool {
+	if holder.ID().Is("", "Namespace") {
+		return id.Namespace == holder.ID().Name
+	}
+	return id.Is(holder.Text("spec", "group"), holder.Text("spec", "names", "kind"))
+}
+
+// Judge decides which objects may go with their holder.
+type Judge struct {
+	App pipeline.App
+	// Changes is the plan.
+	Changes []*pipeline.Change
+	// Wanted are the manifests, those that the plan leaves out too.
+	Wanted []pipeline.ID
+	// IsState recognises the app's record, history and revisions, which may go
+	// only if WholeApp does.
+	IsState  func(*pipeline.Object) bool
+	WholeApp bool
+	// Get reads an owner that is not among the contents. It returns nil for one that is gone.
+	Get func(ctx context.Context, apiVersion string, id pipeline.ID) (*pipeline.Object, error)
+}
+
+// Blockers returns, in order, what must not go with holder, which holds contents.
+// An object that has an owner among them is not listed beside it.
+func (j *Judge) Blockers(ctx context.Context, holder *pipeline.Object, contents []*pipeline.Object) []Blocker {
+	why := map[pipeline.ID]string{}
+	for _, id := range j.Wanted {
+		if Holds(holder, id) {
+			why[id] = Wanted
+		}
+	}
+	deleted := map[string]bool{}
+	for _, change := range j.Changes {
+		switch {
+		case !Holds(holder, change.ID):
+		case change.Op != pipeline.Delete:
+			why[change.ID] = Wanted
+		case change.Strategy == pipeline.Orphan:
+			why[change.ID] = Orphaned
+		default:
+			deleted[uidOf(change.Live)] = true
+		}
+	}
+
+	family := newFamily(j, contents)
+	seen := map[string]bool{} // One object may be served by two API groups.
+	for _, obj := range contents {
+		id, uid := obj.ID(), uidOf(obj)
+		if why[id] != "" || deleted[uid] || seen[uid] || isTerminating(obj) {
+			continue
+		}
+		seen[uid] = true
+		switch {
+		case j.IsState(obj):
+			if !j.WholeApp {
+				why[id] = AppState
+			}
+		case j.App.Owns(obj):
+			why[id] = Wanted
+		case j.App.Labels(obj), madeByKubernetes(obj), family.accountsFor(ctx, obj):
+		default:
+			why[id] = NotOwned
+		}
+	}
+
+	blockers := make([]Blocker, 0, len(why))
+	for id, reason := range why {
+		blockers = append(blockers, Blocker{id, reason})
+	}
+	slices.SortFunc(blockers, func(a, b Blocker) int { return a.ID.Compare(b.ID) })
+	return blockers
+}
+
+// madeByKubernetes recognises what the control plane puts into a namespace unasked.
+func madeByKubernetes(obj *pipeline.Object) bool {
+	id := obj.ID()
+	switch {
+	case id.Is("", "Event"), id.Is("events.k8s.io", "Event"):
+		return true
+	case id.Is("", "ServiceAccount"):
+		return id.Name == "default"
+	case id.Is("", "ConfigMap"):
+		return id.Name == "kube-root-ca.crt" || id.Name == "openshift-service-ca.crt"
+	case id.Is("", "Endpoints"), id.Is("", "Secret"):
+		// A Service's addresses, or the token that old clusters make for each account.
+		managers := obj.Managers()
+		return len(managers) > 0 && !slices.ContainsFunc(managers, func(m pipeline.Manager) bool {
+			return m.Name != "kube-controller-manager" && m.Name != "k3s"
+		}) && (id.Kind == "Endpoints" || obj.HasAnnotation("kubernetes.io/service-account.name"))
+	}
+	return false
+}
+
+func uidOf(obj *pipeline.Object) string { return obj.Text("metadata", "uid") }
+
+func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }

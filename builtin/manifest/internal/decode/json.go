@@ -21,7 +21,7 @@ func parseJSON(text string, start int) ([]*yaml.Node, *Problem) {
 		w.line += strings.Count(text[w.pos:start], "\n")
 		w.pos = start
 		roots = append(roots, w.value())
-		start = len(text) - len(skipBlank(text[w.pos:]))
+		start = len(text) - len(skipBlank(strings.TrimPrefix(text[w.pos:], byteOrderMark)))
 	}
 	return roots, nil
 }
@@ -29,7 +29,7 @@ func parseJSON(text string, start int) ([]*yaml.Node, *Problem) {
 // jsonProblem leaves out the character that encoding/json quotes.
 func jsonProblem(text string, start int, err error) *Problem {
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
-	if !ok {
+	if !ok || start+int(syntax.Offset) >= len(text) {
 		return problemf(lineAt(text, len(strings.TrimSpace(text))), "invalid JSON: it ends too early; is the file cut off?")
 	}
 	at := start + int(syntax.Offset) - 1

@@ -37,6 +37,8 @@ func (u *unwrapper) add(v value) {
 		}
 	case isList(v):
 		u.addItems(v)
+	case n.Kind == yaml.MappingNode && len(n.Content) == 0:
+		// Helm prints "{}" for a template with nothing in it.
 	default:
 		u.values = append(u.values, v)
 	}

@@ -46,7 +46,7 @@ func split(text string) []chunk {
 		case isVersionDirective(line) && startsDocument(text[pos+len(line):]):
 			cut(pos+len(line), number+1)
 			next12 = strings.HasPrefix(line, "%YAML 1.2")
-		case !hasContent && isHelmChatter(line):
+		case isHelmChatter(line) && (!hasContent || startsHelmOutput(text[pos:])):
 			cut(pos+len(line), number+1)
 		case !hasContent:
 			hasContent = !isBlank(line)
@@ -94,6 +94,13 @@ func isHelmChatter(line string) bool {
 		return false
 	}
 	return len(strings.Fields(line)) == 2
+}
+
+// startsHelmOutput recognises where a second run's output follows the last
+// object of the first.
+func startsHelmOutput(text string) bool {
+	lines := strings.SplitN(text, "\n", 3)
+	return len(lines) == 3 && isHelmChatter(lines[1]) && startsDocument(lines[2])
 }
 
 // parse returns the chunk's values, with lines counted from the start of the file.

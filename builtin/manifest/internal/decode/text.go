@@ -25,6 +25,10 @@ func toText(data []byte) (string, *Problem) {
 		at := commonPrefix([]byte(text), []byte(strings.ToValidUTF8(text, "\x00")))
 		return "", problemf(lineAt(text, at), "the text is not UTF-8; save the file as UTF-8")
 	}
+	// As in kubectl, a block scalar ends the same with or without a last newline.
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
 	// Files joined with cat keep their marks, each at the start of a line.
 	return strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n"), nil
 }

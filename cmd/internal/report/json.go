@@ -1,0 +1,68 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+// APIVersion is the version of every document of -o json. Within it, fields and
+// kinds are added, and none is renamed, removed or given another meaning.
+const APIVersion = "davit.dev/v1"
+
+// Envelope starts every document. Embed it.
+type Envelope struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Error is set if the command failed.
+	Error string `json:"error,omitempty"`
+}
+
+// NewEnvelope starts a document of a kind.
+func NewEnvelope(kind string) Envelope { return Envelope{APIVersion: APIVersion, Kind: kind} }
+
+// ErrorDocument is the output of a command that failed before it had a report.
+func ErrorDocument(err error) Envelope {
+	return Envelope{APIVersion: APIVersion, Kind: "Error", Error: err.Error()}
+}
+
+// ObjectRef names an object in a document.
+type ObjectRef struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// Ref names obj.
+func Ref(obj *pipeline.Object) ObjectRef {
+	id := obj.ID()
+	return ObjectRef{APIVersion: obj.APIVersion(), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
+}
+
+// WriteJSON writes a document, indented and safe for a terminal.
+func WriteJSON(w io.Writer, document any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return fmt.Errorf("write JSON: %w", err)
+	}
+	// JSON allows some control codes as they are. They can only be inside strings.
+	var safe bytes.Buffer
+	safe.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r > '~' && ui.Safe(string(r)) != string(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := w.Write(safe.Bytes())
+	return err
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+// A report must fit into a comment on GitHub, which takes 65,536 characters. Each
+// part gets a share, and says what it left out.
+const (
+	markdownLimit  = 64000
+	listShare      = 3000
+	tableShare     = 15000
+	smallestDiff   = 2000
+	markdownMargin = 2 // lines of context
+)
+
+// Markdown returns a plan as a comment for a pull request.
+func (v View) Markdown(plan Plan) string {
+	v.Color, v.Kapp = false, false
+	changes := sortedChanges(pending(plan.Changes))
+	var text strings.Builder
+	fmt.Fprintf(&text, "### %s for %s", markdownText(cmp.Or(plan.Title, "Plan")), markdownCode(plan.App.Name))
+	if plan.App.Version != "" {
+		text.WriteString(" " + markdownCode(plan.App.Version))
+	}
+	if plan.App.Namespace != "" {
+		text.WriteString(" in " + markdownCode(plan.App.Namespace))
+	}
+	text.WriteString("\n\n" + summarize(plan.Changes).sentence() + "\n")
+
+	var findings []string
+	for _, finding := range plan.Findings {
+		findings = append(findings, fmt.Sprintf("- **%s**: %s", markdownText(string(finding.Severity)), markdownCode(v.findingText(finding))))
+	}
+	if len(findings) > 0 {
+		text.WriteString("\n" + fit(findings, 2*listShare, "- and %d more"))
+	}
+	for _, n := range v.notices(changes) {
+		var items []string
+		for _, item := range n.items {
+			if item.detail != "" {
+				item.detail = ": " + markdownText(item.detail)
+			}
+			items = append(items, "> - "+markdownCode(item.object)+item.detail)
+		}
+		text.WriteString("\n> **" + n.title + "**\n" + fit(items, listShare, "> - and %d more"))
+	}
+	if len(changes) > 0 {
+		var table []string
+		for _, change := range changes {
+			table = append(table, "| "+action(change)+" | "+markdownCode(change.ID.String())+" |")
+		}
+		text.WriteString("\n| Action | Object |\n|---|---|\n" + fit(table, tableShare, "| | and %d more |"))
+	}
+	v.markdownDiffs(&text, changes)
+	return text.String()
+}
+
+func (v View) markdownDiffs(text *strings.Builder, changes []*pipeline.Change) {
+	for i, change := range changes {
+		room := markdownLimit - text.Len()
+		if room < 2*smallestDiff {
+			fmt.Fprintf(text, "\nThe diffs of %s do not fit here. `--diff-changes` shows them.\n", count(len(changes)-i, "more change"))
+			return
+		}
+		var lines []string
+		for _, r := range v.rows(change, markdownMargin) {
+			lines = append(lines, v.diffLine(r, false))
+		}
+		if len(lines) == 0 {
+			continue
+		}
+		body := fit(lines, max(smallestDiff, room/(len(changes)-i)-smallestDiff), "# and %d more lines")
+		// A run of backticks makes both fences as long as itself.
+		if len(body)+2*len(fenceFor(body)) > room-smallestDiff/2 {
+			body = fit(lines, smallestDiff/3, "# and %d more lines")
+		}
+		fence, open := fenceFor(body), ""
+		if change.Op == pipeline.Update && len(lines) <= 40 {
+			open = " open"
+		}
+		fmt.Fprintf(text, "\n<details%s><summary>%s <code>%s</code></summary>\n\n%sdiff\n%s%s\n\n</details>\n",
+			open, action(change), markdownText(shorten(name(change.ID), 200)), fence, body, fence)
+	}
+}
+
+// fit returns as many whole lines as fit into limit bytes, then a count of the rest.
+func fit(lines []string, limit int, rest string) string {
+	var text strings.Builder
+	for i, line := range lines {
+		if text.Len()+len(line) >= limit {
+			fmt.Fprintf(&text, rest+"\n", len(lines)-i)
+			break
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String()
+}
+
+// fenceFor returns a fence that nothing in body can close.
+func fenceFor(body string) string {
+	longest, run := 2, 0
+	for i := range len(body) {
+		if run++; body[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return strings.Repeat("`", longest+1)
+}
+
+// markdownCode sets text as code, where it makes no link and mentions nobody.
+func markdownCode(text string) string {
+	if text = ui.Safe(text); text == "" || strings.ContainsAny(text, "`|<") {
+		return "<code>" + markdownText(text) + "</code>"
+	}
+	return "`" + text + "`"
+}
+
+// markdownText writes whatever Markdown or HTML could act on as character references.
+func markdownText(text string) string {
+	var out strings.Builder
+	for _, r := range ui.Safe(text) {
+		if isAlphanumeric(r) || r > '~' || strings.ContainsRune(" ,./-'", r) {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, "&#%d;", r)
+		}
+	}
+	return out.String()
+}

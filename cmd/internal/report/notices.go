@@ -1,0 +1,85 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"davit.dev/davit/pipeline"
+)
+
+// noticeLimit is how many objects a routine notice names.
+const noticeLimit = 10
+
+// notice is one sort of consequence that should not be missed in a long table.
+type notice struct {
+	title string
+	// grave notices name every object, however many there are.
+	grave bool
+	items []noticeItem
+}
+
+type noticeItem struct{ object, detail string }
+
+// shown returns the items to print, and how many more there are.
+func (n notice) shown() (items []noticeItem, more int) {
+	if n.grave || len(n.items) <= noticeLimit+1 {
+		return n.items, 0
+	}
+	return n.items[:noticeLimit], len(n.items) - noticeLimit
+}
+
+func (v View) notices(changes []*pipeline.Change) []notice {
+	data := notice{title: "Deletes what stores data", grave: true}
+	replaced := notice{title: "Replaces (deletes, then creates again)", grave: true}
+	adopted := notice{title: "Adopts (exists, but was not part of this app)"}
+	restarted := notice{title: "Restarts pods"}
+	approximate := notice{title: "Compared without the server, so the diff is approximate"}
+	for _, change := range sortedChanges(changes) {
+		add := func(n *notice, applies bool, detail string) {
+			if applies {
+				n.items = append(n.items, noticeItem{name(change.ID), detail})
+			}
+		}
+		updates := change.Op == pipeline.Update && change.Strategy != pipeline.Skip
+		lost := lostData(change)
+		add(&data, lost != "", lost)
+		add(&replaced, updates && change.Replaces, "")
+		add(&replaced, updates && !change.Replaces && change.Strategy == pipeline.FallbackOnReplace && change.Approximate != "", "only if the server refuses the update")
+		add(&adopted, change.Adopts && change.Op != pipeline.Noop, "")
+		add(&restarted, updates && change.Restarts, "")
+		if change.Op == pipeline.Update && change.Approximate != "" {
+			add(&approximate, true, v.text(change.Approximate))
+		}
+	}
+	return slices.DeleteFunc([]notice{data, replaced, adopted, restarted, approximate}, func(n notice) bool { return len(n.items) == 0 })
+}
+
+// Notices returns the lines that belong between the table and the prompt.
+func (v View) Notices(changes []*pipeline.Change) []string {
+	if v.Kapp {
+		return nil
+	}
+	var lines []string
+	for _, n := range v.notices(changes) {
+		color := boldYellow
+		if n.grave {
+			color = boldRed
+		}
+		lines = append(lines, v.paint(color, "! "+n.title+":"))
+		items, more := n.shown()
+		for _, item := range items {
+			if item.detail != "" {
+				item.object += ": " + item.detail
+			}
+			lines = append(lines, "    "+item.object)
+		}
+		if more > 0 {
+			lines = append(lines, fmt.Sprintf("    and %d more", more))
+		}
+	}
+	return lines
+}
+
+func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
+}

@@ -1,0 +1,150 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+// PlanDocument is a plan under -o json. docs/output.md describes every field.
+type PlanDocument struct {
+	Envelope
+	App      pipeline.App   `json:"app"`
+	Cluster  string         `json:"cluster,omitempty"`
+	Summary  Summary        `json:"summary"`
+	Changes  []ChangeEntry  `json:"changes"`
+	Order    []StepEntry    `json:"order"`
+	Findings []FindingEntry `json:"findings"`
+}
+
+// ChangeEntry is one object with something to apply or wait for.
+type ChangeEntry struct {
+	Object      ObjectRef         `json:"object"`
+	Op          pipeline.Op       `json:"op"`
+	Strategy    pipeline.Strategy `json:"strategy,omitempty"`
+	Wait        pipeline.Wait     `json:"wait"`
+	Reason      string            `json:"reason,omitempty"`
+	Source      string            `json:"source,omitempty"`
+	Replaces    bool              `json:"replaces"`
+	Adopts      bool              `json:"adopts"`
+	Restarts    bool              `json:"restarts"`
+	DeletesData bool              `json:"deletesData"`
+	Approximate string            `json:"approximate,omitempty"`
+	// Fields is the diff of an update or a new version; Content is a new object.
+	Fields  []FieldEntry     `json:"fields,omitempty"`
+	Content *pipeline.Object `json:"content,omitempty"`
+	Result  *ResultEntry     `json:"result,omitempty"`
+}
+
+// FieldEntry is one difference. Its values are pointers, since null is a value.
+type FieldEntry struct {
+	Path     string            `json:"path"`
+	Op       string            `json:"op"`
+	Before   *any              `json:"before,omitempty"`
+	After    *any              `json:"after,omitempty"`
+	Managers []string          `json:"managers,omitempty"`
+	Stages   []pipeline.Origin `json:"stages,omitempty"`
+}
+
+// StepEntry is a change or a group in the order of a plan.
+type StepEntry struct {
+	Object ObjectRef         `json:"object,omitzero"`
+	Group  string            `json:"group,omitempty"`
+	After  []DependencyEntry `json:"after"`
+}
+
+// DependencyEntry names an earlier step by its index.
+type DependencyEntry struct {
+	Step   int             `json:"step"`
+	Rule   string          `json:"rule,omitempty"`
+	Origin pipeline.Origin `json:"origin,omitzero"`
+}
+
+// FindingEntry is a warning or an error.
+type FindingEntry struct {
+	pipeline.Finding
+	Path string `json:"path,omitempty"`
+}
+
+// PlanDocument returns a plan as a document of kind Plan.
+func (v View) PlanDocument(plan Plan) *PlanDocument {
+	document := &PlanDocument{
+		Envelope: NewEnvelope("Plan"), App: plan.App, Cluster: plan.Cluster, Summary: summarize(plan.Changes),
+		Changes: []ChangeEntry{}, Order: []StepEntry{}, Findings: v.findingEntries(plan.Findings),
+	}
+	for _, change := range sortedChanges(pending(plan.Changes)) {
+		document.Changes = append(document.Changes, v.changeEntry(change))
+	}
+	for _, step := range plan.Graph {
+		entry := StepEntry{Group: step.Group, After: []DependencyEntry{}}
+		if step.Change != nil {
+			entry.Object = Ref(subject(step.Change))
+		}
+		for _, first := range step.After {
+			entry.After = append(entry.After, DependencyEntry{first.Step, v.Secrets.Scrub(first.Why), first.Origin})
+		}
+		document.Order = append(document.Order, entry)
+	}
+	return document
+}
+
+func (v View) findingEntries(findings []pipeline.Finding) []FindingEntry {
+	entries := []FindingEntry{}
+	for _, finding := range findings {
+		finding.Message = v.Secrets.Scrub(finding.Message)
+		entries = append(entries, FindingEntry{finding, finding.Path.String()})
+	}
+	return entries
+}
+
+func (v View) changeEntry(change *pipeline.Change) ChangeEntry {
+	entry := ChangeEntry{
+		Object: Ref(subject(change)), Op: change.Op, Strategy: change.Strategy, Wait: change.Wait,
+		Reason: v.Secrets.Scrub(change.Reason), Approximate: v.Secrets.Scrub(change.Approximate),
+		Replaces: change.Replaces, Adopts: change.Adopts, Restarts: change.Restarts, DeletesData: lostData(change) != "",
+		Fields: v.fieldEntries(change),
+	}
+	if change.Manifest != nil {
+		entry.Source = change.Manifest.Source().String()
+	}
+	if change.Op == pipeline.Create {
+		entry.Content = v.Secrets.Mask(change.After)
+	}
+	return entry
+}
+
+func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
+	if change.Before == nil || change.After == nil {
+		return nil
+	}
+	blame := newBlame(change)
+	before, after := v.Secrets.Mask(change.Before).Tree(), v.Secrets.Mask(change.After).Tree()
+	var entries []FieldEntry
+	for _, difference := range pipeline.Differences(before, after) {
+		path := difference.Path
+		entry := FieldEntry{Path: path.String(), Op: "replace", Before: &difference.Before, After: &difference.After}
+		switch {
+		case difference.Added:
+			entry.Op, entry.Before, entry.Stages = "add", nil, blame.setters.within(path)
+		case difference.Removed:
+			entry.Op, entry.After, entry.Stages, entry.Managers = "remove", nil, blame.removers.within(path), blame.managers.within(path)
+		default:
+			entry.Stages = blame.setters.within(path)
+			if oldPath, ok := path.Follow(after, before); ok {
+				entry.Managers = blame.managers.within(oldPath)
+			}
+		}
+		slices.Sort(entry.Managers)
+		slices.SortFunc(entry.Stages, func(a, b pipeline.Origin) int { return strings.Compare(a.String(), b.String()) })
+		entry.Managers, entry.Stages = slices.Compact(entry.Managers), slices.Compact(entry.Stages)
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// ResultEntry is how far a change got.
+type ResultEntry struct {
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+}

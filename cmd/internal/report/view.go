@@ -1,0 +1,88 @@
+// Package report turns plans and the engine's events into what people and
+// programs read: diffs, notices, progress, explanations, JSON, Markdown and
+// Mermaid.
+//
+// Two rules hold for all of it. Objects and free text pass through [Secrets], and
+// text that davit did not write itself is escaped for the place it goes to.
+package report
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/term"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+// View holds the choices that all output shares. The zero value prints plain text
+// and masks the data of Secrets.
+type View struct {
+	Color bool
+	// Kapp leaves out whatever kapp does not print.
+	Kapp    bool
+	Secrets *Secrets
+}
+
+// Plan is a plan with what a report says about it.
+type Plan struct {
+	App      pipeline.App
+	Cluster  string
+	Changes  []*pipeline.Change
+	Graph    pipeline.Graph
+	Findings []pipeline.Finding
+	// Title heads a Markdown report. It is "Plan" if empty.
+	Title string
+}
+
+// isTerminal reports whether file is a terminal that obeys ANSI codes.
+func isTerminal(file *os.File) bool {
+	return file != nil && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableANSI(file)
+}
+
+// style is the parameter of an ANSI "select graphic rendition" code.
+type style string
+
+const (
+	plain      style = ""
+	bold       style = "1"
+	faint      style = "2"
+	red        style = "31"
+	green      style = "32"
+	yellow     style = "33"
+	cyan       style = "36"
+	boldRed    style = "1;31"
+	boldYellow style = "1;33"
+)
+
+func (v View) paint(s style, text string) string {
+	if !v.Color || s == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// Finding returns a finding as a line, or as several if its message has several.
+func (v View) Finding(finding pipeline.Finding) string {
+	label := v.paint(boldYellow, "Warning:")
+	if finding.Severity == pipeline.Error {
+		label = v.paint(boldRed, "Error:")
+	}
+	return label + " " + indentRest(ui.SafeLines(v.findingText(finding)), "  ")
+}
+
+func (v View) findingText(finding pipeline.Finding) string {
+	finding.Message = v.Secrets.Scrub(finding.Message)
+	if by := finding.By; by.Kind == pipeline.FromPlugin && by != finding.At {
+		finding.Message += " (" + originText(by) + ")"
+	}
+	return finding.Error()
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

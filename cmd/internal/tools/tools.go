@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -55,6 +56,13 @@ var (
 		buildTime:  "about 5 minutes on 2 cores",
 		anyVersion: true,
 	}
+	Oras = Tool{
+		programs:   []string{"oras"},
+		conda:      []string{"oras"},
+		build:      goInstall("oras.land/oras/cmd/oras@v1.3.0"),
+		buildTime:  "about a minute on 2 cores",
+		anyVersion: true,
+	}
 	Linter = Tool{
 		programs:  []string{"golangci-lint"},
 		conda:     []string{"golangci-lint=2.12"},
@@ -62,6 +70,16 @@ var (
 		buildTime: "about 3 minutes on 2 cores",
 	}
 )
+
+// Named returns the tool that has the program.
+func Named(program string) (Tool, bool) {
+	for _, t := range []Tool{ControlPlane, Kubectl, Helm, Oras, Linter} {
+		if slices.Contains(t.programs, program) {
+			return t, true
+		}
+	}
+	return Tool{}, false
+}
 
 // Find returns the folder that holds the tool's programs. It tries the folder
 // named by DirVariable, an earlier installation, conda-forge, and last a build

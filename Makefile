@@ -1,0 +1,36 @@
+export CGO_ENABLED := 0
+
+.PHONY: build test lint demo cluster bench dist clean
+
+## build: compile bin/davit
+build:
+	go build -o bin/ ./cmd/davit
+
+## test: run every test; ARGS goes to "go test", as in ARGS='-run Prune ./cmd/...'
+test:
+	go run ./cmd/internal/testrun $(or $(ARGS),./...)
+
+## lint: gofmt, go vet and golangci-lint
+lint:
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	linter=$$(go run ./cmd/internal/tools/which golangci-lint) && "$$linter" run ./...
+
+## demo: deploy, change and delete a small app on a throwaway local cluster
+demo: build
+	go run ./cmd/demo bin/davit
+
+## cluster: run a local control plane until Ctrl-C
+cluster:
+	@go build -o bin/ ./cmd/cluster && exec bin/cluster $(ARGS)
+
+## bench: time davit beside kubectl, Helm and kapp; ARGS=-h lists the options
+bench: build
+	go run ./cmd/bench -davit bin/davit $(ARGS)
+
+## dist: build the release archives and their checksums in dist/
+dist:
+	go run ./cmd/dist $(ARGS)
+
+clean:
+	rm -rf bin dist

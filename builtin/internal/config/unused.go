@@ -1,0 +1,104 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+// UnusedRules returns the stage that warns of each of the user's rules that
+// matches no object, so that nobody has to guess why a rule did nothing.
+func (c *Config) UnusedRules() pipeline.Checker {
+	return unusedRules{pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "unused rules"}, c}
+}
+
+type unusedRules struct {
+	pipeline.Origin
+	config *Config
+}
+
+func (u unusedRules) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Plan) error {
+	c := u.config
+	if len(c.Documents) == 0 || len(env.Manifests) == 0 {
+		return nil
+	}
+	// Labels and references are settled before objects get their versioned names.
+	early := slices.Concat(rulesOf(c.OwnershipLabelRules), rulesOf(c.LabelScopingRules), rulesOf(c.TemplateRules))
+	for _, rule := range c.TemplateRules {
+		early = append(early, rulesOf(rule.Affected.References)...)
+	}
+	warnUnused(env, early, env.Manifests)
+
+	late := slices.Concat(rulesOf(c.RebaseRules), rulesOf(c.FieldManagerRules), rulesOf(c.DiffMaskRules),
+		rulesOf(c.LastAppliedExclusions), rulesOf(c.ExistingExclusions),
+		rulesOf(c.ChangeGroupBindings), rulesOf(c.ChangeRuleBindings), rulesOf(c.WaitRules))
+	// Manifests that a filter left out count as well: the rule is right for them.
+	objects := slices.DeleteFunc(slices.Clone(env.Manifests), func(obj *pipeline.Object) bool {
+		return obj.HasAnnotation("kapp.k14s.io/versioned")
+	})
+	for _, change := range plan.Changes {
+		for _, obj := range []*pipeline.Object{change.Desired, change.Live} {
+			if obj != nil {
+				objects = append(objects, obj)
+			}
+		}
+	}
+	warnUnused(env, late, objects)
+	return nil
+}
+
+func (r Rule) rule() Rule { return r }
+
+func rulesOf[T interface{ rule() Rule }](list []T) []Rule {
+	var rules []Rule
+	for _, item := range list {
+		if rule := item.rule(); !rule.IsDefault() {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+func warnUnused(env *pipeline.Env, rules []Rule, objects []*pipeline.Object) {
+	for _, rule := range rules {
+		if slices.ContainsFunc(objects, rule.Matches) {
+			continue
+		}
+		message := "this " + rule.Name + " matches no object"
+		if len(rule.Matchers) == 0 {
+			message += ": it has no resourceMatchers; [{allMatcher: {}}] matches all"
+		} else if near := nearMiss(rule.Matchers, objects); near != nil {
+			message += fmt.Sprintf("; the closest is %s in %s", near.ID(), near.APIVersion())
+		}
+		env.Report(pipeline.Finding{
+			Severity: pipeline.Warning, Message: message,
+			At: pipeline.Origin{Kind: rule.Kind, File: rule.File, Line: rule.Line},
+		})
+	}
+}
+
+// nearMiss finds an object that a matcher gets right but for its version, its
+// namespace, its version suffix or the case of its kind.
+func nearMiss(matchers pipeline.Matchers, objects []*pipeline.Object) *pipeline.Object {
+	for _, matcher := range matchers {
+		var kind, name string
+		switch {
+		case matcher.APIVersionKind != nil:
+			kind = matcher.APIVersionKind.Kind
+		case matcher.APIGroupKind != nil:
+			kind = matcher.APIGroupKind.Kind
+		case matcher.KindNamespaceName != nil:
+			kind, name = matcher.KindNamespaceName.Kind, matcher.KindNamespaceName.Name
+		}
+		for _, obj := range objects {
+			id := obj.ID()
+			if strings.EqualFold(id.Kind, kind) && (name == "" || id.Name == name || strings.HasPrefix(id.Name, name+"-ver-")) {
+				return obj
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package mask hides Secret values, and whatever else diffMaskRules name, in what
+// is shown to people.
+package mask
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/pipeline"
+)
+
+// Masker replaces values with "<-- value not shown (#N)". Equal values get the
+// same N from one Masker, so a diff still shows what changed. It is safe for
+// concurrent use.
+type Masker struct {
+	rules []config.PathRule
+
+	mutex   sync.Mutex
+	numbers map[[sha256.Size]byte]int
+}
+
+// New returns a Masker for a Config's DiffMaskRules.
+func New(rules []config.PathRule) *Masker {
+	return &Masker{rules: rules, numbers: map[[sha256.Size]byte]int{}}
+}
+
+// Objects masks several states of one object, such as the two sides of a diff. A
+// rule that matches any of them is applied to all, or else the side that lacks
+// some annotation would give the values away. A nil object stays nil.
+func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
+	masked := slices.Clone(states)
+	paths := m.paths(states)
+	if len(paths) == 0 {
+		return masked
+	}
+	texts := spellings(paths, states)
+	for i, obj := range states {
+		if obj == nil {
+			continue
+		}
+		for _, at := range find(paths, obj) {
+			// From the unmasked object, since two rules may name one value.
+			value, _ := obj.Get(at...)
+			masked[i] = masked[i].With(at, m.hideAll(value, isEncoded(obj, at)))
+		}
+		annotations := obj.Map("metadata", "annotations")
+		for _, key := range slices.Sorted(maps.Keys(annotations)) {
+			if text, _ := annotations[key].(string); holdsCopy(key, text, paths, texts) {
+				masked[i] = masked[i].With(pipeline.Path{"metadata", "annotations", key}, m.hide(text, false))
+			}
+		}
+	}
+	return masked
+}
+
+// Object masks one object.
+func (m *Masker) Object(obj *pipeline.Object) *pipeline.Object { return m.Objects(obj)[0] }
+
+// Value masks a value that obj has, or once had, at a path.
+func (m *Masker) Value(obj *pipeline.Object, at pipeline.Path, value any) any {
+	if len(m.paths([]*pipeline.Object{obj})) == 0 {
+		return value
+	}
+	state := obj.With(at, value)
+	if tree, isMap := value.(map[string]any); isMap && len(at) == 0 {
+		state = obj.WithTree(tree)
+	}
+	if masked, ok := m.Objects(state, obj)[0].Get(at...); ok {
+		return masked
+	}
+	// The object no longer has the place, so no rule can be tried on it.
+	return m.hide(value, false)
+}
+
+// Text hides the masked values of these objects wherever they occur in a message.
+func (m *Masker) Text(text string, objects ...*pipeline.Object) string {
+	var texts []string
+	for _, obj := range objects {
+		states := []*pipeline.Object{obj}
+		texts = append(texts, spellings(m.paths(states), states)...)
+	}
+	// Longest first, so that no value is cut in two by one that it contains.
+	slices.SortFunc(texts, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range texts {
+		pairs = append(pairs, secret, "<value not shown>")
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+func (m *Masker) paths(states []*pipeline.Object) []pipeline.Pattern {
+	var paths []pipeline.Pattern
+	for _, rule := range m.rules {
+		if slices.ContainsFunc(states, func(obj *pipeline.Object) bool { return obj != nil && rule.Matches(obj) }) {
+			paths = append(paths, rule.Path)
+		}
+	}
+	return paths
+}
+
+func find(paths []pipeline.Pattern, obj *pipeline.Object) []pipeline.Path {
+	var found []pipeline.Path
+	for _, path := range paths {
+		found = append(found, path.Find(obj.Tree())...)
+	}
+	// Inner places first: masking an outer one takes them away.
+	slices.SortStableFunc(found, func(a, b pipeline.Path) int { return len(b) - len(a) })
+	return found
+}
+
+func isEncoded(obj *pipeline.Object, at pipeline.Path) bool {
+	return obj.ID().Is("", "Secret") && at[0] == "data"
+}
+
+// hideAll hides each value of a map, and anything else as a whole.
+func (m *Masker) hideAll(value any, encoded bool) any {
+	fields, isMap := value.(map[string]any)
+	if !isMap {
+		return m.hide(value, encoded)
+	}
+	hidden := make(map[string]any, len(fields))
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		hidden[key] = m.hide(fields[key], encoded)
+	}
+	return hidden
+}
+
+func (m *Masker) hide(value any, encoded bool) any {
+	if value == nil {
+		return nil
+	}
+	data, _ := json.Marshal(value) // A tree always has a JSON form.
+	if text, isText := value.(string); isText {
+		// A value has one number, whether it is in data or in stringData.
+		if plain, err := base64.StdEncoding.DecodeString(text); encoded && err == nil {
+			text = string(plain)
+		}
+		data = append([]byte{0}, text...)
+	}
+	sum := sha256.Sum256(data)
+
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.numbers[sum] == 0 {
+		m.numbers[sum] = len(m.numbers) + 1
+	}
+	return "<-- value not shown (#" + strconv.Itoa(m.numbers[sum]) + ")"
+}

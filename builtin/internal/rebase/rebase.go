@@ -1,0 +1,98 @@
+// Package rebase turns rebaseRules into stages.
+package rebase
+
+import (
+	"context"
+	"errors"
+
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/mask"
+	"davit.dev/davit/builtin/internal/ytt"
+	"davit.dev/davit/pipeline"
+)
+
+// Defaults returns the stages of the default rules. They go before all others.
+func Defaults(rules *config.Config) []pipeline.Rebaser {
+	return append(stages(rules, true), serviceAccounts{
+		pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "default rebase rule for ServiceAccounts"},
+	})
+}
+
+// User returns the stages of the user's rules, in order.
+func User(rules *config.Config) []pipeline.Rebaser { return stages(rules, false) }
+
+// stages makes a stage of each rule, so that the runner records which one set a
+// field. Neighbours of one origin share a stage: only their joint effect is news.
+func stages(rules *config.Config, defaults bool) []pipeline.Rebaser {
+	masker := mask.New(rules.DiffMaskRules)
+	var all []pipeline.Rebaser
+	var last *stage
+	for _, rule := range rules.RebaseRules {
+		if rule.IsDefault() != defaults {
+			continue
+		}
+		if last == nil || last.Origin != rule.Origin {
+			last = &stage{Origin: rule.Origin, masker: masker}
+			all = append(all, last)
+		}
+		last.rules = append(last.rules, rule)
+	}
+	return all
+}
+
+type stage struct {
+	pipeline.Origin
+	rules  []config.RebaseRule
+	masker *mask.Masker
+}
+
+func (s *stage) Rebase(ctx context.Context, _ *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
+	rebased := make([]*pipeline.Object, len(pairs))
+	for i, pair := range pairs {
+		for _, rule := range s.rules {
+			if !rule.Matches(pair.Desired) {
+				continue
+			}
+			next, err := apply(ctx, rule, pair)
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			if err != nil {
+				message := s.masker.Text(err.Error(), pair.Manifest, pair.Desired, pair.Live)
+				return nil, pipeline.Finding{Severity: pipeline.Error, ID: pair.Desired.ID(), At: s.Origin, Message: message}
+			}
+			pair.Desired = next
+		}
+		rebased[i] = pair.Desired
+	}
+	return rebased, nil
+}
+
+func apply(ctx context.Context, rule config.RebaseRule, pair pipeline.Pair) (*pipeline.Object, error) {
+	obj := pair.Desired
+	if rule.Ytt != nil {
+		values := map[string]any{"existing": pair.Live.Tree(), "new": pair.Manifest.Tree(), "_current": obj.Tree()}
+		tree, err := ytt.Overlay(ctx, rule.Ytt.Contract.Overlay, obj.Tree(), values)
+		if err != nil {
+			return nil, err
+		}
+		if obj = obj.WithTree(tree); obj.ID() != pair.Desired.ID() {
+			return nil, errors.New("an overlay must not change an object's kind, namespace or name")
+		}
+		return obj, nil
+	}
+	sources := make([]any, len(rule.Sources))
+	for i, source := range rule.Sources {
+		if sources[i] = pair.Manifest.Tree(); source == config.FromExisting {
+			sources[i] = pair.Live.Tree()
+		}
+	}
+	for _, path := range rule.Paths {
+		if rule.Type == config.Copy {
+			obj = copyFields(obj, nil, path, sources)
+		} else {
+			obj = removeFields(obj, path)
+		}
+	}
+	return obj, nil
+}

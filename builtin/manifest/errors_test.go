@@ -39,6 +39,8 @@ func TestRefusalsNameLineAndCauseButNoValue(t *testing.T) {
 		{header + "data:\n  a: &hunter2", 5, "anchor"},
 		{header + "data:\n  a: !hunter2", 5, "tag"},
 		{header + "data:\n  a: !!int hunter2", 5, "tag"},
+		{header + "data:\n  a: !!timestamp hunter2", 5, "tag"},
+		{header + "data:\n  a: &a ! hunter2", 5, "tag"},
 		{header + "data:\n  a: @hunter2", 5, "cannot start"},
 		{header + "data:\n  a: \"\\qhunter2\"", 5, "escape"},
 		{header + "data:\n  a: hunter2\x1b[0m", 5, "control character"},

@@ -24,7 +24,13 @@ var (
 	refusedOnPurpose = regexp.MustCompile(`duplicate key|YAML tag|its tag|an anchor has no value|no-break space|` +
 		`invalid JSON|limit of|more text follows|YAML 1\.2`)
 	// What we read and kubectl refuses, drops or takes for data.
-	readOnPurpose = regexp.MustCompile(`(?m)^(\.\.\.|%YAML|Pulled: |Digest: |---.)`)
+	readOnPurpose = regexp.MustCompile(strings.Join([]string{
+		`(?m)^(\.\.\.|---.|%YAML|Pulled: |Digest: )`,
+		`\t *#|^ *\t[ \t]*([\[{]|$)`,               // harmless tabs
+		`\x{feff}`,                                 // byte-order marks
+		`0_*b_*[-+]`,                               // kubectl takes 0b+1 for a number
+		`!!int\s+\S*[.eE]|!!int\s+\S*0[0-9_]*[89]`, // a whole float
+	}, "|"))
 )
 
 // FuzzAgainstKubectl compares the decoder with kubectl's: they agree, except as

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
@@ -103,8 +104,10 @@ func (b *builder) tagged(n *yaml.Node) any {
 	resolved := resolve(n.Value)
 	var fits bool
 	switch n.Tag {
-	case "!!str", "!!timestamp":
+	case "!!str":
 		return n.Value
+	case "!!timestamp":
+		resolved, fits = n.Value, n.Decode(new(time.Time)) == nil
 	case "!!binary":
 		data, err := base64.StdEncoding.DecodeString(n.Value)
 		resolved, fits = string(data), err == nil && utf8.Valid(data)

@@ -30,41 +30,6 @@ func parseYAML(text string) (roots []*yaml.Node, problem *Problem) {
 	}
 }
 
-type place struct{ line, column int }
-
-// bareTagPlaces finds each "!" that stands alone.
-func bareTagPlaces(text string) map[place]bool {
-	places := map[place]bool{}
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; !strings.Contains(line, "!") {
-			continue
-		}
-		column := 0
-		for i := range line {
-			if column++; isMarker(line[i:], "!") {
-				places[place{number, column}] = true
-			}
-		}
-	}
-	return places
-}
-
-// findBareTag refuses "command: ! grep x". To YAML that "!" is a tag, which the
-// library drops without a trace.
-func findBareTag(nodes []*yaml.Node, places map[place]bool) *Problem {
-	for i := 0; i < len(nodes) && len(places) > 0; i++ {
-		n := nodes[i]
-		if n.Kind == yaml.ScalarNode && n.Style == 0 && places[place{n.Line, n.Column}] {
-			return problemf(n.Line, unknownTag)
-		}
-		if problem := findBareTag(n.Content, places); problem != nil {
-			return problem
-		}
-	}
-	return nil
-}
-
 // marks say where the parser stood when it failed.
 type marks struct {
 	problem int // line of the token it could not take

@@ -2,9 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -29,20 +26,28 @@ func (p Pipeline) Compare(ctx context.Context, env *Env, input Input) (*Plan, er
 	}
 	run := *env
 	run.Manifests = settle(prepared)
-	selected := run.Manifests
-	if input.Selected != nil {
-		selected = slices.DeleteFunc(slices.Clone(selected), func(obj *Object) bool { return !input.Selected(obj) })
+	var selected []*Object
+	wanted := make(map[ID]bool, len(prepared))
+	for _, obj := range run.Manifests {
+		if input.Selected == nil || input.Selected(obj) {
+			selected = append(selected, obj)
+		} else {
+			wanted[obj.id] = true
+		}
 	}
-	versions, err := p.version(ctx, &run, selected)
+	versions, err := p.version(ctx, &run, selected, input.Prunable)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := p.rebase(ctx, &run, versions.Objects)
-	if err != nil {
-		return nil, err
+	changes := startChanges(&run, versions.Objects)
+	for _, change := range changes {
+		wanted[change.ID] = true
 	}
-	changes = append(changes, prunes(input.Prunable, run.Manifests, versions)...)
-	if err := p.diff(ctx, &run, changes); err != nil {
+	for _, id := range versions.Keep {
+		wanted[id] = true
+	}
+	changes = append(changes, prunes(input.Prunable, wanted)...)
+	if err := p.decide(ctx, &run, changes); err != nil {
 		return nil, err
 	}
 	for _, change := range changes {
@@ -65,7 +70,7 @@ func (c *Change) showAsSuccessorOf(old *Change) {
 	}
 }
 
-func (p Pipeline) version(ctx context.Context, env *Env, objects []*Object) (Versions, error) {
+func (p Pipeline) version(ctx context.Context, env *Env, objects, prunable []*Object) (Versions, error) {
 	var refs []Ref
 	for _, stage := range p.Refs {
 		found, err := stage.Refs(ctx, env.forStage(stage), objects)
@@ -81,14 +86,12 @@ func (p Pipeline) version(ctx context.Context, env *Env, objects []*Object) (Ver
 	trial := *env
 	trial.OnFinding = nil
 	versions, err := p.Version.Version(ctx, env.forStage(p.Version), VersionRequest{
-		Objects: objects,
-		Refs:    refs,
+		Objects:  objects,
+		Refs:     refs,
+		Prunable: prunable,
 		Compare: func(ctx context.Context, candidates []*Object) ([]*Change, error) {
-			changes, err := p.rebase(ctx, &trial, credit(p.Version, objects, candidates))
-			if err != nil {
-				return nil, err
-			}
-			return changes, p.diff(ctx, &trial, changes)
+			changes := startChanges(&trial, credit(p.Version, objects, candidates))
+			return changes, p.decide(ctx, &trial, changes)
 		},
 	})
 	if err != nil {
@@ -98,50 +101,7 @@ func (p Pipeline) version(ctx context.Context, env *Env, objects []*Object) (Ver
 	return versions, nil
 }
 
-// rebase starts a change for each manifest, rebased if its object exists.
-func (p Pipeline) rebase(ctx context.Context, env *Env, manifests []*Object) ([]*Change, error) {
-	changes := make([]*Change, len(manifests))
-	var existing []*Change
-	for i, manifest := range manifests {
-		changes[i] = &Change{ID: manifest.id, Manifest: manifest, Desired: manifest, Live: env.Live[manifest.id]}
-		if changes[i].Live != nil {
-			existing = append(existing, changes[i])
-		}
-	}
-	if len(existing) == 0 {
-		return changes, nil
-	}
-	pairs := make([]Pair, len(existing))
-	given := make([]*Object, len(existing))
-	for _, stage := range p.Rebase {
-		for i, change := range existing {
-			pairs[i], given[i] = Pair{change.Manifest, change.Desired, change.Live}, change.Desired
-		}
-		rebased, err := stage.Rebase(ctx, env.forStage(stage), pairs)
-		if err != nil {
-			return nil, err
-		}
-		if len(rebased) != len(pairs) {
-			return nil, fmt.Errorf("%s rebased %d of %d objects", stage.Stage(), len(rebased), len(pairs))
-		}
-		for i, obj := range credit(stage, given, rebased) {
-			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
-				return nil, objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
-			}
-			existing[i].Desired = obj
-		}
-	}
-	return changes, nil
-}
-
-func prunes(prunable, manifests []*Object, versions Versions) []*Change {
-	wanted := make(map[ID]bool, len(manifests))
-	for _, obj := range versions.Objects {
-		wanted[obj.id] = true
-	}
-	for _, id := range versions.Keep {
-		wanted[id] = true
-	}
+func prunes(prunable []*Object, wanted map[ID]bool) []*Change {
 	var changes []*Change
 	for _, live := range prunable {
 		if !wanted[live.id] {
@@ -150,27 +110,6 @@ func prunes(prunable, manifests []*Object, versions Versions) []*Change {
 	}
 	slices.SortFunc(changes, func(a, b *Change) int { return a.ID.Compare(b.ID) })
 	return changes
-}
-
-func (p Pipeline) diff(ctx context.Context, env *Env, changes []*Change) error {
-	if p.Diff == nil {
-		return errors.New("the pipeline has no Diff stage: start from the built-in pipeline")
-	}
-	given := make([]*Object, len(changes))
-	for i, change := range changes {
-		given[i] = change.Desired
-	}
-	if err := p.Diff.Diff(ctx, env.forStage(p.Diff), changes); err != nil {
-		return err
-	}
-	returned := make([]*Object, len(changes))
-	for i, change := range changes {
-		returned[i] = change.Desired
-	}
-	for i, desired := range credit(p.Diff, given, returned) {
-		changes[i].Desired = desired
-	}
-	return nil
 }
 
 // judge records readiness. The differ asks to wait for every unchanged object
@@ -218,31 +157,4 @@ func (p Pipeline) Review(ctx context.Context, env *Env, plan *Plan) error {
 	var err error
 	plan.Graph, err = graph.build()
 	return err
-}
-
-// Replan plans one approved upsert again, during the apply, against live, which
-// is the object as it is now, or nil. Use it after a conflict, after a create
-// found the name taken, and for a change with Needs. What others wrote in the
-// meantime is kept if it does not overlap the approved change; if it does, the
-// error is a [*StaleError].
-func (p Pipeline) Replan(ctx context.Context, env *Env, plan *Plan, approved *Change, live *Object) (*Change, error) {
-	run := *env
-	run.Applying, run.Manifests = true, plan.manifests
-	run.Live = map[ID]*Object{approved.ID: live}
-	_ = maps.Clone(run.Live)
-	changes, err := p.rebase(ctx, &run, []*Object{approved.Manifest})
-	if err != nil {
-		return nil, err
-	}
-	return changes[0], p.diff(ctx, &run, changes)
-}
-
-// StaleError reports that someone else changed what an approved change changes.
-type StaleError struct {
-	ID    ID
-	Paths []Path
-}
-
-func (e *StaleError) Error() string {
-	return fmt.Sprintf("%s: approved diff no longer matches: %v", e.ID, e.Paths)
 }

@@ -73,6 +73,8 @@ type VersionRequest struct {
 	// filter left out.
 	Objects []*Object
 	Refs    []Ref
+	// Prunable are the live objects that go unless they are wanted or kept.
+	Prunable []*Object
 	// Compare rebases and diffs candidates against the live objects they name.
 	Compare func(ctx context.Context, candidates []*Object) ([]*Change, error)
 }
@@ -107,8 +109,9 @@ type Rebaser interface {
 // Differ decides what has to be done to each object.
 type Differ interface {
 	Stage
-	// Diff completes changes of which only ID, Manifest, Desired and Live are set.
-	// One without a manifest is to be deleted.
+	// Diff completes the changes that have no Op yet, only an ID, Manifest, Desired
+	// and Live. One without a manifest is to be deleted. If a live object turns out
+	// to have moved, Diff updates Live and leaves Op empty, to get it rebased again.
 	Diff(ctx context.Context, env *Env, changes []*Change) error
 }
 

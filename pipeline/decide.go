@@ -1,0 +1,93 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// maxRounds bounds how often an object that others keep writing is planned.
+const maxRounds = 20
+
+func startChanges(env *Env, manifests []*Object) []*Change {
+	changes := make([]*Change, len(manifests))
+	for i, manifest := range manifests {
+		changes[i] = &Change{ID: manifest.id, Manifest: manifest, Live: env.Live[manifest.id]}
+	}
+	return changes
+}
+
+// decide rebases and diffs changes, again for those whose live object moved.
+func (p Pipeline) decide(ctx context.Context, env *Env, changes []*Change) error {
+	open := changes
+	for range maxRounds {
+		if err := p.rebase(ctx, env, open); err != nil {
+			return err
+		}
+		if err := p.diff(ctx, env, changes); err != nil {
+			return err
+		}
+		open = slices.DeleteFunc(slices.Clone(open), func(change *Change) bool { return change.Op != "" })
+		if len(open) == 0 {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s changed %d times while it was being compared: find who keeps writing it, or try again", open[0].ID, maxRounds)
+}
+
+// rebase sets each change's Desired: its manifest, rebased if the object exists.
+func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error {
+	var existing []*Change
+	for _, change := range changes {
+		change.Desired = change.Manifest
+		if change.Manifest != nil && change.Live != nil {
+			existing = append(existing, change)
+		}
+	}
+	if len(existing) == 0 {
+		return nil
+	}
+	pairs := make([]Pair, len(existing))
+	given := make([]*Object, len(existing))
+	for _, stage := range p.Rebase {
+		for i, change := range existing {
+			pairs[i], given[i] = Pair{change.Manifest, change.Desired, change.Live}, change.Desired
+		}
+		rebased, err := stage.Rebase(ctx, env.forStage(stage), pairs)
+		if err != nil {
+			return err
+		}
+		if len(rebased) != len(pairs) {
+			return fmt.Errorf("%s rebased %d of %d objects", stage.Stage(), len(rebased), len(pairs))
+		}
+		for i, obj := range credit(stage, given, rebased) {
+			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
+				return objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
+			}
+			existing[i].Desired = obj
+		}
+	}
+	return nil
+}
+
+func (p Pipeline) diff(ctx context.Context, env *Env, changes []*Change) error {
+	if p.Diff == nil {
+		return errors.New("the pipeline has no Diff stage: start from the built-in pipeline")
+	}
+	given := make([]*Object, len(changes))
+	for i, change := range changes {
+		given[i] = change.Desired
+	}
+	if err := p.Diff.Diff(ctx, env.forStage(p.Diff), changes); err != nil {
+		return err
+	}
+	returned := make([]*Object, len(changes))
+	for i, change := range changes {
+		returned[i] = change.Desired
+	}
+	for i, desired := range credit(p.Diff, given, returned) {
+		changes[i].Desired = desired
+	}
+	return nil
+}

@@ -12,6 +12,9 @@ type Source struct {
 	// Locate, if set, returns the line of a path in the object as it was read,
 	// or of the nearest parent that the file has. It may be slow.
 	Locate func(Path) int
+	// Content, if set, returns the whole file, which must not be modified. A pipe
+	// cannot be read a second time.
+	Content func() []byte
 }
 
 // String returns file:line.

@@ -87,7 +87,8 @@ func (r *reader) add(file input.File) {
 		locate := doc.Locate
 		obj := pipeline.NewObject(tree, pipeline.Source{
 			File: file.Name, Line: doc.Line,
-			Locate: func(path pipeline.Path) int { return locate(path) },
+			Locate:  func(path pipeline.Path) int { return locate(path) },
+			Content: func() []byte { return file.Data },
 		})
 		if !r.isValid(obj) || r.isDuplicate(obj) {
 			continue

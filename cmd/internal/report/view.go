@@ -8,9 +8,6 @@ package report
 
 import (
 	"fmt"
-	"os"
-
-	"golang.org/x/term"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
@@ -34,11 +31,6 @@ type Plan struct {
 	Findings []pipeline.Finding
 	// Title heads a Markdown report. It is "Plan" if empty.
 	Title string
-}
-
-// isTerminal reports whether file is a terminal that obeys ANSI codes.
-func isTerminal(file *os.File) bool {
-	return file != nil && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableANSI(file)
 }
 
 // style is the parameter of an ANSI "select graphic rendition" code.

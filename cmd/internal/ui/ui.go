@@ -40,6 +40,7 @@ type UI struct {
 	last     element
 	document document
 	writeErr error
+	footer   []string
 }
 
 // element is a sort of output. A blank line parts any two, except within a run
@@ -60,7 +61,7 @@ func New(stdin io.Reader, stdout, stderr io.Writer, options Options) *UI {
 	}
 	u.decorated = options.TTY || isTerminal(u.out)
 	u.echoes = isTerminal(stdin)
-	u.Palette = Palette{Enabled: options.Color && !options.JSON && wantsColor(isTerminal(u.out), os.Getenv)}
+	u.Palette = Palette{Enabled: options.Color && !options.JSON && wantsColor(obeysANSI(u.out), os.Getenv)}
 	return u
 }
 
@@ -69,9 +70,12 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// obeysANSI reports whether stream is a terminal that takes colours and cursor moves.
+func obeysANSI(stream any) bool { return isTerminal(stream) && enableANSI(stream.(*os.File)) }
+
 // Live reports whether blocks go to a terminal on which lines can be redrawn.
 func (u *UI) Live() bool {
-	return !u.options.JSON && isTerminal(u.out) && os.Getenv("TERM") != "dumb"
+	return !u.options.JSON && obeysANSI(u.out) && os.Getenv("TERM") != "dumb"
 }
 
 // Size returns the terminal's columns and rows, or 80 by 24 without one.
@@ -132,7 +136,7 @@ func (u *UI) Data(data []byte) {
 func (u *UI) Notice(text string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	_, _ = io.WriteString(u.stderr, text+"\n")
+	_ = u.above(u.stderr, text+"\n")
 }
 
 // Warn prints a warning on stderr, made safe.
@@ -150,11 +154,11 @@ func (u *UI) Error(text string) {
 		return
 	}
 	u.write(paragraph, "")
-	_, _ = io.WriteString(u.stderr, u.onStderr().Red(text)+"\n")
+	_ = u.above(u.stderr, u.onStderr().Red(text)+"\n")
 }
 
 func (u *UI) onStderr() Palette {
-	return Palette{Enabled: u.options.Color && wantsColor(isTerminal(u.stderr), os.Getenv)}
+	return Palette{Enabled: u.options.Color && wantsColor(obeysANSI(u.stderr), os.Getenv)}
 }
 
 // Close prints the --json object. It returns the first failure to write, since
@@ -177,7 +181,7 @@ func (u *UI) write(sort element, text string) {
 }
 
 func (u *UI) put(w io.Writer, text string) {
-	if _, err := io.WriteString(w, text); err != nil && u.writeErr == nil {
+	if err := u.above(w, text); err != nil && u.writeErr == nil {
 		u.writeErr = err
 	}
 }

@@ -1,4 +1,4 @@
-package report
+package ui
 
 import (
 	"os"

@@ -1,6 +1,6 @@
 //go:build !windows
 
-package report
+package ui
 
 import "os"
 

@@ -31,10 +31,7 @@ func newGraphBuilder(changes []*Change) *graphBuilder {
 		if !change.Pending() {
 			continue
 		}
-		node := b.addStep(Step{Change: change})
-		if change.Op != Noop {
-			b.byID[change.ID] = node
-		}
+		b.byID[change.ID] = b.addStep(Step{Change: change})
 		for _, id := range change.Needs {
 			needs.Edges = append(needs.Edges, Edge{
 				First: Node{ID: id}, Then: Node{ID: change.ID},
@@ -59,12 +56,11 @@ func (b *graphBuilder) add(stage Origin, ordering Ordering) {
 	groups := map[groupEnd]int{}
 	resolve := func(end Node, isFirst bool) (int, bool) {
 		if end.Group == "" {
-			node, ok := b.byID[end.ID]
-			return node, ok
+			return b.nodeOf(end.ID, ordering)
 		}
 		node, ok := groups[groupEnd{end.Group, isFirst}]
 		if !ok {
-			node = b.addGroup(end.Group, ordering.Groups[end.Group], isFirst)
+			node = b.addGroup(end.Group, ordering, isFirst)
 			groups[groupEnd{end.Group, isFirst}] = node
 		}
 		return node, node >= 0
@@ -81,11 +77,17 @@ func (b *graphBuilder) add(stage Origin, ordering Ordering) {
 	}
 }
 
+// nodeOf returns the node of an object, if the ordering's edges hold at it.
+func (b *graphBuilder) nodeOf(id ID, ordering Ordering) (int, bool) {
+	node, ok := b.byID[id]
+	return node, ok && (ordering.AwaitsUnchanged || b.steps[node].Change.Op != Noop)
+}
+
 // addGroup returns the group's new node, or -1 if no member changes.
-func (b *graphBuilder) addGroup(name string, ids []ID, followsMembers bool) int {
+func (b *graphBuilder) addGroup(name string, ordering Ordering, followsMembers bool) int {
 	var members []int
-	for _, id := range ids {
-		if member, ok := b.byID[id]; ok {
+	for _, id := range ordering.Groups[name] {
+		if member, ok := b.nodeOf(id, ordering); ok {
 			members = append(members, member)
 		}
 	}

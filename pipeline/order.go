@@ -27,6 +27,9 @@ type Edge struct {
 type Ordering struct {
 	Groups map[string][]ID
 	Edges  []Edge
+	// AwaitsUnchanged lets these edges hold at unchanged objects too, while the
+	// plan waits for those to become ready.
+	AwaitsUnchanged bool
 }
 
 // Graph is the acyclic order of a plan's pending changes. Groups are steps of

@@ -1,0 +1,36 @@
+// Package order says which changes wait for which: by change rules, by
+// references, and by the place of prunes.
+package order
+
+import (
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/pipeline"
+)
+
+// Of two optional edges that contradict each other, the lower priority gives way.
+// Bindings count up from theirs, so a later one wins. Zero is the differ's.
+const (
+	prunePriority      = -2
+	referencePriority  = -1
+	bindingPriority    = 1
+	allocationPriority = 1 << 30
+)
+
+// Stages returns the built-in orderers. Prunes follow the upserts, or with
+// pruneFirst precede them.
+func Stages(rules *config.Config, pruneFirst bool) []pipeline.Orderer {
+	return []pipeline.Orderer{
+		changeRules{builtin("change rules"), rules},
+		references{builtin("order of references")},
+		allocations{builtin("order of allocations")},
+		prunes{builtin("order of prunes"), pruneFirst},
+	}
+}
+
+func builtin(name string) pipeline.Origin {
+	return pipeline.Origin{Kind: pipeline.FromBuiltin, Name: name}
+}
+
+func optional(first, then pipeline.ID, priority int, why string) pipeline.Edge {
+	return pipeline.Edge{First: pipeline.Node{ID: first}, Then: pipeline.Node{ID: then}, Why: why, Optional: true, Priority: priority}
+}

@@ -1,0 +1,161 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/pipeline"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// permissions finds the changes that the user is not allowed to make.
+type permissions struct{ byRules bool }
+
+type permissionRun struct {
+	authorizer
+	plan *pipeline.Plan
+}
+
+func (p permissions) problems(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) ([]string, error) {
+	if env.Cluster == nil {
+		return nil, errors.New("it needs a cluster")
+	}
+	run := &permissionRun{authorizer{cluster: env.Cluster, byRules: p.byRules}, plan}
+	found := make([][]string, len(plan.Changes))
+	errs := make([]error, len(plan.Changes))
+	var group sync.WaitGroup
+	slots := make(chan struct{}, 16)
+	for i, change := range plan.Changes {
+		slots <- struct{}{}
+		group.Go(func() {
+			defer func() { <-slots }()
+			found[i], errs[i] = run.check(ctx, change)
+		})
+	}
+	group.Wait()
+	return slices.Concat(found...), cmp.Or(errs...)
+}
+
+// verbs lists the rights that a change takes. An upsert asks for both create and
+// update, so that an app which passes today can also be changed tomorrow.
+func verbs(change *pipeline.Change) []string {
+	switch {
+	case change.Op == pipeline.Delete && change.Strategy == pipeline.Orphan:
+		return []string{"patch"}
+	case change.Op == pipeline.Delete:
+		return []string{"delete"}
+	case change.Op != pipeline.Create && change.Op != pipeline.Update, change.Strategy == pipeline.Skip:
+		return nil
+	case change.Replaces:
+		return []string{"create", "update", "delete"}
+	}
+	return []string{"create", "update"}
+}
+
+func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]string, error) {
+	needed := verbs(change)
+	if len(needed) == 0 {
+		return nil, nil
+	}
+	id, resource := change.ID, r.resourceOf(change.Object())
+	var problems []string
+	for _, verb := range needed {
+		wanted := access{verb: verb, group: id.Group, resource: resource, namespace: id.Namespace, name: id.Name}
+		if verb == "create" {
+			wanted.name = "" // The server authorizes a create before it reads the name.
+		}
+		allowed, err := r.allows(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if !allowed {
+			problems = append(problems, fmt.Sprintf("%s: not permitted to %s", id, wanted))
+		}
+	}
+	if id.Group != rbacGroup || change.Op == pipeline.Delete {
+		return problems, nil
+	}
+	problem, err := r.escalation(ctx, change.Desired, resource)
+	if problem != "" {
+		problems = append(problems, id.String()+": "+problem)
+	}
+	return problems, err
+}
+
+// resourceOf returns the plural name of a kind that is served, or will be.
+func (r *permissionRun) resourceOf(obj *pipeline.Object) string {
+	if info, served := r.cluster.Kind(obj.APIVersion(), obj.ID().Kind); served {
+		return info.Resource
+	}
+	for _, change := range r.plan.Changes {
+		if crd := change.Desired; isCRD(change.ID) && obj.ID().Is(crd.Text("spec", "group"), crd.Text("spec", "names", "kind")) {
+			return crd.Text("spec", "names", "plural")
+		}
+	}
+	return strings.ToLower(obj.ID().Kind) + "s"
+}
+
+// escalation applies the server's rule for roles and bindings: without the verb
+// escalate or bind, users may grant only what they have themselves.
+func (r *permissionRun) escalation(ctx context.Context, obj *pipeline.Object, resource string) (string, error) {
+	id := obj.ID()
+	waiver := access{verb: "escalate", group: rbacGroup, resource: resource, namespace: id.Namespace, name: id.Name}
+	roleKind := obj.Text("roleRef", "kind")
+	isBinding := strings.HasSuffix(id.Kind, "Binding")
+	if isBinding {
+		waiver.verb, waiver.resource, waiver.name = "bind", strings.ToLower(roleKind)+"s", obj.Text("roleRef", "name")
+	}
+	if allowed, err := r.allows(ctx, waiver); allowed || err != nil {
+		return "", err
+	}
+	role := obj
+	if isBinding {
+		roleID := pipeline.ID{Group: rbacGroup, Kind: roleKind, Name: waiver.name}
+		if roleKind == "Role" {
+			roleID.Namespace = id.Namespace
+		}
+		var err error
+		if role, err = r.role(ctx, roleID); err != nil && !apierrors.IsForbidden(err) {
+			return "", err
+		}
+		if role == nil {
+			return fmt.Sprintf("not permitted to %s, and %s cannot be read or does not exist", waiver, roleID), nil
+		}
+	}
+	grants := granted(role.List("rules"), id.Namespace)
+	if !isBinding && len(role.Map("aggregationRule")) > 0 {
+		grants = []access{{verb: "*", group: "*", resource: "*"}}
+	}
+	var lacking []string
+	for _, grant := range grants {
+		allowed, err := r.allows(ctx, grant)
+		if err != nil {
+			return "", err
+		}
+		if !allowed {
+			lacking = append(lacking, grant.String())
+		}
+	}
+	if len(lacking) == 0 {
+		return "", nil
+	}
+	return fmt.Sprintf("potential privilege escalation: not permitted to %s, nor to %s", waiver, strings.Join(lacking, ", ")), nil
+}
+
+// role returns a role as the plan will leave it.
+func (r *permissionRun) role(ctx context.Context, id pipeline.ID) (*pipeline.Object, error) {
+	for _, change := range r.plan.Changes {
+		if change.ID == id && (change.Op == pipeline.Create || change.Op == pipeline.Update) {
+			return change.Desired, nil
+		}
+	}
+	return r.cluster.Get(ctx, rbacGroup+"/v1", id)
+}

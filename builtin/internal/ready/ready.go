@@ -1,0 +1,131 @@
+// Package ready judges whether live objects are ready, still on their way, or
+// have failed.
+package ready
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/mask"
+	"davit.dev/davit/pipeline"
+)
+
+// grace is how long a controller gets to react to a write before its silence, or
+// what it said earlier, is taken as its answer.
+const grace = 3 * time.Second
+
+// Options are the choices that flags make.
+type Options struct {
+	// SkipCustomResources takes a custom resource that no rule matches as ready.
+	SkipCustomResources bool
+	// IgnoreFailingAPIServices takes an unavailable APIService as ready.
+	IgnoreFailingAPIServices bool
+	// Now is the clock. Nil selects time.Now.
+	Now func() time.Time
+}
+
+// New returns the built-in judge. It remembers since when it has seen each
+// condition, so one serves one run.
+func New(rules *config.Config, options Options) pipeline.ReadyJudge {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &judge{
+		Origin:  pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "readiness"},
+		options: options,
+		rules:   rules.WaitRules,
+		masker:  mask.New(rules.DiffMaskRules),
+		watches: stopwatches{now: options.Now},
+	}
+}
+
+type judge struct {
+	pipeline.Origin
+	options Options
+	rules   []config.WaitRule
+	masker  *mask.Masker
+	watches stopwatches
+	// reporting tells, by apiVersion and kind, whether a CRD declares a status.
+	reporting sync.Map
+}
+
+func (j *judge) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.Object) ([]pipeline.Readiness, error) {
+	verdicts := make([]pipeline.Readiness, len(live))
+	for i, obj := range live {
+		verdicts[i] = j.judge(ctx, env, obj)
+	}
+	return verdicts, ctx.Err()
+}
+
+func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
+	id := obj.ID()
+	if id.Is("kappctrl.k14s.io", "App") || id.Is("packaging.carvel.dev", "PackageInstall") || id.Is("packaging.carvel.dev", "PackageRepository") {
+		return carvelPackage(obj)
+	}
+	if isTerminating(obj) {
+		return terminating(obj)
+	}
+	if i := slices.IndexFunc(j.rules, func(rule config.WaitRule) bool { return rule.Matches(obj) }); i >= 0 {
+		verdict := j.byRule(ctx, env, j.rules[i], obj)
+		verdict.By = j.rules[i].Origin
+		return verdict
+	}
+	switch id.Group + "/" + id.Kind {
+	case "apps/Deployment":
+		return deployment(ctx, env, obj)
+	case "apps/StatefulSet":
+		return statefulSet(obj)
+	case "apps/DaemonSet":
+		return daemonSet(obj)
+	case "batch/Job":
+		return job(obj)
+	case "/Pod":
+		return pod(obj)
+	case "/Service":
+		return service(obj)
+	case "apiextensions.k8s.io/CustomResourceDefinition":
+		return j.definition(env, obj)
+	case "apiregistration.k8s.io/APIService":
+		return apiService(obj, j.options.IgnoreFailingAPIServices)
+	}
+	if id.IsCustom() && !j.options.SkipCustomResources {
+		return j.customResource(ctx, env, obj)
+	}
+	return ready("")
+}
+
+func ready(message string) pipeline.Readiness {
+	return pipeline.Readiness{State: pipeline.Ready, Message: message}
+}
+
+func waiting(format string, args ...any) pipeline.Readiness {
+	return pipeline.Readiness{State: pipeline.Waiting, Message: fmt.Sprintf(format, args...)}
+}
+
+func failed(format string, args ...any) pipeline.Readiness {
+	return pipeline.Readiness{State: pipeline.Failed, Message: fmt.Sprintf(format, args...)}
+}
+
+// soon marks a verdict that can change although the object does not.
+func soon(verdict pipeline.Readiness) pipeline.Readiness {
+	verdict.Recheck = true
+	return verdict
+}
+
+func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }
+
+func terminating(obj *pipeline.Object) pipeline.Readiness {
+	var names []string
+	for _, finalizer := range obj.List("metadata", "finalizers") {
+		names = append(names, fmt.Sprint(finalizer))
+	}
+	if len(names) == 0 {
+		return waiting("Deleting")
+	}
+	return waiting("Waiting on finalizers: %s", strings.Join(names, ", "))
+}

@@ -1,0 +1,153 @@
+package ready
+
+import (
+	"context"
+	"fmt"
+
+	"davit.dev/davit/pipeline"
+)
+
+func replicas(obj *pipeline.Object) int64 {
+	if wanted, ok := obj.Int("spec", "replicas"); ok {
+		return wanted
+	}
+	return 1
+}
+
+func deployment(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
+	if !isObserved(obj) {
+		return unobserved(obj)
+	}
+	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
+	if isSet(obj, "spec", "paused") {
+		return ready(fmt.Sprintf("Paused, with %d of %d replicas updated", updated, wanted))
+	}
+	if c := conditionOf(obj, "Progressing"); c.isFalse() {
+		return failed("Deployment is not progressing%s", c.cause())
+	}
+	if text, ok := obj.Annotation(minimumAnnotation); ok {
+		return minimumAvailable(ctx, env, obj, text)
+	}
+	old := number(obj, "status", "replicas") - updated
+	unavailable := max(number(obj, "status", "unavailableReplicas"), wanted-number(obj, "status", "readyReplicas"))
+	switch c := conditionOf(obj, "ReplicaFailure"); {
+	case c.isTrue():
+		return waiting("Deployment has encountered replica failure%s", c.cause())
+	case unavailable > 0:
+		return waiting("Waiting for %d unavailable replicas", unavailable)
+	// Old pods alone can make up the count, so being available is not enough.
+	case updated < wanted:
+		return waiting("Waiting for %d replicas to be updated", wanted-updated)
+	case old > 0:
+		return waiting("Waiting for %d old replicas to be deleted", old)
+	}
+	return ready("")
+}
+
+func statefulSet(obj *pipeline.Object) pipeline.Readiness {
+	if !isObserved(obj) {
+		return unobserved(obj)
+	}
+	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
+	onDelete := obj.Text("spec", "updateStrategy", "type") == "OnDelete"
+	toUpdate := wanted - number(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
+	available := number(obj, "status", "readyReplicas")
+	if number(obj, "spec", "minReadySeconds") > 0 {
+		available = number(obj, "status", "availableReplicas")
+	}
+	switch surplus := number(obj, "status", "replicas") - wanted; {
+	case updated < toUpdate && !onDelete:
+		return waiting("Waiting for %d replicas to be updated", toUpdate-updated)
+	case available < wanted:
+		return waiting("Waiting for %d replicas to be ready", wanted-available)
+	case surplus > 0:
+		return waiting("Waiting for %d replicas to be deleted", surplus)
+	case updated < wanted && onDelete:
+		return awaitingDeletion(updated, wanted)
+	case updated < wanted:
+		return ready(fmt.Sprintf("%d of %d replicas are updated, as the partition asks", updated, wanted))
+	}
+	return ready("")
+}
+
+func awaitingDeletion(updated, wanted int64) pipeline.Readiness {
+	return ready(fmt.Sprintf("%d of %d pods are updated; the others change when they are deleted (OnDelete)", updated, wanted))
+}
+
+func daemonSet(obj *pipeline.Object) pipeline.Readiness {
+	if !isObserved(obj) {
+		return unobserved(obj)
+	}
+	wanted, updated := number(obj, "status", "desiredNumberScheduled"), number(obj, "status", "updatedNumberScheduled")
+	switch unavailable := number(obj, "status", "numberUnavailable"); {
+	case updated < wanted && obj.Text("spec", "updateStrategy", "type") != "OnDelete":
+		return waiting("Waiting for %d updated pods to be scheduled", wanted-updated)
+	case unavailable > 0:
+		return waiting("Waiting for %d unavailable pods", unavailable)
+	case updated < wanted:
+		return awaitingDeletion(updated, wanted)
+	}
+	return ready("")
+}
+
+func job(obj *pipeline.Object) pipeline.Readiness {
+	if conditionOf(obj, "Complete").isTrue() {
+		return ready("Completed")
+	}
+	// FailureTarget is final, and comes without waiting for the pods to stop.
+	for _, kind := range []string{"Failed", "FailureTarget"} {
+		if c := conditionOf(obj, kind); c.isTrue() {
+			return failed("Failed with reason %s: %s", c.reason, c.message)
+		}
+	}
+	// A queue suspends its Jobs only until it has room for them.
+	_, queued := obj.Label("kueue.x-k8s.io/queue-name")
+	parallelism, limited := obj.Int("spec", "parallelism")
+	if isSet(obj, "spec", "suspend") && !queued || limited && parallelism == 0 {
+		return ready("Suspended: it does not run until it is resumed")
+	}
+	return waiting("Waiting to complete (%d active, %d failed, %d succeeded)",
+		number(obj, "status", "active"), number(obj, "status", "failed"), number(obj, "status", "succeeded"))
+}
+
+func pod(obj *pipeline.Object) pipeline.Readiness {
+	phase := obj.Text("status", "phase")
+	switch phase {
+	case "Succeeded":
+		return ready("")
+	case "Failed", "Unknown":
+		return failed("Phase is %s%s", phase, condition{reason: obj.Text("status", "reason"), message: obj.Text("status", "message")}.cause())
+	}
+	blocked := ""
+	for _, containers := range []string{"initContainers", "containers"} {
+		statuses := containers[:len(containers)-1] + "Statuses"
+		for i := range obj.List("status", statuses) {
+			status := func(path ...any) string { return obj.Text(pipeline.Path{"status", statuses, i}.Child(path...)...) }
+			reason := status("state", "waiting", "reason")
+			// A pull may work next time, but a name that cannot be read never will.
+			if reason == "InvalidImageName" && runsImage(obj, containers, status("image")) {
+				return failed("Container %s: %s: %s", status("name"), reason, status("state", "waiting", "message"))
+			}
+			if blocked == "" {
+				blocked = reason
+			}
+		}
+	}
+	switch {
+	case blocked != "":
+		return waiting("%s: %s", phase, blocked)
+	case phase != "Running":
+		return waiting("Pending%s", conditionOf(obj, "PodScheduled").cause())
+	}
+	return needs(obj, "PodScheduled", "Initialized", "Ready")
+}
+
+// runsImage tells a status about the present spec from one about an earlier spec.
+func runsImage(pod *pipeline.Object, containers, image string) bool {
+	for i := range pod.List("spec", containers) {
+		if pod.Text("spec", containers, i, "image") == image {
+			return true
+		}
+	}
+	return false
+}

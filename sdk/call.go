@@ -52,13 +52,13 @@ func (o *Object) field() Field { return o.At() }
 func (f Field) field() Field   { return f }
 func (c Change) field() Field  { return c.Target().At() }
 
-// Warn shows the user a warning. It is for transforms and checks.
+// Warn shows the user a warning.
 func (c *Call) Warn(about Subject, format string, args ...any) {
 	c.report(abi.SeverityWarning, about, fmt.Sprintf(format, args...))
 }
 
 // Refuse stops the deploy before any write. The hook goes on, so that the user sees every
-// reason at once. It is for transforms and checks.
+// reason at once.
 func (c *Call) Refuse(about Subject, format string, args ...any) {
 	c.report(abi.SeverityError, about, fmt.Sprintf(format, args...))
 }

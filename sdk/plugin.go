@@ -133,25 +133,26 @@ func (p *Plugin) Rebase(match Match, rebase func(c *Call, desired, live *Object)
 
 // The operations of a [Change].
 const (
-	Create  = "create"
-	Update  = "update"
-	Replace = "replace" // a deletion and then a creation
-	Delete  = "delete"
+	Create  = abi.OpCreate
+	Update  = abi.OpUpdate
+	Replace = abi.OpReplace // a deletion and then a creation
+	Delete  = abi.OpDelete
+	Orphan  = abi.OpOrphan // it leaves the app, but stays in the cluster
 )
 
 // Change is one write of a plan.
 type Change struct {
-	// Op is [Create], [Update], [Replace] or [Delete].
+	// Op is [Create], [Update], [Replace], [Delete] or [Orphan].
 	Op string
-	// Object is what will be written. It is nil for a deletion.
+	// Object is what will be written. It is nil for Delete and Orphan.
 	Object *Object
-	// Live is what is in the cluster. It is nil for a creation.
+	// Live is what is in the cluster. It is nil for Create.
 	Live *Object
 
 	item *int
 }
 
-// Target returns the desired object, or the live one for a deletion.
+// Target returns the desired object, or if there is none, the live one.
 func (c Change) Target() *Object {
 	if c.Object != nil {
 		return c.Object

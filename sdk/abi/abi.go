@@ -64,12 +64,23 @@ type Request struct {
 	Config json.RawMessage `json:"config,omitempty"`
 }
 
+// The operations of an [Item].
+const (
+	OpCreate = "create"
+	OpUpdate = "update"
+	// OpReplace deletes the object and creates it again.
+	OpReplace = "replace"
+	OpDelete  = "delete"
+	// OpOrphan takes the object out of the app and leaves it in the cluster.
+	OpOrphan = "orphan"
+)
+
 // Item is a line of input. The answer to a lookup is an Item with only Live, or with
 // nothing if the object does not exist.
 type Item struct {
 	// ID counts the items of a call from 0.
 	ID int `json:"id"`
-	// Op is set for check and order: create, update, replace or delete.
+	// Op is set for check and order.
 	Op string `json:"op,omitempty"`
 	// Object is the desired object. The ready hook and deletions have none.
 	Object json.RawMessage `json:"object,omitempty"`

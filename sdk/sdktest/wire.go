@@ -24,12 +24,12 @@ func (h Host) run(hook string, changes []sdk.Change) (Result, error) {
 	}
 	var items []abi.Item
 	for i, change := range changes {
-		if abi.Matches(matchers, candidate(change.Target())) {
+		if matches(matchers, change.Object) || matches(matchers, change.Live) {
 			items = append(items, abi.Item{ID: i, Op: change.Op, Object: raw(change.Object), Live: raw(change.Live)})
 		}
 	}
 	done := &exchange{}
-	if len(items) > 0 || len(matchers) == 0 {
+	if len(items) > 0 || hook == abi.Transform && len(matchers) == 0 {
 		if done, err = h.call(hook, items, description.Lookups); err != nil {
 			return Result{Log: done.log.String()}, err
 		}
@@ -132,14 +132,14 @@ func (e *exchange) result(hook string, changes []sdk.Change) Result {
 	return result
 }
 
-func candidate(o *sdk.Object) abi.Candidate {
-	return abi.Candidate{
+func matches(matchers []abi.Matcher, o *sdk.Object) bool {
+	return o != nil && abi.Matches(matchers, abi.Candidate{
 		Group: o.Group(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name(),
 		Metadata: func(section, key string) (string, bool) {
 			entry := o.At("metadata", section, key)
 			return entry.String(), entry.Exists()
 		},
-	}
+	})
 }
 
 func raw(o *sdk.Object) json.RawMessage {

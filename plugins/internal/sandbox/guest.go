@@ -31,7 +31,7 @@ func (c *child) call(spec callSpec, input []byte) (end outcome) {
 	defer func() {
 		// wazero panics if it is refused the module's initial memory.
 		if cause := recover(); cause != nil {
-			end.Failure = fmt.Sprint("crashed: ", cause)
+			end.Failure = fmt.Sprint(cause)
 		}
 		memory.Free()
 		end.OutOfMemory, end.UsedRandom = memory.refused, random.used
@@ -54,7 +54,7 @@ func (c *child) call(spec callSpec, input []byte) (end outcome) {
 		if !found {
 			trap = firstLine(err)
 		}
-		end.Failure = "crashed: " + strings.TrimPrefix(trap, "wasm error: ")
+		end.Failure = strings.TrimPrefix(trap, "wasm error: ")
 	}
 	return end
 }

@@ -82,6 +82,9 @@ var (
 	ErrLog     = fmt.Errorf("wrote more than %d MiB to stderr", MaxLog>>20)
 )
 
+// ErrCrash is a trap in the guest.
+var ErrCrash = errors.New("crashed")
+
 var errClosed = errors.New("the plugin is closed")
 
 // Run makes a call. After any error the sandbox can be used again.
@@ -113,7 +116,7 @@ func (s *Sandbox) Run(ctx context.Context, call Call) (Result, error) {
 	case end.OutOfMemory:
 		err = ErrMemory
 	case end.Failure != "":
-		err = errors.New(end.Failure)
+		err = fmt.Errorf("%w: %s", ErrCrash, end.Failure)
 	default:
 		err = &ExitError{end.ExitCode}
 	}

@@ -1,0 +1,189 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/sandbox"
+	"davit.dev/davit/plugins/internal/secrets"
+	"davit.dev/davit/sdk/abi"
+)
+
+// allowedReplies are the lines that a hook may write besides findings, lookups and errors.
+var allowedReplies = map[string][]string{
+	abi.Transform: {"object", "drop"}, abi.Refs: {"ref"}, abi.Rebase: {"object"}, abi.Order: {"edge"}, abi.Ready: {"status"},
+}
+
+// item is what a plugin is told about one object.
+type item struct {
+	place        int // its index in the stage's own input
+	op           string
+	object, live *pipeline.Object
+}
+
+func (it item) target() *pipeline.Object {
+	if it.object != nil {
+		return it.object
+	}
+	return it.live
+}
+
+// call is one run of a hook.
+type call struct {
+	*stage
+	hook  string
+	env   *pipeline.Env
+	items []item
+
+	vault      *secrets.Vault
+	redactor   *strings.Replacer
+	answered   int // how much of stdout has been searched for lookups
+	usedRandom bool
+}
+
+func (s *stage) newCall(hook string, env *pipeline.Env) *call {
+	return &call{stage: s, hook: hook, env: env, vault: secrets.NewVault(s.granted(abi.GrantSecrets))}
+}
+
+// offer adds an item if the hook wants it. Either side counts, so that an edit which takes a
+// label away cannot slip past a check that matches on it.
+func (c *call) offer(it item) {
+	if c.wants(c.hook, it.object) || c.wants(c.hook, it.live) {
+		c.items = append(c.items, it)
+	}
+}
+
+// idle reports whether the call can be skipped. A transform that asks for everything runs
+// even on nothing, since it may generate objects.
+func (c *call) idle() bool {
+	generates := c.hook == abi.Transform && len(c.module.Description.Hooks[c.hook]) == 0 && c.options.Match == nil
+	return len(c.items) == 0 && !generates
+}
+
+// run calls the hook, reports its findings, and returns its other lines with valid IDs.
+func (c *call) run(ctx context.Context) ([]reply, error) {
+	if c.idle() {
+		return nil, nil
+	}
+	input, err := c.encodeInput()
+	if err != nil {
+		return nil, c.fail(nil, err)
+	}
+	result, runErr := c.execute(ctx, input, c.answerLookups)
+	var replies []reply
+	if !errors.Is(runErr, sandbox.ErrOutput) {
+		replies, err = parseReplies(result.Stdout)
+	}
+	for _, r := range replies {
+		c.vault.Note(r.tree)
+	}
+	stderr := c.forwardLog(result.Stderr, runErr != nil)
+	if i := slices.IndexFunc(replies, func(r reply) bool { return r.Error != "" }); i >= 0 {
+		return nil, c.fail(c.subject(replies[i]), errors.New(replies[i].Error))
+	}
+	if runErr != nil {
+		err = explainFailure(runErr, stderr, c.options)
+	}
+	if err != nil {
+		return nil, c.fail(nil, err)
+	}
+	return c.sort(replies)
+}
+
+func (c *call) encodeInput() (input []byte, err error) {
+	input = fmt.Appendf(nil, `{"abi":%d,"hook":%q,"config":%s}`+"\n", abi.Version, c.hook, c.config)
+	for id, it := range c.items {
+		line := map[string]any{"id": int64(id)}
+		if it.op != "" {
+			line["op"] = it.op
+		}
+		if it.object != nil {
+			line["object"] = c.vault.Conceal(it.object)
+		}
+		if it.live != nil {
+			line["live"] = c.vault.Conceal(it.live)
+		}
+		if input, err = appendJSON(input, line); err != nil {
+			return nil, fmt.Errorf("encode %s: %w", it.target().ID(), err)
+		}
+		input = append(input, '\n')
+	}
+	return append(input, closingLine...), nil
+}
+
+func (c *call) execute(ctx context.Context, input []byte, more func(context.Context, []byte) ([]byte, error)) (sandbox.Result, error) {
+	c.log.Debug("calling "+c.hook, "objects", len(c.items))
+	result, err := c.module.sandbox.Run(ctx, sandbox.Call{
+		Name: c.module.Description.Name, Input: input, More: more,
+		Timeout: c.options.Timeout, Memory: uint64(c.options.Memory),
+		Clock: c.granted(abi.GrantClock), Random: c.granted(abi.GrantRandom),
+	})
+	c.usedRandom = result.UsedRandom
+	return result, err
+}
+
+// sort checks the lines of a complete reply, and takes out the findings.
+func (c *call) sort(replies []reply) ([]reply, error) {
+	var findings []pipeline.Finding
+	answers := replies[:0]
+	for _, r := range replies {
+		kind := r.kind()
+		switch {
+		case r.ID != nil && c.subject(r) == nil:
+			return nil, c.fail(nil, fmt.Errorf("it answered for id %d, which it was not given", *r.ID))
+		case r.Lookup != nil:
+			// One that was never waited for is refused all the same.
+			if err := c.checkLookup(*r.Lookup); err != nil {
+				return nil, c.fail(nil, err)
+			}
+		case r.Finding != nil:
+			finding, err := c.finding(r)
+			if err != nil {
+				return nil, c.fail(c.subject(r), err)
+			}
+			findings = append(findings, finding)
+		case !slices.Contains(allowedReplies[c.hook], kind):
+			return nil, c.fail(c.subject(r), fmt.Errorf("this hook cannot answer with %q", kind))
+		case r.ID == nil && r.Edge == nil && (r.tree == nil || c.hook != abi.Transform):
+			return nil, c.fail(nil, fmt.Errorf("its %q line has no id", kind))
+		default:
+			answers = append(answers, r)
+		}
+	}
+	return answers, c.report(findings)
+}
+
+// subject returns the object that a line is about, or nil.
+func (c *call) subject(r reply) *pipeline.Object {
+	if r.ID == nil || *r.ID < 0 || *r.ID >= len(c.items) {
+		return nil
+	}
+	return c.items[*r.ID].target()
+}
+
+// fail blames obj, or if that is nil and the call had only one object, that one.
+func (c *call) fail(obj *pipeline.Object, err error) error {
+	if text := c.redact(err.Error()); text != err.Error() {
+		err = errors.New(text)
+	}
+	failure := &Error{Plugin: c.options.Name, Hook: c.hook, Err: err}
+	if obj == nil && len(c.items) == 1 {
+		obj = c.items[0].target()
+	}
+	if obj != nil {
+		failure.Object, failure.Source = obj.ID(), obj.Source()
+	}
+	return failure
+}
+
+// redact may be used only once the plugin has finished, when all Secret values are known.
+func (c *call) redact(text string) string {
+	if c.redactor == nil {
+		c.redactor = c.vault.Redactor()
+	}
+	return c.redactor.Replace(text)
+}

@@ -1,0 +1,79 @@
+package plugins
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// encodeConfig checks a config against the module's schema.
+func (m *Module) encodeConfig(config map[string]any) (json.RawMessage, error) {
+	if config == nil {
+		config = map[string]any{}
+	}
+	var err error
+	switch {
+	case m.isKRM:
+		config, err = m.functionConfig(config)
+	case m.Description.Config != nil:
+		err = validate(m.Description.Config, config)
+	case len(config) > 0:
+		err = errors.New("it takes no config")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return appendJSON(nil, config)
+}
+
+func validate(schemaText json.RawMessage, config map[string]any) error {
+	var schema jsonschema.Schema
+	err := json.Unmarshal(schemaText, &schema)
+	var resolved *jsonschema.Resolved
+	if err == nil {
+		// The validator follows references without a bound, and it runs outside the sandbox.
+		if schemaReference.Match(mustJSON(&schema)) {
+			return errors.New("its config schema uses $ref, which is not supported; write the schema out")
+		}
+		resolved, err = schema.Resolve(nil)
+	}
+	if err != nil {
+		return fmt.Errorf("its config schema is not valid: %w", err)
+	}
+	if err := resolved.Validate(config); err != nil {
+		var known string
+		if len(schema.Properties) > 0 {
+			known = "; its keys are " + strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
+		}
+		return fmt.Errorf("config%s%s (see \"davit plugin describe\")", reword(err), known)
+	}
+	return nil
+}
+
+var (
+	schemaReference = regexp.MustCompile(`[{,]"\$(ref|dynamicRef)":"`)
+	validatingStep  = regexp.MustCompile(`validating (\S+): `)
+)
+
+func mustJSON(v any) []byte {
+	data, _ := json.Marshal(v) // it was decoded from JSON
+	return data
+}
+
+// reword turns the validator's trail of schema locations into the key that is wrong.
+func reword(err error) string {
+	text, key := err.Error(), ""
+	if steps := validatingStep.FindAllStringSubmatch(text, -1); len(steps) > 0 {
+		key = strings.TrimPrefix(steps[len(steps)-1][1], "root")
+	}
+	key = strings.NewReplacer("/properties/", ".", "/items", "[]", "/additionalProperties", ".*").Replace(key)
+	return key + ": " + strings.NewReplacer(
+		"required: missing properties:", "missing", "unexpected additional properties", "unknown key", "type: ", "", "enum: ", "",
+	).Replace(validatingStep.ReplaceAllString(text, ""))
+}

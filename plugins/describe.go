@@ -1,0 +1,114 @@
+package plugins
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/plugins/internal/cache"
+	"davit.dev/davit/plugins/internal/sandbox"
+	"davit.dev/davit/sdk/abi"
+)
+
+const maxDescription = 1 << 20
+
+var (
+	// allHooks is in the order in which a deploy calls them.
+	allHooks  = []string{abi.Transform, abi.Refs, abi.Rebase, abi.Check, abi.Order, abi.Ready}
+	allGrants = []abi.Grant{abi.GrantSecrets, abi.GrantLookup, abi.GrantClock, abi.GrantRandom}
+	validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+)
+
+// describe gives a module no config and no grants, so its answer depends on its bytes alone
+// and can be cached. What is cached is the reply itself, which a later release reads its own way.
+func (m *Module) describe(ctx context.Context) (abi.Description, error) {
+	if d, err := readDescription(m.host.cache.Get(cache.Descriptions, m.Digest)); err == nil {
+		return d, nil
+	}
+	limits := Options{Timeout: DefaultTimeout, Memory: DefaultMemory}
+	input := fmt.Appendf(nil, `{"abi":%d,"hook":%q}`+"\n"+closingLine, abi.Version, abi.Describe)
+	result, err := m.sandbox.Run(ctx, sandbox.Call{Name: "plugin", Input: input, Timeout: limits.Timeout, Memory: uint64(limits.Memory)})
+	if err != nil {
+		if bytes.Contains(result.Stderr, []byte("ResourceList")) || bytes.Contains(result.Stdout, []byte("ResourceList")) {
+			return abi.Description{}, errLooksLikeKRM
+		}
+		return abi.Description{}, explainFailure(err, string(result.Stderr), limits)
+	}
+	d, err := readDescription(result.Stdout)
+	if err == nil {
+		m.host.store(cache.Descriptions, m.Digest, result.Stdout)
+	} else if bytes.Contains(result.Stdout, []byte("ResourceList")) {
+		err = errLooksLikeKRM
+	}
+	return d, err
+}
+
+var errLooksLikeKRM = errors.New(`it looks like a KRM function; write "krm:" before its reference`)
+
+func readDescription(stdout []byte) (d abi.Description, err error) {
+	if len(stdout) > maxDescription {
+		return d, fmt.Errorf("its description is longer than %d MiB", maxDescription>>20)
+	}
+	// Another ABI may describe itself in another shape, so its number is read first and alone.
+	var first struct{ Describe struct{ ABI *int } }
+	line, _, _ := bytes.Cut(stdout, []byte("\n"))
+	if json.Unmarshal(line, &first) == nil && first.Describe.ABI != nil && *first.Describe.ABI != abi.Version {
+		return d, fmt.Errorf("it is built for ABI %d, but this davit runs ABI %d; use a davit or a build of the plugin that matches", *first.Describe.ABI, abi.Version)
+	}
+	replies, err := parseReplies(stdout)
+	switch {
+	case err != nil:
+		return d, fmt.Errorf(`%w (if it is a KRM function, write "krm:" before its reference)`, err)
+	case len(replies) > 0 && replies[0].Error != "":
+		return d, errors.New(replies[0].Error)
+	case len(replies) != 1 || replies[0].Describe == nil:
+		return d, errors.New(`its reply must be one "describe" line and the closing line`)
+	}
+	d = *replies[0].Describe
+	d.Version, d.Summary = printable(d.Version), printable(d.Summary)
+	return d, checkDescription(d)
+}
+
+func checkDescription(d abi.Description) error {
+	if d.ABI != abi.Version {
+		return fmt.Errorf(`its description must say "abi": %d`, abi.Version)
+	}
+	if err := checkName(d.Name); err != nil {
+		return err
+	}
+	if len(d.Hooks) == 0 {
+		return errors.New("it offers no hook")
+	}
+	for hook := range d.Hooks {
+		if !slices.Contains(allHooks, hook) {
+			return fmt.Errorf("it offers a hook %q, but this davit knows only %s", hook, strings.Join(allHooks, ", "))
+		}
+	}
+	for _, lookup := range d.Lookups {
+		if lookup.APIVersion == "" || lookup.Kind == "" {
+			return errors.New("each of its lookups must name an apiVersion and a kind")
+		}
+	}
+	return checkGrants(d.Grants)
+}
+
+func checkName(name string) error {
+	if len(name) > 63 || !validName.MatchString(name) {
+		return fmt.Errorf("the name %q must be up to 63 lower-case letters, digits and inner hyphens", name)
+	}
+	return nil
+}
+
+func checkGrants(grants []abi.Grant) error {
+	for _, grant := range grants {
+		if !slices.Contains(allGrants, grant) {
+			return fmt.Errorf("there is no grant %q; the grants are secrets, lookup, clock and random", grant)
+		}
+	}
+	return nil
+}

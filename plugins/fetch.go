@@ -1,0 +1,170 @@
+package plugins
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"davit.dev/davit/plugins/internal/cache"
+	"davit.dev/davit/plugins/internal/oci"
+)
+
+const maxModuleSize = 256 << 20
+
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxModuleSize>>20)
+
+// PinError reports a module whose bytes are not those that were pinned.
+type PinError struct{ Pinned, Found string }
+
+func (e *PinError) Error() string {
+	return fmt.Sprintf("its digest is %s, but %s is pinned; if you trust the new module, pin it with \"davit plugin lock --update\"", e.Found, e.Pinned)
+}
+
+// Fetch returns a module's bytes and their digest, without running it. ref is a path or
+// oci://HOST/NAME:TAG, with "krm:" before either for a KRM function. If pin is a digest, any
+// other bytes are a [*PinError].
+//
+// A cached module needs no network if it is pinned or named by digest. A bare tag is looked up
+// every time; if the registry cannot be reached, it means what it last did, with a warning.
+func (h *Host) Fetch(ctx context.Context, ref, pin string) (module []byte, digest string, err error) {
+	h.setUp()
+	if location := strings.TrimPrefix(ref, krmPrefix); strings.HasPrefix(location, oci.Scheme) {
+		module, digest, err = h.pull(ctx, location, pin)
+	} else {
+		module, err = readModule(location)
+		digest = cache.Digest(module)
+	}
+	switch {
+	case err != nil:
+	case pin != "" && digest != pin:
+		err = &PinError{Pinned: pin, Found: digest}
+	default:
+		err = checkHeader(module)
+	}
+	if err != nil {
+		return nil, "", &Error{Plugin: ref, Err: err}
+	}
+	return module, digest, nil
+}
+
+func readModule(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("no such file; give the path of a .wasm file, or oci://HOST/NAME:TAG")
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("it is a folder; make a module of it with \"davit plugin build %s -o FILE\"", path)
+	}
+	module := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxModuleSize)+bytes.MinRead))
+	if _, err := module.ReadFrom(io.LimitReader(file, maxModuleSize+1)); err != nil {
+		return nil, err
+	}
+	if module.Len() > maxModuleSize {
+		return nil, errTooLarge
+	}
+	return module.Bytes(), nil
+}
+
+func checkHeader(module []byte) error {
+	switch {
+	case bytes.HasPrefix(module, []byte("\x00asm\x01\x00\x00\x00")):
+		return nil
+	case len(module) >= 8 && bytes.HasPrefix(module, []byte("\x00asm")):
+		return errors.New("it is a WASM component, not a module; build it for WASI preview 1 (wasip1)")
+	}
+	return errors.New("it is not a WASM module; make one with \"davit plugin build\"")
+}
+
+func (h *Host) pull(ctx context.Context, ref, pin string) ([]byte, string, error) {
+	repository, err := oci.Open(ref)
+	if err != nil {
+		return nil, "", err
+	}
+	last := string(h.cache.Get(cache.References, ref))
+	known := pin
+	if repository.Immutable() {
+		known = last
+	}
+	if module := h.cachedModule(known); module != nil {
+		return module, known, nil
+	}
+	layer, err := repository.Resolve(ctx)
+	if err != nil {
+		if pin == "" && oci.Unreachable(err) && ctx.Err() == nil {
+			if module := h.cachedModule(last); module != nil {
+				h.log.Warn(printable(fmt.Sprintf("using the cached %s (%s), because the registry cannot be reached: %v", ref, last, err)))
+				return module, last, nil
+			}
+		}
+		return nil, "", err
+	}
+	digest := layer.Digest.String()
+	module := h.cachedModule(digest)
+	if module == nil {
+		if layer.Size > maxModuleSize {
+			return nil, "", errTooLarge
+		}
+		h.log.Info(fmt.Sprintf("pulling plugin %s (%.1f MB)", ref, float64(layer.Size)/1e6))
+		if module, err = repository.Fetch(ctx, layer); err != nil {
+			return nil, "", err
+		}
+		digest = cache.Digest(module)
+		h.store(cache.Modules, digest, module)
+	}
+	if digest != last {
+		h.store(cache.References, ref, []byte(digest))
+	}
+	return module, digest, nil
+}
+
+func (h *Host) cachedModule(digest string) []byte {
+	if module := h.cache.Get(cache.Modules, digest); module != nil && cache.Digest(module) == digest {
+		return module
+	}
+	return nil
+}
+
+// Push uploads the module at ref to oci://HOST/NAME:TAG with the user's Docker credentials,
+// once it has described itself. It returns the artifact's reference by digest, which is what
+// one signs, and the module's own digest, which is what one pins.
+func (h *Host) Push(ctx context.Context, ref, target string) (pushed, digest string, err error) {
+	repository, err := oci.Open(target)
+	if err != nil {
+		return "", "", &Error{Plugin: target, Err: err}
+	}
+	code, digest, err := h.Fetch(ctx, ref, "")
+	if err != nil {
+		return "", "", err
+	}
+	module, err := h.open(ctx, ref, code, digest)
+	if err != nil {
+		return "", "", err
+	}
+	d := module.Description
+	annotations := map[string]string{ocispec.AnnotationTitle: d.Name}
+	for key, text := range map[string]string{ocispec.AnnotationVersion: d.Version, ocispec.AnnotationDescription: d.Summary} {
+		if text != "" {
+			annotations[key] = text
+		}
+	}
+	if pushed, err = repository.Push(ctx, code, d.Name+".wasm", annotations); err != nil {
+		return "", "", &Error{Plugin: target, Hook: "push", Err: err}
+	}
+	h.store(cache.Modules, digest, code)
+	h.store(cache.References, target, []byte(digest))
+	return pushed, digest, nil
+}

@@ -1,0 +1,149 @@
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/sdk/abi"
+)
+
+// Refs implements pipeline.RefFinder.
+func (s *stage) Refs(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]pipeline.Ref, error) {
+	c := s.newCall(abi.Refs, env)
+	for _, obj := range objects {
+		c.offer(item{object: obj})
+	}
+	replies, err := c.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var refs []pipeline.Ref
+	for _, r := range replies {
+		from := c.subject(r)
+		ref, err := decodeRef(from, r.Ref)
+		if err != nil {
+			return nil, c.fail(from, err)
+		}
+		if ref.To.Name != "" {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, nil
+}
+
+func decodeRef(from *pipeline.Object, ref *abi.Ref) (pipeline.Ref, error) {
+	path, err := decodePath(ref.Path)
+	if err != nil {
+		return pipeline.Ref{}, err
+	}
+	value, _ := from.Get(path...)
+	name, isText := value.(string)
+	to := pipeline.ID{Group: ref.Group, Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, from.ID().Namespace), Name: name}
+	if to.Group == abi.CoreGroup {
+		to.Group = ""
+	}
+	switch {
+	case !isText:
+		err = fmt.Errorf("its reference at %s does not lead to a string", path)
+	case to.Kind == "" || !isPrintable(to.Group+to.Kind+to.Namespace):
+		err = fmt.Errorf("its reference at %s needs a kind, group and namespace in plain text", path)
+	case len(path) == 1 && (path[0] == "kind" || path[0] == "apiVersion"),
+		len(path) == 2 && path[0] == "metadata",
+		from.ID().Is("", "Secret") && path[0] != "metadata":
+		err = fmt.Errorf("%s cannot be a reference", path)
+	}
+	return pipeline.Ref{From: from.ID(), Path: path, To: to}, err
+}
+
+// Check implements pipeline.Checker.
+func (s *stage) Check(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) error {
+	_, err := s.planCall(abi.Check, env, plan).run(ctx)
+	return err
+}
+
+// Order implements pipeline.Orderer.
+func (s *stage) Order(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
+	c := s.planCall(abi.Order, env, plan)
+	replies, err := c.run(ctx)
+	if err != nil {
+		return pipeline.Ordering{}, err
+	}
+	var ordering pipeline.Ordering
+	for _, r := range replies {
+		first, then := r.Edge.First, r.Edge.Then
+		if min(first, then) < 0 || max(first, then) >= len(c.items) || first == then {
+			return pipeline.Ordering{}, c.fail(nil, fmt.Errorf("its edge from %d to %d does not join two of the changes that it was given", first, then))
+		}
+		before, after := plan.Changes[c.items[first].place].ID, plan.Changes[c.items[then].place].ID
+		ordering.Edges = append(ordering.Edges, pipeline.Edge{
+			First: pipeline.Node{ID: before}, Then: pipeline.Node{ID: after}, Why: "order hook", Origin: s.Origin,
+		})
+	}
+	return ordering, nil
+}
+
+// planCall offers the changes that write something.
+func (s *stage) planCall(hook string, env *pipeline.Env, plan *pipeline.Plan) *call {
+	c := s.newCall(hook, env)
+	for i, change := range plan.Changes {
+		it := item{place: i, object: change.Desired, live: change.Live}
+		switch {
+		case change.Op == pipeline.Create:
+			it.op, it.live = abi.OpCreate, nil
+		case change.Op == pipeline.Delete && change.Strategy == pipeline.Orphan:
+			it.op, it.object = abi.OpOrphan, nil
+		case change.Op == pipeline.Delete:
+			it.op, it.object = abi.OpDelete, nil
+		case change.Op != pipeline.Update || change.Strategy == pipeline.Skip:
+			continue
+		case mayReplace(change):
+			it.op = abi.OpReplace
+		default:
+			it.op = abi.OpUpdate
+		}
+		c.offer(it)
+	}
+	return c
+}
+
+// mayReplace errs on the side that lets a check guard data: without the server's word, an
+// update that is allowed to fall back on replacing counts as a replace.
+func mayReplace(change *pipeline.Change) bool {
+	return change.Replaces || !change.MetadataOnly &&
+		(change.Strategy == pipeline.AlwaysReplace || change.Strategy == pipeline.FallbackOnReplace && change.Approximate != "")
+}
+
+// Ready implements pipeline.ReadyJudge.
+func (s *stage) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.Object) ([]pipeline.Readiness, error) {
+	c := s.newCall(abi.Ready, env)
+	for i, obj := range live {
+		// An object on its way out is never ready, whatever its status still says.
+		if obj.Text("metadata", "deletionTimestamp") == "" {
+			c.offer(item{place: i, live: obj})
+		}
+	}
+	replies, err := c.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	verdicts := make([]pipeline.Readiness, len(live))
+	for _, r := range replies {
+		state, verdict := pipeline.State(r.Status.State), &verdicts[c.items[*r.ID].place]
+		if state != pipeline.Ready && state != pipeline.Waiting && state != pipeline.Failed {
+			return nil, c.fail(c.subject(r), fmt.Errorf("a state must be ready, waiting or failed, not %q", state))
+		}
+		if verdict.State != "" {
+			return nil, c.fail(c.subject(r), errAnsweredTwice)
+		}
+		*verdict = pipeline.Readiness{
+			State: state, Message: printable(c.redact(r.Status.Message)),
+			Recheck: state == pipeline.Waiting && (s.granted(abi.GrantLookup) || s.granted(abi.GrantClock)),
+		}
+	}
+	return verdicts, nil
+}
+
+var errAnsweredTwice = errors.New("it answered twice for this object")

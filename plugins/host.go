@@ -1,0 +1,137 @@
+// Package plugins turns WASM modules into stages of a pipeline.
+//
+//	host := &plugins.Host{}
+//	defer host.Close()
+//	module, err := host.Open(ctx, "mirror.wasm", "")
+//	...
+//	plugin, err := module.Configure(plugins.Options{Config: map[string]any{"registry": "mirror.example.com"}})
+//	...
+//	stages = stages.Then(plugin.Pipeline)
+//
+// A module runs in a child process, which is the running program started again with an
+// argument that this package's initialisation recognises. Its main needs to do nothing, and
+// is never reached in the child.
+package plugins
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+
+	"davit.dev/davit/plugins/internal/cache"
+	"davit.dev/davit/plugins/internal/sandbox"
+	"davit.dev/davit/sdk/abi"
+)
+
+// krmPrefix marks a reference to a KRM function.
+const krmPrefix = "krm:"
+
+// Host opens modules and owns their processes. Its zero value is ready, and it is safe for
+// concurrent use once its fields are set.
+type Host struct {
+	// CacheDir holds pulled modules and machine code. The default is "plugins" in
+	// $DAVIT_CACHE_DIR, or else in "davit" in the user's cache folder.
+	CacheDir string
+	// Log receives the plugins' logs, each under its name. Nil discards them.
+	Log hclog.Logger
+	// DecodeYAML reads one document as a tree. Only KRM functions need it;
+	// manifest.Decode is such a function.
+	DecodeYAML func(name string, data []byte) (any, error)
+
+	once      sync.Once
+	log       hclog.Logger
+	cache     cache.Cache
+	mu        sync.Mutex
+	sandboxes map[string]*sandbox.Sandbox
+}
+
+// Module is a WASM module that has described itself.
+type Module struct {
+	// Ref is the reference that it was opened by.
+	Ref string
+	// Digest is "sha256:" and the hash of the module's bytes.
+	Digest string
+	// Description is made up by the host for a KRM function.
+	Description abi.Description
+
+	host    *Host
+	sandbox *sandbox.Sandbox
+	isKRM   bool
+}
+
+// Open fetches a module, as [Host.Fetch] does, and asks it to describe itself unless the
+// cache has the answer.
+func (h *Host) Open(ctx context.Context, ref, digest string) (*Module, error) {
+	code, digest, err := h.Fetch(ctx, ref, digest)
+	if err != nil {
+		return nil, err
+	}
+	return h.open(ctx, ref, code, digest)
+}
+
+func (h *Host) open(ctx context.Context, ref string, code []byte, digest string) (*Module, error) {
+	m := &Module{Ref: ref, Digest: digest, host: h, sandbox: h.sandboxFor(ref, code, digest), isKRM: strings.HasPrefix(ref, krmPrefix)}
+	var err error
+	if m.isKRM {
+		m.Description = describeKRM(ref)
+	} else if m.Description, err = m.describe(ctx); err != nil {
+		return nil, &Error{Plugin: ref, Hook: abi.Describe, Err: err}
+	}
+	return m, nil
+}
+
+// Close ends the processes of all modules opened so far, whose stages fail from then on.
+func (h *Host) Close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for digest, box := range h.sandboxes {
+		box.Close()
+		delete(h.sandboxes, digest)
+	}
+}
+
+func (h *Host) setUp() {
+	h.once.Do(func() {
+		h.log = h.Log
+		if h.log == nil {
+			h.log = hclog.NewNullLogger()
+		}
+		var err error
+		dir := h.CacheDir
+		if dir == "" {
+			dir, err = cache.DefaultDir()
+		}
+		if err == nil {
+			h.cache, err = cache.Open(dir)
+		}
+		if err != nil {
+			h.log.Warn(fmt.Sprintf("plugins are compiled on every run, because there is no cache (set DAVIT_CACHE_DIR): %v", err))
+		}
+	})
+}
+
+// sandboxFor shares one process among the uses of a module. They cannot affect each other,
+// since every call has a fresh instance.
+func (h *Host) sandboxFor(ref string, code []byte, digest string) *sandbox.Sandbox {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sandboxes == nil {
+		h.sandboxes = map[string]*sandbox.Sandbox{}
+	}
+	if h.sandboxes[digest] == nil {
+		h.sandboxes[digest] = sandbox.New(code, h.cache.Path(cache.Compiled, digest), func() {
+			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB) for its first use", printable(ref), float64(len(code))/1e6))
+			h.cache.Trim(cache.Compiled)
+		})
+	}
+	return h.sandboxes[digest]
+}
+
+func (h *Host) store(shelf cache.Shelf, key string, data []byte) {
+	if err := h.cache.Put(shelf, key, data); err != nil {
+		h.log.Warn(fmt.Sprintf("cannot write to the plugin cache: %v", err))
+	}
+}

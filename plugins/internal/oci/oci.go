@@ -1,0 +1,170 @@
+// Package oci moves WASM modules to and from OCI registries, in the CNCF's layout for WASM
+// artifacts: a config of its own media type, and the module as the one layer.
+package oci
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/image-spec/specs-go"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+	"oras.land/oras-go/v2/registry/remote/retry"
+)
+
+// Scheme starts every reference to a registry.
+const Scheme = "oci://"
+
+const (
+	configType = "application/vnd.wasm.config.v0+json"
+	layerType  = "application/wasm"
+
+	resolveTimeout  = 30 * time.Second
+	transferTimeout = 10 * time.Minute
+)
+
+// Repository is one reference in a registry.
+type Repository struct{ remote *remote.Repository }
+
+// Open parses oci://HOST/NAME:TAG or oci://HOST/NAME@DIGEST. It makes no request.
+func Open(ref string) (*Repository, error) {
+	address, ok := strings.CutPrefix(ref, Scheme)
+	parsed, err := registry.ParseReference(address)
+	if !ok || err != nil || parsed.Reference == "" {
+		return nil, errors.New("write a registry reference as oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:DIGEST")
+	}
+	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: dockerCredential}
+	client.SetUserAgent("davit")
+	return &Repository{&remote.Repository{Reference: parsed, Client: client}}, nil
+}
+
+func dockerCredential(ctx context.Context, host string) (auth.Credential, error) {
+	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	if err != nil {
+		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
+	}
+	return credentials.Credential(store)(ctx, host)
+}
+
+// Name returns the repository's name without its host.
+func (r *Repository) Name() string { return r.remote.Reference.Repository }
+
+// Immutable reports whether the reference is a digest and not a tag.
+func (r *Repository) Immutable() bool { return r.remote.Reference.ValidateReferenceAsDigest() == nil }
+
+// Resolve returns the layer that holds the module.
+func (r *Repository) Resolve(ctx context.Context) (ocispec.Descriptor, error) {
+	var data []byte
+	err := r.do(ctx, resolveTimeout, func(ctx context.Context) (err error) {
+		_, data, err = oras.FetchBytes(ctx, r.remote, r.remote.Reference.Reference, oras.DefaultFetchBytesOptions)
+		return err
+	})
+	if err != nil {
+		return ocispec.Descriptor{}, err
+	}
+	var manifest ocispec.Manifest
+	if json.Unmarshal(data, &manifest) != nil || len(manifest.Layers) != 1 || manifest.Layers[0].MediaType != layerType {
+		return ocispec.Descriptor{}, errors.New("it is not a WASM artifact, which has one layer, of type " + layerType)
+	}
+	return manifest.Layers[0], manifest.Layers[0].Digest.Validate()
+}
+
+// Fetch downloads a layer and checks it against its digest.
+func (r *Repository) Fetch(ctx context.Context, layer ocispec.Descriptor) (module []byte, err error) {
+	err = r.do(ctx, transferTimeout, func(ctx context.Context) error {
+		module, err = content.FetchAll(ctx, r.remote, layer)
+		return err
+	})
+	return module, err
+}
+
+// Push uploads a module under the reference's tag, and returns the reference by the
+// manifest's digest. The same module and annotations always give the same digest.
+func (r *Repository) Push(ctx context.Context, module []byte, file string, annotations map[string]string) (string, error) {
+	if r.Immutable() {
+		return "", errors.New("push to a tag, not a digest")
+	}
+	layer := content.NewDescriptorFromBytes(layerType, module)
+	layer.Annotations = map[string]string{ocispec.AnnotationTitle: file}
+	config, err := json.Marshal(map[string]any{
+		"created": time.Unix(0, 0).UTC(), "architecture": "wasm", "os": "wasip1", "layerDigests": []any{layer.Digest},
+	})
+	if err != nil {
+		return "", err
+	}
+	manifest, err := json.Marshal(ocispec.Manifest{
+		Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: ocispec.MediaTypeImageManifest,
+		Config: content.NewDescriptorFromBytes(configType, config), Layers: []ocispec.Descriptor{layer},
+		Annotations: annotations,
+	})
+	if err != nil {
+		return "", err
+	}
+	pushed := r.remote.Reference
+	err = r.do(ctx, transferTimeout, func(ctx context.Context) error {
+		if _, err := oras.PushBytes(ctx, r.remote, configType, config); err != nil {
+			return err
+		}
+		if _, err := oras.PushBytes(ctx, r.remote, layerType, module); err != nil {
+			return err
+		}
+		descriptor, err := oras.TagBytes(ctx, r.remote, ocispec.MediaTypeImageManifest, manifest, r.remote.Reference.Reference)
+		pushed.Reference = descriptor.Digest.String()
+		return err
+	})
+	return Scheme + pushed.String(), err
+}
+
+// do makes requests over TLS. As with Docker, only a registry on loopback may do without.
+func (r *Repository) do(ctx context.Context, timeout time.Duration, requests func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	host := r.remote.Reference.Registry
+	err := requests(ctx)
+	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(host) {
+		r.remote.PlainHTTP = true
+		err = requests(ctx)
+	}
+	switch code := status(err); {
+	case errors.Is(err, auth.ErrBasicCredentialNotFound), code == http.StatusUnauthorized, code == http.StatusForbidden:
+		return fmt.Errorf("the registry refused access; log in with \"docker login %s\" or \"oras login %[1]s\": %w", host, err)
+	case errors.Is(err, errdef.ErrNotFound):
+		return fmt.Errorf("the registry does not have it: %w", err)
+	}
+	return err
+}
+
+// Unreachable reports whether an error says that the registry gave no real answer.
+func Unreachable(err error) bool {
+	var network *net.OpError
+	return errors.As(err, &network) || errors.Is(err, context.DeadlineExceeded) ||
+		status(err) >= http.StatusInternalServerError || status(err) == http.StatusTooManyRequests
+}
+
+func status(err error) int {
+	var response *errcode.ErrorResponse
+	if errors.As(err, &response) {
+		return response.StatusCode
+	}
+	return 0
+}
+
+func isLoopback(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}

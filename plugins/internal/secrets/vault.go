@@ -1,0 +1,203 @@
+// Package secrets keeps the values of Secrets from a plugin, and out of what it says.
+//
+// Each value is swapped for a token: plain in stringData, base64 in data. A plugin can so
+// move, copy, decode and embed it, and gets the result that it would with the real value.
+package secrets
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+// Values shorter than this are too common to search text for.
+const shortest = 4
+
+// copies are annotations in which tools keep a copy of the object.
+var copies = []string{
+	"kubectl.kubernetes.io/last-applied-configuration",
+	"kapp.k14s.io/original", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-full", "kapp.k14s.io/original-diff-md5",
+	"objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
+}
+
+// Vault holds the Secret values of one call.
+type Vault struct {
+	granted bool
+	values  []value
+	tokens  map[place]int
+	known   map[string]bool
+}
+
+type value struct{ plain, encoded string }
+
+// place is what earns a token of its own. Equal values share one only under the same key of
+// the same Secret: a plugin can tell whether a value changes, but cannot test guesses in bulk.
+type place struct {
+	id  pipeline.ID
+	key string
+	value
+}
+
+// NewVault returns a vault. With the grant it hides nothing, but still redacts.
+func NewVault(granted bool) *Vault {
+	return &Vault{granted: granted, tokens: map[place]int{}, known: map[string]bool{}}
+}
+
+// Conceal returns obj as the plugin may see it. The result is for encoding only.
+func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
+	if isSecret(obj) {
+		eachValue(obj, func(_, _ string, each value) { v.known[each.plain] = true })
+	}
+	if v.granted {
+		return obj.Tree()
+	}
+	shown := obj
+	for key := range hiddenAnnotations(obj) {
+		shown = shown.Without(pipeline.Path{"metadata", "annotations", key})
+	}
+	if !isSecret(obj) {
+		return shown.Tree()
+	}
+	tree := cloneSections(shown)
+	eachValue(obj, func(section, key string, each value) {
+		at := place{obj.ID(), key, each}
+		number, ok := v.tokens[at]
+		if !ok {
+			number, v.tokens[at] = len(v.values), len(v.values)
+			v.values = append(v.values, each)
+		}
+		text := token(number)
+		if section == "data" {
+			text = encode(text)
+		}
+		setValue(tree, section, key, text)
+	})
+	return tree
+}
+
+// Reveal undoes Conceal on a tree that the plugin returned in place of given, which is nil
+// for a new object. It also reports whether the tree holds a Secret value never seen before.
+func (v *Vault) Reveal(tree map[string]any, given *pipeline.Object) (_ map[string]any, fresh bool, err error) {
+	obj := pipeline.NewObject(tree, pipeline.Source{})
+	if len(v.values) > 0 {
+		if obj, err = v.restore(obj); err != nil {
+			return nil, false, err
+		}
+	}
+	if given != nil && !v.granted && isSecret(given) == isSecret(obj) {
+		for key, text := range hiddenAnnotations(given) {
+			if !obj.HasAnnotation(key) {
+				obj = obj.With(pipeline.Path{"metadata", "annotations", key}, text)
+			}
+		}
+	}
+	if isSecret(obj) {
+		eachValue(obj, func(_, _ string, each value) { fresh = fresh || !v.known[each.plain] })
+		v.Note(obj.Tree())
+	}
+	return obj.Tree(), fresh, nil
+}
+
+// Note adds the values of a Secret that the plugin made to those that are redacted.
+func (v *Vault) Note(tree map[string]any) {
+	if obj := pipeline.NewObject(tree, pipeline.Source{}); isSecret(obj) {
+		eachValue(obj, func(_, _ string, each value) {
+			if _, ok := v.known[each.plain]; !ok {
+				v.known[each.plain] = false
+			}
+		})
+	}
+}
+
+// Redactor returns what strikes the values seen so far from a text, whether they are plain,
+// in base64 or quoted as JSON.
+func (v *Vault) Redactor() *strings.Replacer {
+	var forms []string
+	for plain := range v.known {
+		quoted, _ := json.Marshal(plain) // a string always encodes
+		if trimmed := strings.TrimSpace(plain); len(trimmed) >= shortest {
+			forms = append(forms, trimmed, encode(plain), string(quoted[1:len(quoted)-1]))
+		}
+	}
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	pairs := make([]string, 0, 2*len(forms))
+	for _, form := range forms {
+		pairs = append(pairs, form, "(secret)")
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }
+
+// hiddenAnnotations are the known copies, and on a Secret any that repeats one of its values.
+func hiddenAnnotations(obj *pipeline.Object) map[string]any {
+	var hidden map[string]any
+	for key, text := range obj.Map("metadata", "annotations") {
+		if slices.Contains(copies, key) || isSecret(obj) && repeatsValue(obj, fmt.Sprint(text)) {
+			if hidden == nil {
+				hidden = map[string]any{}
+			}
+			hidden[key] = text
+		}
+	}
+	return hidden
+}
+
+func repeatsValue(secret *pipeline.Object, text string) bool {
+	found := strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`)
+	eachValue(secret, func(_, _ string, each value) {
+		found = found || len(each.plain) >= shortest && (strings.Contains(text, each.plain) || strings.Contains(text, each.encoded))
+	})
+	return found
+}
+
+// eachValue visits a Secret's values in a stable order. A section that is wrongly not a map
+// counts as one value with no key, so that it stays hidden too.
+func eachValue(secret *pipeline.Object, visit func(section, key string, each value)) {
+	for _, section := range []string{"data", "stringData"} {
+		entries, isMap := secret.Tree()[section].(map[string]any)
+		if !isMap {
+			entries = map[string]any{"": secret.Tree()[section]}
+		}
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if entries[key] == nil {
+				continue
+			}
+			text := fmt.Sprint(entries[key])
+			each := value{text, encode(text)}
+			if section == "data" {
+				each.encoded = text
+				if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+					each.plain = string(plain)
+				}
+			}
+			visit(section, key, each)
+		}
+	}
+}
+
+func cloneSections(secret *pipeline.Object) map[string]any {
+	tree := maps.Clone(secret.Tree())
+	for _, section := range []string{"data", "stringData"} {
+		if entries := secret.Map(section); entries != nil {
+			tree[section] = maps.Clone(entries)
+		}
+	}
+	return tree
+}
+
+func setValue(tree map[string]any, section, key, text string) {
+	if entries, isMap := tree[section].(map[string]any); isMap {
+		entries[key] = text
+	} else {
+		tree[section] = text
+	}
+}
+
+func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }

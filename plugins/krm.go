@@ -1,0 +1,156 @@
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/oci"
+	"davit.dev/davit/sdk/abi"
+)
+
+// describeKRM stands in for the describe call, which a KRM function does not know. The name
+// is that of its file or repository.
+func describeKRM(ref string) abi.Description {
+	location := strings.TrimPrefix(ref, krmPrefix)
+	if repository, err := oci.Open(location); err == nil {
+		location = repository.Name()
+	}
+	base := strings.TrimSuffix(strings.ToLower(path.Base(filepath.ToSlash(location))), ".wasm")
+	words := strings.FieldsFunc(base, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	return abi.Description{
+		ABI: abi.Version, Name: cmp.Or(strings.Join(words, "-"), "function"), Summary: "A KRM function",
+		Hooks:  map[string][]abi.Matcher{abi.Transform: {}},
+		Config: []byte(`{"type":"object","additionalProperties":{"type":"string"}}`),
+	}
+}
+
+// functionConfig follows kpt: bare keys and values become a ConfigMap.
+func (m *Module) functionConfig(config map[string]any) (map[string]any, error) {
+	if m.host.DecodeYAML == nil {
+		return nil, errors.New("a KRM function needs Host.DecodeYAML")
+	}
+	if len(config) == 0 || config["apiVersion"] != nil && config["kind"] != nil {
+		return config, nil
+	}
+	return map[string]any{
+		"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "function-input"}, "data": config,
+	}, validate(m.Description.Config, config)
+}
+
+// krmStage runs a KRM function: one ResourceList in, and one out.
+type krmStage struct{ *stage }
+
+// Transform implements pipeline.Transformer.
+func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
+	c := s.newCall(abi.Transform, env)
+	for i, obj := range objects {
+		c.offer(item{place: i, object: obj})
+	}
+	if c.idle() {
+		return objects, nil
+	}
+	input, err := c.encodeResourceList()
+	if err != nil {
+		return nil, c.fail(nil, err)
+	}
+	result, runErr := c.execute(ctx, input, nil)
+	var list resourceList
+	if runErr == nil || isExit(runErr) {
+		list, err = c.decodeResourceList(result.Stdout)
+	}
+	stderr := c.forwardLog(result.Stderr, runErr != nil)
+	if err := c.report(c.krmFindings(list.results)); err != nil {
+		return nil, err
+	}
+	if runErr != nil {
+		err = explainFailure(runErr, stderr, c.options)
+	}
+	if err != nil {
+		return nil, c.fail(nil, err)
+	}
+	return c.merge(objects, c.pairItems(list.items))
+}
+
+func (c *call) encodeResourceList() ([]byte, error) {
+	items := make([]any, len(c.items))
+	for i, it := range c.items {
+		shown := pipeline.NewObject(c.vault.Conceal(it.object), pipeline.Source{})
+		items[i] = shown.With(pipeline.Path{"metadata", "annotations", krmID}, fmt.Sprint(i+1)).Tree()
+	}
+	input := []byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList",`)
+	if string(c.config) != "{}" {
+		input = fmt.Appendf(input, `"functionConfig":%s,`, c.config)
+	}
+	input, err := appendJSON(append(input, `"items":`...), items)
+	return append(input, "}\n"...), err
+}
+
+type resourceList struct {
+	items   []map[string]any
+	results []any
+}
+
+func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) {
+	decoded, err := pipeline.DecodeJSON(stdout)
+	if err != nil {
+		if decoded, err = c.module.host.DecodeYAML("stdout", stdout); err != nil {
+			return list, fmt.Errorf("its output is not YAML: %w", err)
+		}
+	}
+	tree, _ := decoded.(map[string]any)
+	output := pipeline.NewObject(tree, pipeline.Source{})
+	if kind := output.ID().Kind; kind != "ResourceList" && kind != "List" {
+		return list, errors.New("its output is not a ResourceList")
+	}
+	// Functions that predate v1 of the format nest their results.
+	list.results = slices.Concat(output.List("results"), output.List("results", "items"))
+	items, isList := tree["items"].([]any)
+	if !isList && len(c.items) > 0 {
+		return list, errors.New(`its output has no list of items; to drop every object it must say "items: []"`)
+	}
+	for i, each := range items {
+		fields, isMap := each.(map[string]any)
+		if !isMap {
+			return list, fmt.Errorf("item %d of its output is not an object", i)
+		}
+		c.vault.Note(fields)
+		list.items = append(list.items, fields)
+	}
+	return list, nil
+}
+
+func (c *call) krmFindings(results []any) (findings []pipeline.Finding) {
+	given := make(map[pipeline.ID]*pipeline.Object, len(c.items))
+	for _, it := range c.items {
+		given[it.object.ID()] = it.object
+	}
+	for _, each := range results {
+		tree, _ := each.(map[string]any)
+		result := pipeline.NewObject(tree, pipeline.Source{})
+		id := pipeline.ID{
+			Group: pipeline.GroupOf(result.Text("resourceRef", "apiVersion")), Kind: result.Text("resourceRef", "kind"),
+			Namespace: result.Text("resourceRef", "namespace"), Name: result.Text("resourceRef", "name"),
+		}
+		message := result.Text("message")
+		if given[id] == nil && id.Name != "" {
+			message = id.String() + ": " + message
+		}
+		field, _ := pipeline.ParsePath(result.Text("field", "path")) // one in another notation is left out
+		switch result.Text("severity") {
+		case "info":
+			c.log.Info(printable(c.redact(message)))
+		case "warning", "warn":
+			findings = append(findings, c.newFinding(given[id], pipeline.Warning, field, message))
+		default:
+			findings = append(findings, c.newFinding(given[id], pipeline.Error, field, message))
+		}
+	}
+	return findings
+}

@@ -1,0 +1,109 @@
+package plugins
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/sdk/abi"
+)
+
+const (
+	krmInternalPrefix = "internal.config.kubernetes.io/"
+	// krmID lets an object be followed through a function that renames it.
+	krmID = krmInternalPrefix + "id"
+)
+
+// krmLegacyAnnotations are the earlier names of the internal ones, which kyaml still adds.
+var krmLegacyAnnotations = []string{"config.kubernetes.io/index", "config.kubernetes.io/path", "config.k8s.io/id"}
+
+// pairItems restates a function's output as a plugin's reply: edits, additions and drops.
+// An item is paired by name before it is by its id, which a copy inherits.
+func (c *call) pairItems(trees []map[string]any) []reply {
+	byName := make(map[pipeline.ID]int, len(c.items))
+	for i, it := range c.items {
+		byName[it.object.ID()] = i
+	}
+	replies := make([]reply, len(trees))
+	taken := make([]bool, len(c.items))
+	for _, find := range []func(*pipeline.Object) (int, bool){
+		func(obj *pipeline.Object) (int, bool) { id, ok := byName[obj.ID()]; return id, ok },
+		func(obj *pipeline.Object) (int, bool) {
+			id, err := strconv.Atoi(obj.Text("metadata", "annotations", krmID))
+			return id - 1, err == nil && id >= 1 && id <= len(c.items)
+		},
+	} {
+		for i, tree := range trees {
+			if id, ok := find(pipeline.NewObject(tree, pipeline.Source{})); ok && replies[i].ID == nil && !taken[id] {
+				replies[i].ID, taken[id] = &id, true
+			}
+		}
+	}
+	for i, tree := range trees {
+		given := c.subject(replies[i])
+		replies[i].tree = withoutKRMAnnotations(tree, given)
+		if given != nil {
+			c.requote(given.Tree(), replies[i].tree)
+		}
+	}
+	for id := range c.items {
+		if !taken[id] {
+			replies = append(replies, reply{Reply: abi.Reply{ID: &id, Drop: true}})
+		}
+	}
+	return replies
+}
+
+func withoutKRMAnnotations(tree map[string]any, given *pipeline.Object) map[string]any {
+	obj := pipeline.NewObject(tree, pipeline.Source{})
+	annotations := pipeline.Path{"metadata", "annotations"}
+	for key := range obj.Map(annotations...) {
+		if !strings.HasPrefix(key, krmInternalPrefix) && !slices.Contains(krmLegacyAnnotations, key) {
+			continue
+		}
+		if own, ok := given.Get(annotations.Child(key)...); ok {
+			obj = obj.With(annotations.Child(key), own)
+		} else {
+			obj = obj.Without(annotations.Child(key))
+		}
+	}
+	if len(obj.Map(annotations...)) == 0 {
+		obj = obj.Without(annotations)
+		if own, ok := given.Get(annotations...); ok && len(given.Map(annotations...)) == 0 {
+			obj = obj.With(annotations, own)
+		}
+	}
+	return obj.Tree()
+}
+
+// requote mends, in place, the strings whose quotes a function's YAML writer left off because
+// its dialect does not need them: "yes", "0644", "1e3". Every writer quotes "true" and "3",
+// so a change of those is the function's will.
+func (c *call) requote(given, returned any) any {
+	switch returned := returned.(type) {
+	case string:
+	case map[string]any:
+		before, _ := given.(map[string]any)
+		for key, value := range returned {
+			if old, ok := before[key]; ok && !pipeline.Equal(old, value) {
+				returned[key] = c.requote(old, value)
+			}
+		}
+	case []any:
+		before, _ := given.([]any)
+		for i, value := range returned {
+			if at, ok := (pipeline.Path{i}).Follow(returned, before); ok && !pipeline.Equal(before[at[0].(int)], value) {
+				returned[i] = c.requote(before[at[0].(int)], value)
+			}
+		}
+	default:
+		if text, wasText := given.(string); wasText && returned != nil && text != fmt.Sprint(returned) {
+			if misread, err := c.module.host.DecodeYAML("value", []byte(text)); err == nil && pipeline.Equal(misread, returned) {
+				return text
+			}
+		}
+	}
+	return returned
+}

@@ -1,0 +1,82 @@
+package plugins
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/sdk/abi"
+)
+
+// answerLookups is called when the plugin has read all its input. It answers the lookups
+// that have been written since the last time; with none, the input ends.
+func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte, err error) {
+	complete := stdout[c.answered:]
+	complete = complete[:bytes.LastIndexByte(complete, '\n')+1]
+	c.answered += len(complete)
+	for line := range bytes.Lines(complete) {
+		var r struct{ Lookup *abi.Lookup }
+		if !bytes.Contains(line, []byte(`"lookup"`)) || json.Unmarshal(line, &r) != nil || r.Lookup == nil {
+			continue
+		}
+		found, err := c.lookUp(ctx, *r.Lookup)
+		if err != nil {
+			return nil, err
+		}
+		answer := map[string]any{}
+		if found != nil {
+			answer["live"] = c.vault.Conceal(found)
+		}
+		if answers, err = appendJSON(answers, answer); err != nil {
+			return nil, err
+		}
+		if answers = append(answers, '\n'); int64(len(answers)) > c.options.Memory {
+			return nil, errors.New("it looked up more at once than fits in its memory")
+		}
+	}
+	return answers, nil
+}
+
+func (c *call) lookUp(ctx context.Context, want abi.Lookup) (*pipeline.Object, error) {
+	if err := c.checkLookup(want); err != nil {
+		return nil, err
+	}
+	id := lookupID(want)
+	if kind, served := c.env.Cluster.Kind(want.APIVersion, want.Kind); !served {
+		return nil, nil
+	} else if !kind.Namespaced {
+		id.Namespace = ""
+	} else if id.Namespace == "" {
+		id.Namespace = c.env.App.Namespace
+	}
+	found, err := c.env.Cluster.Get(ctx, want.APIVersion, id)
+	if err != nil {
+		return nil, fmt.Errorf("look up %s: %w", id, err)
+	}
+	return found, nil
+}
+
+func (c *call) checkLookup(want abi.Lookup) error {
+	id := lookupID(want)
+	notAName := func(text string) bool { return text == "." || text == ".." || strings.ContainsAny(text, "/%") }
+	switch {
+	case !c.granted(abi.GrantLookup):
+		return fmt.Errorf("it looks up %s without the lookup grant; if you trust it, add --plugin-grant %s=lookup", id, c.options.Name)
+	case !slices.ContainsFunc(c.module.Description.Lookups, func(l abi.Lookup) bool { return l.Allows(want) }):
+		return fmt.Errorf("it looks up %s, which its description does not declare", id)
+	case want.Name == "" || notAName(want.Name) || notAName(want.Namespace):
+		return fmt.Errorf("it looks up %s, which is not the name of one object", id)
+	case c.env.Cluster == nil:
+		return fmt.Errorf("it looks up %s, but this command has no cluster; use \"davit deploy --diff-run\" to see its result", id)
+	}
+	return nil
+}
+
+func lookupID(l abi.Lookup) pipeline.ID {
+	return pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
+}

@@ -1,0 +1,122 @@
+package plugins
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/sdk/abi"
+)
+
+const (
+	closingLine = `{"end":true}` + "\n"
+	// maxReplies keeps a flood of tiny lines from costing the host far more than its bytes.
+	maxReplies = 1_000_000
+)
+
+// reply is a line of a plugin's output, with its object decoded.
+type reply struct {
+	abi.Reply
+	tree map[string]any
+}
+
+// parseReplies reads a whole reply. On an error it also returns the lines before it.
+// Errors never quote the text, which may hold a Secret's value.
+func parseReplies(stdout []byte) ([]reply, error) {
+	var replies []reply
+	number, closed := 0, false
+	for line := range bytes.Lines(stdout) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if closed {
+			return replies, errors.New("its reply goes on after the closing line")
+		}
+		r, err := parseReply(line)
+		switch {
+		case err != nil && !bytes.HasSuffix(line, []byte("\n")) && line[0] == '{':
+			return replies, fmt.Errorf("its reply breaks off in line %d", number)
+		case err != nil:
+			return replies, fmt.Errorf("line %d of its reply %w", number, err)
+		case len(replies) == maxReplies:
+			return replies, fmt.Errorf("its reply has more than %d lines", maxReplies)
+		case r.End:
+			closed = true
+		default:
+			replies = append(replies, r)
+		}
+	}
+	if !closed {
+		return replies, errors.New(`it ended without the closing line {"end":true}, so its reply may be incomplete`)
+	}
+	return replies, nil
+}
+
+func parseReply(line []byte) (r reply, err error) {
+	decoded, _ := pipeline.DecodeJSON(line)
+	fields, ok := decoded.(map[string]any)
+	if !ok {
+		return r, errors.New("is not a JSON object (logs belong on stderr)")
+	}
+	if r.tree, ok = fields["object"].(map[string]any); ok {
+		// Objects are nearly all of a reply, and are decoded only once.
+		delete(fields, "object")
+		if line, err = appendJSON(nil, fields); err != nil {
+			return r, err
+		}
+	}
+	var mismatch *json.UnmarshalTypeError
+	if err := json.Unmarshal(line, &r.Reply); errors.As(err, &mismatch) {
+		return r, fmt.Errorf("has the wrong type of value in %q", mismatch.Field)
+	} else if err != nil {
+		return r, errors.New("is not a reply")
+	}
+	if r.Object != nil && string(r.Object) != "null" {
+		return r, errors.New(`has an "object" that is not a JSON object`)
+	}
+	if r.kind() == "" {
+		return r, errors.New("must have exactly one of object, drop, ref, edge, status, finding, lookup, error and end")
+	}
+	return r, nil
+}
+
+// kind names the line's one field. It is empty if there are none or several.
+func (r *reply) kind() (kind string) {
+	for _, field := range []struct {
+		name string
+		set  bool
+	}{
+		{"describe", r.Describe != nil}, {"object", r.tree != nil}, {"drop", r.Drop}, {"ref", r.Ref != nil},
+		{"edge", r.Edge != nil}, {"status", r.Status != nil}, {"finding", r.Finding != nil},
+		{"lookup", r.Lookup != nil}, {"error", r.Error != ""}, {"end", r.End},
+	} {
+		if field.set && kind != "" {
+			return ""
+		} else if field.set {
+			kind = field.name
+		}
+	}
+	return kind
+}
+
+func decodePath(steps []any) (pipeline.Path, error) {
+	var path pipeline.Path
+	for _, step := range steps {
+		switch step := step.(type) {
+		case string:
+			path = append(path, step)
+			continue
+		case float64:
+			if step >= 0 && step <= math.MaxInt32 && step == math.Trunc(step) {
+				path = append(path, int(step))
+				continue
+			}
+		}
+		return nil, errors.New("a path may hold only keys and list indexes")
+	}
+	return path, nil
+}

@@ -81,7 +81,7 @@ func (c *call) accept(tree map[string]any, given *pipeline.Object) (*pipeline.Ob
 		return c.fail(given, err)
 	}
 	if c.hook == abi.Rebase {
-		if err := checkSameIdentity(given, obj); err != nil {
+		if err := checkSameIdentity(given, obj, c.env.App.LabelKey); err != nil {
 			return nil, fail(err)
 		}
 	}
@@ -103,10 +103,12 @@ func (c *call) accept(tree map[string]any, given *pipeline.Object) (*pipeline.Ob
 	return given.WithTree(tree), nil
 }
 
-// checkSameIdentity also covers the fields that make a write hit only the object that was planned.
-func checkSameIdentity(given, obj *pipeline.Object) error {
+// checkSameIdentity also covers the fields that make a write hit only the object that was
+// planned, and the label without which the app would lose track of it.
+func checkSameIdentity(given, obj *pipeline.Object, appLabel string) error {
 	for _, path := range []pipeline.Path{
-		{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"}, {"metadata", "uid"}, {"metadata", "resourceVersion"},
+		{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"},
+		{"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "labels", appLabel},
 	} {
 		if before, after := given.Text(path...), obj.Text(path...); before != after {
 			return fmt.Errorf("it changed %s from %q to %q, but a rebase must keep an object's identity", path, before, after)

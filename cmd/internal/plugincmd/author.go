@@ -1,0 +1,151 @@
+package plugincmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/cmd/internal/plugincmd/internal/golden"
+	"davit.dev/davit/cmd/internal/plugincmd/internal/project"
+	"davit.dev/davit/plugins"
+)
+
+func newNewCommand() *cobra.Command {
+	var language string
+	cmd := &cobra.Command{
+		Use:   "new DIR",
+		Short: "Start a plugin project",
+		Long: `Writes a working transform with a golden test into DIR, which must be new or empty.
+The plugin is named after the folder. A Go project gets its own copy of the SDK, and builds with no network.`,
+		Example: `  davit plugin new team-label
+  davit plugin new team-label-rs --lang rust`,
+		Args: arguments(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := project.Create(args[0], language)
+			if err != nil {
+				return err
+			}
+			say(cmd, "Created plugin %s in %s. Next:\n  %[3]s test %[2]s\n  %[3]s build %[2]s -o %[1]s.wasm", name, args[0], cmd.Parent().CommandPath())
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&language, "lang", "go", "The `language`: go or rust")
+	return cmd
+}
+
+func newBuildCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:     "build DIR -o FILE",
+		Short:   "Compile a Go or Rust project to a WASM module",
+		Long:    "Runs the go or cargo on your PATH, for WASI preview 1. FILE is replaced only if the build succeeds.",
+		Example: "  davit plugin build team-label -o team-label.wasm",
+		Args:    arguments(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if output == "" {
+				return errors.New("say where to write the module, with -o FILE")
+			}
+			module, err := project.Build(cmd.Context(), args[0], cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			return writeModule(cmd, output, module)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "Write the module to `FILE`")
+	return cmd
+}
+
+func writeModule(cmd *cobra.Command, path string, module []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, module, 0o644); err != nil { //nolint:gosec // a module is for sharing
+		return err
+	}
+	say(cmd, "Wrote %s (%.1f MB)", path, float64(len(module))/1e6)
+	return nil
+}
+
+func newTestCommand(hosts hostSource) *cobra.Command {
+	var update bool
+	var ref string
+	cmd := &cobra.Command{
+		Use:   "test DIR",
+		Short: "Run a project's golden cases in the sandbox",
+		Long: `Builds DIR, and runs every hook on each folder in DIR/testdata. A case has these files:
+
+  input.yaml     the manifests
+  live.yaml      the app's objects in the cluster (optional)
+  cluster.yaml   other objects that a lookup can find (optional)
+  options.yaml   config, grants and limits, as in a pipeline file (optional)
+  expected.yaml  the result, which --update writes`,
+		Example: `  davit plugin test team-label
+
+  # Accept the new results, then review them with git diff
+  davit plugin test team-label --update`,
+		Args: arguments(1),
+		RunE: hosts.with(func(cmd *cobra.Command, host *plugins.Host, args []string) error {
+			cases, err := golden.Find(args[0])
+			if err != nil {
+				return err
+			}
+			var module *plugins.Module
+			if ref != "" {
+				module, err = host.Open(cmd.Context(), ref, "")
+			} else {
+				module, err = buildAndOpen(cmd, host, args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return runCases(cmd, module, cases, update)
+		}),
+	}
+	cmd.Flags().BoolVar(&update, "update", false, "Write each case's result to its expected.yaml")
+	cmd.Flags().StringVar(&ref, "plugin", "", "Test the module at `REF` instead of building DIR, as for another language")
+	return cmd
+}
+
+func buildAndOpen(cmd *cobra.Command, host *plugins.Host, dir string) (*plugins.Module, error) {
+	module, err := project.Build(cmd.Context(), dir, cmd.ErrOrStderr())
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "davit-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	path := filepath.Join(scratch, "plugin.wasm")
+	if err := os.WriteFile(path, module, 0o600); err != nil {
+		return nil, err
+	}
+	return host.Open(cmd.Context(), path, "")
+}
+
+func runCases(cmd *cobra.Command, module *plugins.Module, cases []golden.Case, update bool) error {
+	failed := 0
+	for _, c := range cases {
+		updated, err := c.Run(cmd.Context(), module, update)
+		switch {
+		case cmd.Context().Err() != nil:
+			return context.Cause(cmd.Context())
+		case err != nil:
+			failed++
+			say(cmd, "FAIL     %s\n%v", c.Name(), err)
+		case updated:
+			say(cmd, "updated  %s", c.Name())
+		default:
+			say(cmd, "ok       %s", c.Name())
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d cases failed; if the new results are right, run again with --update", failed, len(cases))
+	}
+	return nil
+}

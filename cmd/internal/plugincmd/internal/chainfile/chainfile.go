@@ -1,0 +1,239 @@
+// Package chainfile reads and pins the file that --pipeline names.
+package chainfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins"
+)
+
+// format is the newest format that this release reads.
+const format = 1
+
+var validDigest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// File is a pipeline file.
+type File struct {
+	Steps []Step
+
+	path string
+	text []byte
+	tree map[string]any
+}
+
+// Step is one use of a plugin.
+type Step struct {
+	// Ref is ready to open: a relative path has been joined to the file's folder.
+	Ref     string
+	Digest  string
+	Options plugins.Options
+	// Source is where the step is written. The line is 0 if it cannot be told.
+	Source pipeline.Source
+}
+
+// Read reads a pipeline file, and reports all that is wrong with its steps at once.
+func Read(path string) (*File, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the pipeline file: %w", err)
+	}
+	decoded, err := manifest.Decode(path, text)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{path: path, text: text}
+	f.tree, _ = decoded.(map[string]any)
+	entries, err := f.checkTop()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var errs []error
+	for i, line := range refLines(text, entries) {
+		step, err := readStep(entries[i], filepath.Dir(path))
+		step.Source = pipeline.Source{File: path, Line: line}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: plugins[%d]: %w", step.Source, i, err))
+		}
+		f.Steps = append(f.Steps, step)
+	}
+	return f, errors.Join(errs...)
+}
+
+func (f *File) checkTop() ([]any, error) {
+	switch number, _ := f.tree["format"].(int64); {
+	case number > format:
+		return nil, fmt.Errorf("it has format %d, but this davit reads only format %d; upgrade davit", number, format)
+	case number != format:
+		return nil, fmt.Errorf(`a pipeline file starts with "format: %d", and lists its steps under "plugins"`, format)
+	}
+	if err := checkKeys(f.tree, "format", "plugins"); err != nil {
+		return nil, err
+	}
+	entries, isList := f.tree["plugins"].([]any)
+	if !isList {
+		return nil, errors.New(`"plugins" must be a list of steps`)
+	}
+	return entries, nil
+}
+
+func readStep(entry any, dir string) (step Step, err error) {
+	fields, _ := entry.(map[string]any)
+	ref, _ := fields["ref"].(string)
+	step.Ref = resolve(ref, dir)
+	if step.Options, err = ReadOptions(fields, "ref", "digest"); err != nil {
+		return step, err
+	}
+	if ref == "" {
+		return step, errors.New(`a step needs a "ref": a path or oci://HOST/NAME:TAG`)
+	}
+	if digest, pinned := fields["digest"]; pinned {
+		if step.Digest, _ = digest.(string); !validDigest.MatchString(step.Digest) {
+			return step, errors.New(`"digest" must be sha256: and 64 hex digits; "davit plugin lock" writes it`)
+		}
+	}
+	return step, nil
+}
+
+func resolve(ref, dir string) string {
+	if location, isKRM := strings.CutPrefix(ref, "krm:"); isKRM {
+		return "krm:" + resolve(location, dir)
+	}
+	if strings.HasPrefix(ref, "oci://") || filepath.IsAbs(ref) {
+		return ref
+	}
+	return filepath.Join(dir, filepath.FromSlash(ref))
+}
+
+// ReadOptions reads the keys of a step that say how to run its module. Other keys are an
+// error, unless they are listed.
+func ReadOptions(fields map[string]any, otherKeys ...string) (options plugins.Options, err error) {
+	if err := checkKeys(fields, append(otherKeys, "name", "config", "resourceMatchers", "grants", "timeout", "memory")...); err != nil {
+		return options, err
+	}
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if err := readOption(&options, key, fields[key]); err != nil {
+			errs = append(errs, fmt.Errorf("%q: %w", key, err))
+		}
+	}
+	return options, errors.Join(errs...)
+}
+
+func readOption(options *plugins.Options, key string, value any) (err error) {
+	switch key {
+	case "name":
+		return convert(value, &options.Name, "a string")
+	case "grants":
+		return convert(value, &options.Grants, "a list, such as [secrets]")
+	case "config":
+		config, isMap := value.(map[string]any)
+		if options.Config = cloneMaps(config); !isMap && value != nil {
+			return errors.New("must be a map")
+		}
+	case "resourceMatchers":
+		if err := convert(value, &options.Match, "a list of matchers"); err != nil {
+			return err
+		}
+		return checkMatchers(options.Match)
+	case "timeout":
+		options.Timeout, err = ParseTimeout(fmt.Sprint(value))
+	case "memory":
+		options.Memory, err = ParseMemory(fmt.Sprint(value))
+	}
+	return err
+}
+
+// cloneMaps gives a step its own config to override, since steps may share one by an alias.
+func cloneMaps(tree map[string]any) map[string]any {
+	clone := make(map[string]any, len(tree))
+	for key, value := range tree {
+		if inner, isMap := value.(map[string]any); isMap {
+			value = cloneMaps(inner)
+		}
+		clone[key] = value
+	}
+	return clone
+}
+
+func convert(value, target any, want string) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var mismatch *json.UnmarshalTypeError
+	if err := decoder.Decode(target); errors.As(err, &mismatch) {
+		return errors.New(strings.TrimSpace(mismatch.Field + " has the wrong type; write " + want))
+	} else if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// checkMatchers refuses what would select nothing, and so would silently turn a check off.
+func checkMatchers(matchers pipeline.Matchers) error {
+	if len(matchers) == 0 {
+		return errors.New("an empty list of matchers selects nothing; leave it out to select everything")
+	}
+	for _, m := range matchers {
+		var kinds map[string]any
+		err := convert(m, &kinds, "a matcher")
+		switch {
+		case err != nil:
+		case len(kinds) != 1:
+			err = errors.New("each matcher has exactly one key, such as apiGroupKindMatcher")
+		case m.Any != nil:
+			err = checkMatchers(m.Any.Matchers)
+		case m.And != nil:
+			err = checkMatchers(m.And.Matchers)
+		case m.Not != nil:
+			err = checkMatchers(pipeline.Matchers{m.Not.Matcher})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkKeys(fields map[string]any, known ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if !slices.Contains(known, key) {
+			return fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// ParseTimeout reads a duration such as 30s.
+func ParseTimeout(text string) (time.Duration, error) {
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		return 0, fmt.Errorf("%q is not a duration such as 30s", text)
+	}
+	return timeout, nil
+}
+
+// ParseMemory reads a size as Kubernetes writes it, such as 256Mi. A final B is allowed.
+func ParseMemory(text string) (int64, error) {
+	size, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
+	if err != nil || size.CmpInt64(1<<20) < 0 || size.CmpInt64(4<<30) > 0 {
+		return 0, fmt.Errorf("%q is not a size between 1Mi and 4Gi, such as 256Mi", text)
+	}
+	return size.Value(), nil
+}

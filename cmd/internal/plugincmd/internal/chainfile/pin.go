@@ -1,0 +1,110 @@
+package chainfile
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/pipeline"
+)
+
+var refLine = regexp.MustCompile(`^( *(?:- +)?)["']?ref["']? *:`)
+
+// refLines finds the line of each step's "ref" key, or 0 where the step is not a block map.
+func refLines(text []byte, entries []any) []int {
+	lines := strings.SplitAfter(string(text), "\n")
+	found := make([]int, len(entries))
+	next := 0
+	for i, entry := range entries {
+		ref, _ := pipeline.Path{"ref"}.Get(entry)
+		want, isText := ref.(string)
+		if at := slices.IndexFunc(lines[next:], func(line string) bool {
+			return isText && refLine.MatchString(line) && strings.Contains(line, want)
+		}); at >= 0 {
+			next += at + 1
+			found[i] = next
+		}
+	}
+	return found
+}
+
+// Pin writes a digest for each step into the file, keeping its comments and layout.
+func (f *File) Pin(digests []string) error {
+	want := pipeline.NewObject(f.tree, pipeline.Source{})
+	for i, digest := range digests {
+		want = want.With(pipeline.Path{"plugins", i, "digest"}, digest)
+	}
+	if pipeline.Equal(want.Tree(), f.tree) {
+		return nil
+	}
+	text := f.edited(digests)
+	if got, err := manifest.Decode(f.path, text); err != nil || !pipeline.Equal(got, want.Tree()) {
+		switch {
+		case bytes.HasPrefix(bytes.TrimSpace(f.text), []byte("{")):
+			if text, err = manifest.JSON(want.Tree()); err != nil {
+				return err
+			}
+		case !bytes.Contains(f.text, []byte("#")):
+			text = manifest.YAML(want.Tree())
+		default:
+			return fmt.Errorf(`%s: cannot add digests without losing its comments; write each step's "ref" on a line of its own`, f.path)
+		}
+	}
+	return replaceFile(f.path, text)
+}
+
+// edited is a guess at the pinned text, which Pin checks by reading it back.
+func (f *File) edited(digests []string) []byte {
+	lines := strings.SplitAfter(string(f.text), "\n")
+	newline := "\n"
+	if bytes.Contains(f.text, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	digestLines := linesWithDigests(lines)
+	for i, step := range f.Steps {
+		if step.Digest != "" && len(digestLines[step.Digest]) > 0 {
+			at := digestLines[step.Digest][0]
+			digestLines[step.Digest] = digestLines[step.Digest][1:]
+			lines[at] = strings.Replace(lines[at], step.Digest, digests[i], 1)
+		} else if at := step.Source.Line - 1; at >= 0 {
+			indent := strings.Repeat(" ", len(refLine.FindStringSubmatch(lines[at])[1]))
+			lines[at] = strings.TrimRight(lines[at], "\r\n") + newline + indent + "digest: " + digests[i] + newline
+		}
+	}
+	return []byte(strings.Join(lines, ""))
+}
+
+var digestLine = regexp.MustCompile(`^[^#]*\bdigest["']? *: *["']?(sha256:[0-9a-f]{64})`)
+
+func linesWithDigests(lines []string) map[string][]int {
+	found := map[string][]int{}
+	for at, line := range lines {
+		if match := digestLine.FindStringSubmatch(line); match != nil {
+			found[match[1]] = append(found[match[1]], at)
+		}
+	}
+	return found
+}
+
+// replaceFile leaves either the old content or the new, and keeps the file's mode and links to it.
+func replaceFile(path string, text []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	defer func() { _ = os.Remove(partial) }()
+	if err := os.WriteFile(partial, text, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
+}

@@ -1,0 +1,115 @@
+package diff
+
+import (
+	"maps"
+	"slices"
+
+	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/pipeline"
+)
+
+var (
+	serverMetadata    = []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"}
+	hiddenAnnotations = append([]string{marks.Identity, marks.Fingerprint, marks.VersionStamp}, marks.KappHistory...)
+)
+
+// visible returns obj as a diff shows it: without status and bookkeeping.
+func visible(obj *pipeline.Object) *pipeline.Object {
+	tree, metadata := maps.Clone(obj.Tree()), maps.Clone(obj.Map("metadata"))
+	delete(tree, "status")
+	for _, key := range serverMetadata {
+		delete(metadata, key)
+	}
+	tree["metadata"] = metadata
+	return withoutAnnotations(obj.WithTree(tree), hiddenAnnotations)
+}
+
+// withoutAnnotations also drops the map of annotations if it ends up empty.
+func withoutAnnotations(obj *pipeline.Object, keys []string) *pipeline.Object {
+	path := pipeline.Path{"metadata", "annotations"}
+	annotations := obj.Map(path...)
+	if slices.ContainsFunc(keys, obj.HasAnnotation) {
+		annotations = maps.Clone(annotations)
+		for _, key := range keys {
+			delete(annotations, key)
+		}
+		obj = obj.With(path, annotations)
+	}
+	if len(annotations) == 0 {
+		return obj.Without(path)
+	}
+	return obj
+}
+
+// sendable returns what a write of desired sends. Live is nil for a create.
+func (r *run) sendable(manifest, desired, live *pipeline.Object) *pipeline.Object {
+	sent := withoutAnnotations(r.withoutUnsent(desired), hiddenAnnotations)
+	sent = sent.With(marks.Annotation(marks.Identity), marks.IdentityOf(sent))
+	// A hash of a Secret would let anyone who sees annotations test guesses. And
+	// what a user's rule kept is not in the manifest, so its hash proves nothing.
+	if !isSecret(sent) && !rebasedByUser(manifest, desired) {
+		sent = sent.With(marks.Annotation(marks.Fingerprint), fingerprint(r.withoutUnsent(manifest)))
+	}
+	if r.VersionAnnotation != "" && r.env.App.Version != "" {
+		sent = sent.With(marks.Annotation(r.VersionAnnotation), r.env.App.Version).
+			With(marks.Annotation(marks.VersionStamp), r.VersionAnnotation)
+	}
+	if live == nil {
+		for _, key := range serverMetadata {
+			sent = sent.Without(pipeline.Path{"metadata", key})
+		}
+		return sent
+	}
+	// Without a status subresource, a PUT that has no status would erase it.
+	if status, ok := live.Get("status"); ok && live.ID().IsCustom() && !hasStatusManager(live) {
+		sent = sent.With(pipeline.Path{"status"}, status)
+	}
+	// The server keeps managedFields that are left out, and they are bulky.
+	sent = sent.Without(pipeline.Path{"metadata", "managedFields"})
+	if version, ok := live.Get("metadata", "resourceVersion"); ok {
+		sent = sent.With(pipeline.Path{"metadata", "resourceVersion"}, version)
+	}
+	return sent
+}
+
+func hasStatusManager(live *pipeline.Object) bool {
+	return slices.ContainsFunc(live.Managers(), func(m pipeline.Manager) bool { return m.Subresource == "status" })
+}
+
+func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }
+
+// rebasedByUser reports whether a stage that is not built in changed the manifest
+// on its way to desired.
+func rebasedByUser(manifest, desired *pipeline.Object) bool {
+	stages := desired.Stages()
+	rebasers := stages[min(len(manifest.Stages()), len(stages)):]
+	return slices.ContainsFunc(rebasers, func(stage pipeline.Origin) bool { return stage.Kind != pipeline.FromBuiltin })
+}
+
+// stampKeys returns the annotations that hold an app version, now or until now.
+func stampKeys(objects ...*pipeline.Object) []string {
+	var keys []string
+	for _, obj := range objects {
+		if key, _ := obj.Annotation(marks.VersionStamp); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// restamped returns live with the app version and identity that sent has, and
+// nothing else changed; or live itself if it has them.
+func (r *run) restamped(live, sent *pipeline.Object) *pipeline.Object {
+	keys := append(stampKeys(live, sent), marks.VersionStamp)
+	if r.env.Cluster != nil && !r.env.App.Owns(live) {
+		keys = append(keys, marks.Identity)
+	}
+	for _, key := range keys {
+		if value, ok := sent.Annotation(key); ok {
+			live = live.With(marks.Annotation(key), value)
+		} else {
+			live = live.Without(marks.Annotation(key))
+		}
+	}
+	return live
+}

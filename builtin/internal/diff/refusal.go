@@ -1,0 +1,113 @@
+package diff
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/pipeline"
+)
+
+// The server gives most refusals no code of their own, so this file reads their
+// text. Nothing else in the package does.
+
+func statusOf(err error) metav1.Status {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		return status.Status()
+	}
+	return metav1.Status{}
+}
+
+func says(err error, phrases ...string) bool {
+	message := statusOf(err).Message
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// isRefusal tells the server's verdict on an object from a failure to get one.
+func isRefusal(err error) bool {
+	code := statusOf(err).Code
+	return code >= 400 && code < 500 && code != http.StatusUnauthorized && code != http.StatusTooManyRequests ||
+		says(err, "denied the request", "too large", "larger than max")
+}
+
+// isAbout reports whether err names the object itself, not its namespace or kind.
+func isAbout(err error, id pipeline.ID) bool {
+	details := statusOf(err).Details
+	return details != nil && details.Name == id.Name && (details.Kind != "namespaces" || id.Kind == "Namespace")
+}
+
+// whyNoAnswer says why the server could not judge a dry-run, or returns "".
+func whyNoAnswer(err error) string {
+	switch {
+	case apierrors.IsForbidden(err) && says(err, "cannot update resource", "cannot create resource"),
+		apierrors.IsForbidden(err) && statusOf(err).Details == nil && !says(err, "denied"):
+		return "you may not dry-run this write"
+	case says(err, "does not support dry run", "does not support dry-run", "dryRun is not supported"):
+		return "the server or one of its webhooks does not support dry-runs"
+	case says(err, "failed calling webhook", "conversion webhook for"):
+		return "a webhook that the dry-run needs does not answer"
+	}
+	return ""
+}
+
+func isPolicy(err error) bool { return says(err, "admission webhook", "AdmissionPolicy") }
+
+func isQuota(err error) bool { return apierrors.IsForbidden(err) && says(err, "exceeded quota") }
+
+// isAllocation reports whether all that is wrong is a port or IP that is taken.
+func isAllocation(err error) bool {
+	details := statusOf(err).Details
+	return apierrors.IsInvalid(err) && details != nil && len(details.Causes) > 0 &&
+		!slices.ContainsFunc(details.Causes, func(cause metav1.StatusCause) bool {
+			return !strings.Contains(cause.Message, "already allocated")
+		})
+}
+
+// isMalformed reports a refusal that nothing else in the cluster has a part in.
+func isMalformed(err error) bool {
+	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !isPolicy(err) && !isAllocation(err) && whyNoAnswer(err) == ""
+}
+
+// heldByOldObject reports whether a create fails only for what the object that it
+// replaces gives back.
+func heldByOldObject(err error) bool {
+	return apierrors.IsAlreadyExists(err) || isAllocation(err) || isQuota(err)
+}
+
+// refusalFinding turns a refusal into an error at the line of the field it names.
+func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal error) error {
+	var path pipeline.Path
+	if details := statusOf(refusal).Details; details != nil && len(details.Causes) > 0 {
+		path = resolvePath(sent.Tree(), details.Causes[0].Field)
+	}
+	message := "the server refuses to " + string(op) + " it: " + refusal.Error()
+	switch {
+	case apierrors.IsAlreadyExists(refusal):
+		message += "; to take it over, deploy again with --existing-non-labeled-resources-check"
+	case apierrors.IsNotFound(refusal) && says(refusal, "namespaces"):
+		message += "; create the namespace, or add it to the manifests"
+	case (isQuota(refusal) || isAllocation(refusal) || isPolicy(refusal)) && len(r.pending.prunes) > 0:
+		message += "; if what is to be pruned afterwards is in the way (" + listIDs(r.pending.prunes) + "), use --prune-first"
+	case op == pipeline.Update && apierrors.IsInvalid(refusal) && says(refusal, "immutable", "Forbidden", "may not change"):
+		message += "; to delete and recreate it, annotate it with " + marks.UpdateStrategy + ": " + string(pipeline.FallbackOnReplace)
+	}
+	return sent.Finding(pipeline.Error, path, message)
+}
+
+func listIDs(ids []pipeline.ID) string {
+	const named = 5
+	var names []string
+	for _, id := range ids[:min(len(ids), named)] {
+		names = append(names, id.String())
+	}
+	if len(ids) > named {
+		names = append(names, "and more")
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/builtin/internal/spelling"
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/pipeline"
+)
+
+func unknownField(warning string) (field string, ok bool) {
+	quoted, ok := strings.CutPrefix(warning, "unknown field ")
+	field, err := strconv.Unquote(quoted)
+	return field, ok && err == nil
+}
+
+func (r *run) reportWarnings(ctx context.Context, sent *pipeline.Object, warnings []string) {
+	r.reportTypos(ctx, sent, warnings)
+	for _, warning := range warnings {
+		if _, isTypo := unknownField(warning); !isTypo && !r.HideServerWarnings {
+			r.env.Report(sent.Finding(pipeline.Warning, nil, warning))
+		}
+	}
+}
+
+// reportTypos reports the fields that the server said it would drop.
+func (r *run) reportTypos(ctx context.Context, sent *pipeline.Object, warnings []string) {
+	for _, warning := range warnings {
+		field, ok := unknownField(warning)
+		if !ok {
+			continue
+		}
+		path := resolvePath(sent.Tree(), field)
+		suggestion := manifest.Suggest(sent.APIVersion(), sent.ID().Kind, path)
+		if id := sent.ID(); id.IsCustom() {
+			// The suggestion is a courtesy, so not being allowed to read the CRD is fine.
+			kind, _ := r.env.Cluster.Kind(sent.APIVersion(), id.Kind)
+			crd, _ := r.env.Cluster.Get(ctx, "apiextensions.k8s.io/v1",
+				pipeline.ID{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: kind.Resource + "." + id.Group})
+			walkSchema(nil, sent.Tree(), schemaOf(crd, sent), func(unknown pipeline.Path, known []string) {
+				if slices.Equal(unknown, path) {
+					suggestion = nearest(unknown, known)
+				}
+			})
+		}
+		r.reportTypo(sent, path, field, suggestion)
+	}
+}
+
+// reportSchemaTypos does the server's part for a CRD that it does not have yet.
+func (r *run) reportSchemaTypos(sent, crd *pipeline.Object) {
+	walkSchema(nil, sent.Tree(), schemaOf(crd, sent), func(unknown pipeline.Path, known []string) {
+		r.reportTypo(sent, unknown, unknown.String(), nearest(unknown, known))
+	})
+}
+
+func (r *run) reportTypo(sent *pipeline.Object, path pipeline.Path, field, suggestion string) {
+	if r.env.Applying {
+		return // Said when the plan was made.
+	}
+	message := "unknown field " + strconv.Quote(field) + ", which the server drops"
+	if suggestion != "" {
+		message += ": did you mean " + strconv.Quote(suggestion) + "?"
+	} else {
+		message += ": check its spelling and indentation"
+	}
+	r.env.Report(sent.Finding(pipeline.Warning, path, message))
+}
+
+func nearest(unknown pipeline.Path, known []string) string {
+	key, _ := unknown[len(unknown)-1].(string)
+	return spelling.Nearest(key, known)
+}
+
+func schemaOf(crd, obj *pipeline.Object) map[string]any {
+	for i := range crd.List("spec", "versions") {
+		if obj.APIVersion() == crd.Text("spec", "group")+"/"+crd.Text("spec", "versions", i, "name") {
+			return crd.Map("spec", "versions", i, "schema", "openAPIV3Schema")
+		}
+	}
+	return nil
+}
+
+// walkSchema visits the fields that a structural schema would have pruned.
+func walkSchema(path pipeline.Path, node any, schema map[string]any, visit func(unknown pipeline.Path, known []string)) {
+	if schema == nil {
+		return
+	}
+	items, _ := node.([]any)
+	for i, item := range items {
+		itemSchema, _ := schema["items"].(map[string]any)
+		walkSchema(path.Child(i), item, itemSchema, visit)
+	}
+	fields, _ := node.(map[string]any)
+	properties, _ := schema["properties"].(map[string]any)
+	isResource := len(path) == 0 || schema["x-kubernetes-embedded-resource"] == true
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if isResource && (key == "apiVersion" || key == "kind" || key == "metadata") {
+			continue
+		}
+		inner := properties[key]
+		if inner == nil {
+			inner = schema["additionalProperties"]
+		}
+		if inner == nil && schema["x-kubernetes-preserve-unknown-fields"] != true {
+			visit(path.Child(key), slices.Sorted(maps.Keys(properties)))
+		}
+		innerSchema, _ := inner.(map[string]any)
+		walkSchema(path.Child(key), fields[key], innerSchema, visit)
+	}
+}
+
+// resolvePath reads a field path as the server prints it, as far as the tree has
+// it. Keys may hold dots, so only the tree can tell where one ends.
+func resolvePath(node any, field string) pipeline.Path {
+	field = strings.TrimPrefix(field, ".")
+	if inner, bracketed := strings.CutPrefix(field, "["); bracketed {
+		text, rest, _ := strings.Cut(inner, "]")
+		var part any = text
+		if index, err := strconv.Atoi(text); err == nil {
+			part = index
+		}
+		if value, ok := (pipeline.Path{part}).Get(node); ok {
+			return append(pipeline.Path{part}, resolvePath(value, rest)...)
+		}
+		return nil
+	}
+	fields, _ := node.(map[string]any)
+	for end := len(field); end > 0; end = strings.LastIndexAny(field[:end], ".[") {
+		if value, ok := fields[field[:end]]; ok {
+			return append(pipeline.Path{field[:end]}, resolvePath(value, field[end:])...)
+		}
+	}
+	return nil
+}

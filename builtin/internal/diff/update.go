@@ -1,0 +1,236 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/pipeline"
+)
+
+// update is the comparison of one manifest with its live object.
+type update struct {
+	*run
+	*pipeline.Change
+	sent       *pipeline.Object // what a write would send
+	wanted     *pipeline.Object // the visible part of sent
+	before     *pipeline.Object // the visible part of Live
+	provenance provenance
+}
+
+func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
+	u := &update{run: r, Change: change, before: visible(change.Live)}
+	u.sent = r.sendable(change.Manifest, change.Desired, change.Live)
+	u.wanted, u.provenance = visible(u.sent), r.provenance(change, u.sent)
+	u.Adopts = r.env.Cluster != nil && !r.env.App.Labels(change.Live)
+	switch {
+	case r.env.Cluster == nil:
+		u.conclude(u.wanted, u.causes(u.wanted))
+	case !r.DryRunEverything && u.provablyUnchanged():
+		u.Reason = "the cluster has what the manifest says, and nobody else has edited it"
+		u.conclude(nil, nil)
+	default:
+		return u.compare(ctx)
+	}
+	return nil
+}
+
+// unstamped returns one side of the diff without the app version.
+func (u *update) unstamped(side *pipeline.Object) *pipeline.Object {
+	return withoutAnnotations(side, stampKeys(u.Live, u.sent))
+}
+
+func (u *update) compare(ctx context.Context) error {
+	if crd, ok := u.pending.definition(u.ID); ok {
+		u.approximate(changedByPlan(crd.ID()), crd.ID())
+		u.reportSchemaTypos(u.sent, crd)
+		return nil
+	}
+	reply, warnings, err := u.env.Cluster.DryRun(ctx, pipeline.Update, u.sent)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) && isAbout(err, u.ID) {
+		return u.moved(ctx, u.Change)
+	}
+	if err != nil {
+		return u.refused(ctx, err)
+	}
+	after := visible(reply)
+	causes, err := u.withoutVolatile(ctx, after)
+	if apierrors.IsConflict(err) {
+		return u.moved(ctx, u.Change)
+	} else if err != nil {
+		return u.refused(ctx, err)
+	}
+	u.reportWarnings(ctx, u.sent, warnings)
+	if mutators := u.pending.mutators(u.sent); len(mutators) > 0 {
+		if len(causes) == 0 && u.provenance != sameManifest {
+			u.approximate(changedByPlan(mutators[0]), mutators...)
+			return nil
+		}
+		u.Approximate = changedByPlan(mutators[0])
+	}
+	u.conclude(u.wanted.WithTree(after.Tree()), causes)
+	if u.Replaces {
+		return u.checkReplacement(ctx)
+	}
+	return nil
+}
+
+// approximate concludes from a local comparison.
+func (u *update) approximate(why string, needs ...pipeline.ID) {
+	after := u.predict()
+	u.Approximate = why
+	if u.conclude(after, u.causes(after)); u.Op == pipeline.Update && !u.MetadataOnly {
+		u.Needs = needs
+	}
+}
+
+// refused handles an update that the server would not take.
+func (u *update) refused(ctx context.Context, refusal error) error {
+	if why := whyNoAnswer(refusal); why != "" {
+		u.approximate(why)
+		return nil
+	}
+	if !isRefusal(refusal) {
+		return fmt.Errorf("%s: dry-run: %w", u.ID, refusal)
+	}
+	if needs := u.excuses(u.sent, refusal); len(needs) > 0 {
+		u.approximate(changedByPlan(needs[0]), needs...)
+		return nil
+	}
+	after := u.predict()
+	causes := u.causes(after)
+	if len(causes) == 0 && u.provenance == sameManifest {
+		// Admission set an immutable field when the object was created.
+		u.conclude(after, nil)
+		return nil
+	}
+	if len(causes) == 0 {
+		causes = []pipeline.Difference{{Path: pipeline.Path{"spec"}}}
+	}
+	u.conclude(after, causes)
+	_, _, isVersion := marks.VersionOf(u.Live)
+	switch {
+	case isVersion && !u.Adopts && !u.env.Applying, u.Strategy == pipeline.Skip:
+		// This update is never sent. A new version is checked as a create.
+		return nil
+	case u.Replaces, u.Strategy == pipeline.FallbackOnReplace && apierrors.IsInvalid(refusal):
+		u.Replaces, u.Restarts = true, runsPods(u.ID)
+		u.Reason += ", and the server refuses to update it in place"
+		return u.checkReplacement(ctx)
+	}
+	return u.refusalFinding(u.sent, pipeline.Update, refusal)
+}
+
+// checkReplacement makes sure that an object can be created again before it is
+// deleted. --validate=false does not waive that.
+func (u *update) checkReplacement(ctx context.Context) error {
+	_, _, err := u.env.Cluster.DryRun(ctx, pipeline.Create, u.Replacement)
+	switch {
+	case err == nil, heldByOldObject(err), whyNoAnswer(err) != "":
+		return nil
+	case !isRefusal(err):
+		return fmt.Errorf("%s: dry-run: %w", u.ID, err)
+	}
+	if u.Needs = u.excuses(u.Replacement, err); len(u.Needs) > 0 {
+		u.Approximate = changedByPlan(u.Needs[0])
+		return nil
+	}
+	return u.refusalFinding(u.Replacement, pipeline.Create, err)
+}
+
+// conclude completes the change. After is nil if it is known to equal before.
+func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) {
+	strategy := u.updateStrategy(u.Desired)
+	if len(causes) == 0 {
+		u.concludeUnchanged(after, strategy)
+		return
+	}
+	u.Op, u.Strategy, u.Before, u.After = pipeline.Update, strategy, u.before, after
+	u.Reason = describe(causes)
+	if u.Adopts {
+		u.Reason = "it joins the app"
+		// Joining an app is no reason to delete an object or to run a Job again.
+		if strategy != pipeline.Skip && !slices.ContainsFunc(causes, u.goesBeyondAdoption) {
+			u.Strategy = ""
+		}
+	}
+	if u.Strategy == pipeline.AlwaysReplace || u.Strategy == pipeline.FallbackOnReplace {
+		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
+	}
+	u.Replaces = u.Strategy == pipeline.AlwaysReplace
+	u.Restarts = u.Strategy != pipeline.Skip && (u.Replaces && runsPods(u.ID) || rollsPods(u.before, after))
+	u.Desired = u.sent
+}
+
+func (u *update) concludeUnchanged(after *pipeline.Object, strategy pipeline.Strategy) {
+	u.Op = pipeline.Noop
+	if u.Reason == "" {
+		u.Reason = "writing it would change nothing"
+	}
+	if after != nil {
+		u.explainHidden(after)
+	}
+	if strategy == pipeline.Skip {
+		return
+	}
+	if _, terminating := u.Live.Get("metadata", "deletionTimestamp"); terminating && u.env.Cluster != nil {
+		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
+		u.Op, u.Strategy, u.Replaces, u.Reason = pipeline.Update, pipeline.AlwaysReplace, true, "it is being deleted, and is created again once it is gone"
+		u.Desired, u.Before = u.sent, u.before
+		u.After = u.before.Without(pipeline.Path{"metadata", "deletionTimestamp"}).Without(pipeline.Path{"metadata", "deletionGracePeriodSeconds"})
+		return
+	}
+	// Start from the live object, so that nothing that a rule hides is sent along.
+	if restamped := u.restamped(u.Live, u.sent); restamped != u.Live {
+		u.Op, u.MetadataOnly, u.Reason = pipeline.Update, true, "its app version or identity annotation is out of date"
+		u.Desired = u.sent.WithTree(restamped.Without(pipeline.Path{"metadata", "managedFields"}).Tree())
+		u.Before, u.After = u.before, visible(u.Desired)
+	}
+}
+
+func (u *update) goesBeyondAdoption(cause pipeline.Difference) bool {
+	if cause.Path[0] == "metadata" || u.isOwnershipLabel(cause.Path) {
+		return false
+	}
+	only, _ := u.ownership(cause.Path, cause.After)
+	return !cause.Added || !pipeline.Equal(only, cause.After)
+}
+
+func describe(causes []pipeline.Difference) string {
+	const named = 3
+	var paths []string
+	for _, cause := range causes[:min(len(causes), named)] {
+		paths = append(paths, cause.Path.String())
+	}
+	text := strings.Join(paths, ", ")
+	if len(causes) > named {
+		text += fmt.Sprintf(" and %d more", len(causes)-named)
+	}
+	return text + " would change"
+}
+
+func runsPods(id pipeline.ID) bool {
+	return !id.IsCustom() && slices.Contains([]string{"Pod", "Job", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}, id.Kind)
+}
+
+func rollsPods(before, after *pipeline.Object) bool {
+	differs := func(path ...any) bool {
+		was, _ := before.Get(path...)
+		is, _ := after.Get(path...)
+		return !pipeline.Equal(was, is)
+	}
+	switch id := after.ID(); {
+	case id.Is("", "Pod"):
+		return differs("spec", "containers")
+	case id.Is("apps", "Deployment"), id.Is("apps", "StatefulSet"), id.Is("apps", "DaemonSet"):
+		paused, _ := after.Get("spec", "paused")
+		replicas, counted := after.Int("spec", "replicas")
+		return differs("spec", "template") && paused != true && (!counted || replicas > 0) &&
+			after.Text("spec", "updateStrategy", "type") != "OnDelete"
+	}
+	return false
+}

@@ -1,0 +1,82 @@
+package keep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/pipeline"
+)
+
+// scaled keeps replicas that the scale subresource owns or an autoscaler governs.
+type scaled struct{ pipeline.Origin }
+
+func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
+	rebased := make([]*pipeline.Object, len(pairs))
+	autoscalers := autoscalers{env: env, listed: map[string]bool{}}
+	for i, pair := range pairs {
+		desired := pair.Desired
+		// A custom resource may keep its count anywhere; its scale manager knows where.
+		for _, manager := range pair.Live.Managers() {
+			if manager.Subresource == "scale" {
+				for _, path := range manager.Paths() {
+					desired = fill(desired, pair.Live, path...)
+				}
+			}
+		}
+		// One is what built-in kinds default to, so only another count is at risk.
+		kept := fill(desired, pair.Live, "spec", "replicas")
+		if count, _ := kept.Int("spec", "replicas"); kept != desired && (count != 1 || kept.ID().IsCustom()) {
+			targeted, err := autoscalers.target(ctx, desired.ID())
+			if err != nil {
+				return nil, err
+			}
+			if targeted {
+				desired = kept
+			}
+		}
+		rebased[i] = desired
+	}
+	return rebased, nil
+}
+
+// autoscalers finds HorizontalPodAutoscalers, in the app and beside it.
+type autoscalers struct {
+	env     *pipeline.Env
+	targets map[pipeline.ID]bool
+	listed  map[string]bool
+}
+
+func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) {
+	if a.targets == nil {
+		a.targets = map[pipeline.ID]bool{}
+		a.add(a.env.Manifests)
+	}
+	if !a.targets[id] && !a.listed[id.Namespace] && a.env.Cluster != nil {
+		a.listed[id.Namespace] = true
+		live, err := a.env.Cluster.List(ctx, "autoscaling/v2", "HorizontalPodAutoscaler", id.Namespace, "")
+		if err != nil && !apierrors.IsForbidden(err) {
+			return false, fmt.Errorf("%s: look for its autoscaler: %w", id, err)
+		}
+		a.add(live)
+	}
+	return a.targets[id], nil
+}
+
+func (a *autoscalers) add(objects []*pipeline.Object) {
+	for _, obj := range objects {
+		// KEDA's ScaledObject names its target the same way, with these defaults.
+		if slices.Contains([]string{"HorizontalPodAutoscaler", "ScaledObject"}, obj.ID().Kind) {
+			target := pipeline.ID{Group: "apps", Kind: "Deployment", Namespace: obj.ID().Namespace, Name: obj.Text("spec", "scaleTargetRef", "name")}
+			if kind := obj.Text("spec", "scaleTargetRef", "kind"); kind != "" {
+				target.Kind = kind
+			}
+			if apiVersion := obj.Text("spec", "scaleTargetRef", "apiVersion"); apiVersion != "" {
+				target.Group = pipeline.GroupOf(apiVersion)
+			}
+			a.targets[target] = true
+		}
+	}
+}

@@ -1,0 +1,99 @@
+// Package refs finds the places where one manifest names another: those in
+// template rules, those that built-in kinds have, and explicit references.
+package refs
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/version"
+	"davit.dev/davit/pipeline"
+)
+
+// Stage is the built-in reference finder.
+type Stage struct {
+	pipeline.Origin
+	rules []config.TemplateRule
+}
+
+// New returns the stage for a Config's rules.
+func New(rules *config.Config) *Stage {
+	return &Stage{pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "references"}, rules.TemplateRules}
+}
+
+// Refs implements pipeline.RefFinder.
+func (s *Stage) Refs(_ context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]pipeline.Ref, error) {
+	targets := map[place][]*pipeline.Object{}
+	for _, obj := range slices.Concat(env.Manifests, version.NewIndex(env).Plain()) {
+		at := place{obj.ID().Namespace, obj.ID().Name}
+		if !slices.ContainsFunc(targets[at], func(other *pipeline.Object) bool { return other.ID() == obj.ID() }) {
+			targets[at] = append(targets[at], obj)
+			anywhere := place{anyNamespace, at.name}
+			targets[anywhere] = append(targets[anywhere], obj)
+		}
+	}
+	var refs []pipeline.Ref
+	var errs []error
+	for _, obj := range objects {
+		found := s.byRule(obj, targets)
+		for _, ref := range builtIn(obj) {
+			if !slices.ContainsFunc(found, func(other pipeline.Ref) bool { return slices.Equal(other.Path, ref.Path) }) {
+				found = append(found, ref)
+			}
+		}
+		named, err := explicit(obj)
+		refs, errs = append(append(refs, found...), named...), append(errs, err)
+	}
+	return refs, errors.Join(errs...)
+}
+
+type place struct{ namespace, name string }
+
+const anyNamespace = "*"
+
+func (s *Stage) byRule(obj *pipeline.Object, targets map[place][]*pipeline.Object) []pipeline.Ref {
+	var refs []pipeline.Ref
+	for _, rule := range s.rules {
+		for _, reference := range rule.Affected.References {
+			// The path rules out most objects, and sooner than the matchers would.
+			paths := reference.Path.Find(obj.Tree())
+			if len(paths) == 0 || !reference.Matches(obj) {
+				continue
+			}
+			for _, path := range paths {
+				if target := named(obj, obj.Map(path...), reference.NameKey, rule, targets); target != nil {
+					refs = append(refs, pipeline.Ref{From: obj.ID(), Path: path.Child(reference.NameKey), To: target.ID()})
+				}
+			}
+		}
+	}
+	return refs
+}
+
+// named returns the one object, among those that a rule selects, that the map
+// holder names. A name stays within its namespace unless holder gives another.
+func named(consumer *pipeline.Object, holder map[string]any, nameKey string, rule config.TemplateRule, targets map[place][]*pipeline.Object) *pipeline.Object {
+	name, _ := holder[nameKey].(string)
+	namespace, _ := holder["namespace"].(string)
+	namespaces := []string{namespace}
+	if namespace == "" && consumer.ID().Namespace != "" {
+		namespaces = []string{consumer.ID().Namespace, ""}
+	} else if namespace == "" {
+		namespaces = []string{"", anyNamespace}
+	}
+	differs := func(key, value string) bool {
+		given, _ := holder[key].(string)
+		return given != "" && given != value
+	}
+	for _, namespace := range namespaces {
+		matches := slices.DeleteFunc(slices.Clone(targets[place{namespace, name}]), func(target *pipeline.Object) bool {
+			return differs("kind", target.ID().Kind) || differs("apiVersion", target.APIVersion()) || !rule.Matches(target)
+		})
+		if len(matches) == 1 || len(matches) > 1 && namespace != anyNamespace {
+			return matches[0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package version
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/pipeline"
+)
+
+const defaultRetention = 5
+
+func retention(manifest *pipeline.Object) (int, error) {
+	text, ok := manifest.Annotation(marks.NumVersions)
+	if !ok {
+		return defaultRetention, nil
+	}
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 1 {
+		return 0, manifest.Finding(pipeline.Error, marks.Annotation(marks.NumVersions),
+			fmt.Sprintf("the annotation %s must be a whole number, 1 or more, not %q", marks.NumVersions, text))
+	}
+	return count, nil
+}
+
+// keep returns the live versions that stay. Surplus ones go only in the run that
+// makes a new version, so they are never a change by themselves.
+func (r *run) keep(ctx context.Context) ([]pipeline.ID, error) {
+	var kept []pipeline.ID
+	uses := &uses{run: r, byNamespace: map[string]*namespaceUses{}}
+	for plain, t := range r.targets {
+		group := r.live.groups[plain]
+		surplus := 0
+		if t.isNew {
+			count, _ := retention(t.manifest)
+			surplus = len(group) + 1 - count
+		}
+		for i, version := range group {
+			stays := i >= surplus
+			if !stays {
+				used, known, err := uses.of(ctx, t, version.object.ID().Name)
+				if err != nil {
+					return nil, err
+				}
+				// Without the right to see pods, keep one more, as kapp does.
+				stays = used || !known && i == surplus-1
+			}
+			if stays {
+				kept = append(kept, version.object.ID())
+			}
+		}
+	}
+	return kept, nil
+}
+
+// uses finds the versioned names that are still needed.
+type uses struct {
+	*run
+	byNamespace map[string]*namespaceUses
+}
+
+type namespaceUses struct {
+	names     map[string]bool
+	podsKnown bool
+}
+
+func (u *uses) of(ctx context.Context, t *target, name string) (used, known bool, err error) {
+	namespaces := map[string]bool{t.plain.Namespace: true}
+	for _, refs := range u.refs {
+		for _, ref := range refs {
+			if t.plain.Namespace == "" && ref.To == t.plain {
+				namespaces[ref.From.Namespace] = true
+			}
+		}
+	}
+	known = true
+	for namespace := range namespaces {
+		found, err := u.in(ctx, namespace)
+		if err != nil {
+			return false, false, err
+		}
+		used, known = used || found.names[name], known && found.podsKnown
+	}
+	return used, known, nil
+}
+
+// in looks at the namespace's running pods, and at the app's objects that this run
+// leaves as they are. It goes by name alone, which can only keep too much.
+func (u *uses) in(ctx context.Context, namespace string) (*namespaceUses, error) {
+	if found, ok := u.byNamespace[namespace]; ok {
+		return found, nil
+	}
+	found := &namespaceUses{names: map[string]bool{}, podsKnown: true}
+	u.byNamespace[namespace] = found
+	for _, obj := range u.untouched(namespace) {
+		found.collect(obj)
+	}
+	if namespace == "" || u.env.Cluster == nil {
+		return found, nil
+	}
+	pods, err := u.env.Cluster.List(ctx, "v1", "Pod", namespace, "")
+	if found.podsKnown = !apierrors.IsForbidden(err); err != nil && found.podsKnown {
+		return nil, fmt.Errorf("find the versions that pods still use: %w", err)
+	}
+	for _, pod := range pods {
+		_, terminating := pod.Get("metadata", "deletionTimestamp")
+		if phase := pod.Text("status", "phase"); !terminating && phase != "Succeeded" && phase != "Failed" {
+			found.collect(pod)
+		}
+	}
+	return found, nil
+}
+
+func (u *uses) untouched(namespace string) []*pipeline.Object {
+	touched := map[pipeline.ID]bool{}
+	for _, obj := range u.request.Objects {
+		strategy, _ := obj.Annotation(marks.UpdateStrategy)
+		touched[obj.ID()] = strategy != string(pipeline.Skip) && !obj.HasAnnotation(marks.Noop)
+	}
+	for _, obj := range u.request.Prunable {
+		if _, wanted := touched[obj.ID()]; !wanted {
+			touched[obj.ID()] = true
+		}
+	}
+	var objects []*pipeline.Object
+	for id, obj := range u.env.Live {
+		if id.Namespace == namespace && !touched[id] && u.env.App.Owns(obj) {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+var versionedName = regexp.MustCompile(`[\w.:-]+-ver-\d+`)
+
+func (n *namespaceUses) collect(obj *pipeline.Object) {
+	for key, value := range obj.Tree() {
+		if key != "metadata" && key != "status" {
+			n.collectNames(value)
+		}
+	}
+	for key, value := range obj.Map("metadata", "annotations") {
+		if marks.HasKey(key, marks.ExplicitRef) {
+			n.collectNames(value)
+		}
+	}
+}
+
+func (n *namespaceUses) collectNames(node any) {
+	switch node := node.(type) {
+	case map[string]any:
+		for _, value := range node {
+			n.collectNames(value)
+		}
+	case []any:
+		for _, value := range node {
+			n.collectNames(value)
+		}
+	case string:
+		if strings.Contains(node, "-ver-") {
+			for _, name := range versionedName.FindAllString(node, -1) {
+				n.names[name] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package version
+
+import (
+	"maps"
+
+	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/pipeline"
+)
+
+// resolveRefs finds the object that each reference means.
+func (r *run) resolveRefs() {
+	known := make(map[pipeline.ID]*pipeline.Object, len(r.env.Manifests))
+	for _, obj := range r.env.Manifests {
+		known[obj.ID()] = obj
+	}
+	r.refs = map[pipeline.ID][]pipeline.Ref{}
+	for _, ref := range r.request.Refs {
+		if known[ref.To] == nil && r.targets[ref.To] == nil {
+			ref.To = r.elsewhere(ref, known)
+		}
+		if ref.Explicit && r.targets[ref.To] == nil {
+			r.warnUnversioned(known[ref.From], ref, known[ref.To])
+		}
+		if known[ref.To] != nil || r.targets[ref.To] != nil {
+			r.refs[ref.From] = append(r.refs[ref.From], ref)
+		}
+	}
+}
+
+// elsewhere resolves a reference that names nothing in its namespace. It may mean
+// a cluster-scoped object or, if it has no namespace to start from, the only
+// versioned object of that name.
+func (r *run) elsewhere(ref pipeline.Ref, known map[pipeline.ID]*pipeline.Object) pipeline.ID {
+	clusterScoped := ref.To
+	clusterScoped.Namespace = ""
+	if known[clusterScoped] != nil || r.targets[clusterScoped] != nil {
+		return clusterScoped
+	}
+	if ref.To.Namespace != "" {
+		return ref.To
+	}
+	var found []pipeline.ID
+	for id := range r.targets {
+		if id.Name == ref.To.Name && id.Is(ref.To.Group, ref.To.Kind) {
+			found = append(found, id)
+		}
+	}
+	if len(found) == 1 {
+		return found[0]
+	}
+	return ref.To
+}
+
+func (r *run) warnUnversioned(consumer *pipeline.Object, ref pipeline.Ref, named *pipeline.Object) {
+	problem := "which is not in this app: check its apiVersion, kind, name and namespace"
+	if named != nil && isVersioned(named) {
+		problem = "which has no version yet, and is left out by a filter"
+	} else if named != nil {
+		problem = "which is not versioned: annotate it with " + marks.Versioned
+	}
+	r.env.Report(consumer.Finding(pipeline.Warning, ref.Path, "the explicit reference names "+ref.To.String()+", "+problem))
+}
+
+// targetOf returns the versioned object whose name a reference gets, or nil.
+func (r *run) targetOf(ref pipeline.Ref) *target {
+	if t := r.targets[ref.To]; t != nil && (!ref.PrefersPlain || !t.keepsOriginal) {
+		return t
+	}
+	return nil
+}
+
+// rewrite returns obj with its references naming the current versions.
+func (r *run) rewrite(obj *pipeline.Object) *pipeline.Object {
+	for _, ref := range r.refs[obj.ID()] {
+		t := r.targetOf(ref)
+		switch {
+		case t == nil:
+		case ref.Explicit:
+			obj = obj.With(ref.Path, renamed(obj.Text(ref.Path...), t.id().Name))
+		default:
+			obj = obj.With(ref.Path, t.id().Name)
+		}
+	}
+	return obj
+}
+
+// renamed rewrites an explicit reference as kapp does: as sorted block YAML.
+func renamed(reference, name string) string {
+	tree, _ := manifest.Decode("", []byte(reference)) // The refs stage has read it.
+	fields, _ := tree.(map[string]any)
+	rewritten := map[string]any{}
+	maps.Copy(rewritten, fields)
+	rewritten["name"] = name
+	return string(manifest.YAML(rewritten))
+}

@@ -7,6 +7,9 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
+// ownManager is the field manager of all that davit and kapp write.
+const ownManager = "kapp"
+
 // marks attaches values to paths. A mark holds for everything below its path.
 type marks[T any] struct {
 	values   []T
@@ -112,7 +115,7 @@ func (b *blame) addStage(stage pipeline.Origin, given, returned any, change *pip
 func otherManagers(live, shown *pipeline.Object) marks[string] {
 	var found marks[string]
 	for _, manager := range live.Managers() {
-		if isDeployTool(manager.Name) || manager.Subresource == "status" {
+		if manager.Name == ownManager || manager.Subresource == "status" {
 			continue
 		}
 		for _, path := range manager.Paths() {
@@ -123,8 +126,6 @@ func otherManagers(live, shown *pipeline.Object) marks[string] {
 	}
 	return found
 }
-
-func isDeployTool(manager string) bool { return manager == "davit" || manager == "kapp" }
 
 // ofOld says who is behind a value that goes away, or returns "".
 func (b *blame) ofOld(path pipeline.Path) string {

@@ -71,7 +71,7 @@ func (v View) ChangeYAML(change *pipeline.Change) string {
 		sent = change.Replacement
 	}
 	// Field ownership is the server's bookkeeping, and longer than most objects.
-	sent = v.Secrets.Mask(sent.Without(pipeline.Path{"metadata", "managedFields"}))
+	sent = v.mask(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)
 	return "---\n" + heading + "\n" + string(manifest.YAML(sent.Tree()))
 }
 

@@ -52,7 +52,7 @@ func (v View) Explain(q Question) *Explanation {
 	shown := q.outcome()
 	e := &Explanation{
 		Envelope: NewEnvelope("Explanation"), App: q.Plan.App, Path: q.Path.String(), Readiness: change.Readiness,
-		change: change, path: q.Path, shown: v.Secrets.Mask(shown),
+		change: change, path: q.Path, shown: v.mask(shown, change),
 	}
 	e.Change = v.changeEntry(change)
 	e.Change.Content = nil

@@ -63,7 +63,7 @@ func (v View) fieldOrigins(q Question, shown, masked *pipeline.Object) []FieldOr
 	t := tracer{View: v, change: q.Change, shown: shown, maskedShown: masked, sent: sentObject(q.Change)}
 	if live := q.Change.Live; live != nil {
 		t.live = withoutBookkeeping(live)
-		t.maskedLive, t.managers = v.Secrets.Mask(t.live), otherManagers(live, t.live)
+		t.maskedLive, t.managers = v.mask(t.live, q.Change), otherManagers(live, t.live)
 	}
 	fields := []FieldOrigin{}
 	if asked, ok := masked.Get(q.Path...); ok {
@@ -124,7 +124,7 @@ func (t tracer) trace(path pipeline.Path, masked any) FieldOrigin {
 			step.Value = &masked
 		} else if !edit.Removed {
 			// A former value is as secret as the present one, whatever held it then.
-			former, _ := t.Secrets.Mask(t.shown.With(path, edit.Value)).Get(path...)
+			former, _ := t.mask(t.shown.With(path, edit.Value), t.change).Get(path...)
 			step.Value = t.scrubbed(former)
 		}
 		field.FieldStep, field.History = step, append(field.History, step)

@@ -26,7 +26,7 @@ func (t tracer) removed() []FieldOrigin {
 			next = states[i+1]
 		}
 		for _, path := range t.goneFrom(earlier, t.asShownKind(next.Value)) {
-			value, _ := t.Secrets.Mask(earlier).Get(path...)
+			value, _ := t.mask(earlier, t.change).Get(path...)
 			set := FieldStep{Value: t.scrubbed(value), Origin: t.setter(states[:i+1], path)}
 			fields = append(fields, removal(path, next.Origin, set))
 		}
@@ -113,7 +113,7 @@ func withoutBookkeeping(obj *pipeline.Object) *pipeline.Object {
 	}
 	annotations := pipeline.Path{"metadata", "annotations"}
 	for key := range obj.Map(annotations...) {
-		if key == "kapp.k14s.io/identity" || strings.HasPrefix(key, "kapp.k14s.io/original") || key == "davit.dev/fingerprint" {
+		if key == "kapp.k14s.io/identity" || strings.HasPrefix(key, "kapp.k14s.io/original") || strings.HasPrefix(key, "davit.dev/") {
 			obj = obj.Without(annotations.Child(key))
 		}
 	}

@@ -109,7 +109,7 @@ func (v View) changeEntry(change *pipeline.Change) ChangeEntry {
 		entry.Source = change.Manifest.Source().String()
 	}
 	if change.Op == pipeline.Create {
-		entry.Content = v.Secrets.Mask(change.After)
+		entry.Content = v.mask(change.After, change)
 	}
 	return entry
 }
@@ -119,7 +119,7 @@ func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
 		return nil
 	}
 	blame := newBlame(change)
-	before, after := v.Secrets.Mask(change.Before).Tree(), v.Secrets.Mask(change.After).Tree()
+	before, after := v.mask(change.Before, change).Tree(), v.mask(change.After, change).Tree()
 	var entries []FieldEntry
 	for _, difference := range pipeline.Differences(before, after) {
 		path := difference.Path
@@ -141,10 +141,4 @@ func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
 		entries = append(entries, entry)
 	}
 	return entries
-}
-
-// ResultEntry is how far a change got.
-type ResultEntry struct {
-	State   string `json:"state"`
-	Message string `json:"message,omitempty"`
 }

@@ -31,7 +31,7 @@ type row struct {
 // rows returns the diff of a change, with context unchanged lines around each
 // edit, or all of them if context is negative.
 func (v View) rows(change *pipeline.Change, context int) []row {
-	b := rowBuilder{before: v.side(change.Before), after: v.side(change.After), context: context, blame: &blame{}}
+	b := rowBuilder{before: v.side(change.Before, change), after: v.side(change.After, change), context: context, blame: &blame{}}
 	hunks := linediff.Hunks(texts(b.before), texts(b.after))
 	if !v.Kapp {
 		b.blame = newBlame(change)
@@ -45,11 +45,11 @@ func (v View) rows(change *pipeline.Change, context int) []row {
 }
 
 // side returns one side of a diff as masked YAML.
-func (v View) side(obj *pipeline.Object) []manifest.Line {
+func (v View) side(obj *pipeline.Object, change *pipeline.Change) []manifest.Line {
 	if obj == nil {
 		return nil
 	}
-	lines := manifest.Lines(v.Secrets.Mask(obj).Tree())
+	lines := manifest.Lines(v.mask(obj, change).Tree())
 	if v.Kapp {
 		// kapp counts what follows the last newline as a line.
 		lines = append(lines, manifest.Line{})

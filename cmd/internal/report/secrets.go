@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
 )
@@ -16,23 +17,24 @@ const maskPrefix = "<-- value not shown (#"
 // Secrets keeps secret values out of output: it masks them in objects, and
 // removes them from free text, such as a log line. It is safe for concurrent use.
 type Secrets struct {
-	mask func(*pipeline.Object) *pipeline.Object // nil if masking is off
+	masker *builtin.Masker // nil if masking is off
 
 	mu sync.Mutex
 	// numbers counts masked values in the order shown, since learning masks
 	// objects that never are.
 	numbers map[string]int
-	// unread holds objects to learn from when there first is text to scrub.
-	unread []*pipeline.Object
+	// unread holds the states of objects, to learn from once there is text to scrub.
+	unread [][]*pipeline.Object
 	known  scrubber
 }
 
-// NewSecrets hides what mask hides. Given nil, it hides the data of Secrets.
-func NewSecrets(mask func(*pipeline.Object) *pipeline.Object) *Secrets {
-	if mask == nil {
-		mask = defaultMask()
+// NewSecrets hides what masker hides. Given nil, it follows the default rules.
+func NewSecrets(masker *builtin.Masker) *Secrets {
+	if masker == nil {
+		defaults, _, _, _ := builtin.Load(nil) // with no input, nothing can be wrong
+		masker = defaults.Masker()
 	}
-	return &Secrets{mask: mask, numbers: map[string]int{}, known: scrubber{}}
+	return &Secrets{masker: masker, numbers: map[string]int{}, known: scrubber{}}
 }
 
 // Unmasked hides nothing.
@@ -48,14 +50,17 @@ func (s *Secrets) orDefault() *Secrets {
 	return s
 }
 
-// Mask returns obj, which may be nil, as it may be shown.
-func (s *Secrets) Mask(obj *pipeline.Object) *pipeline.Object {
-	if s = s.orDefault(); s.mask == nil || obj == nil {
+func (s *Secrets) masks() bool { return s.orDefault().masker != nil }
+
+// Mask returns obj, which may be nil, as it may be shown. A rule that matches one
+// of the object's other states counts too.
+func (s *Secrets) Mask(obj *pipeline.Object, others ...*pipeline.Object) *pipeline.Object {
+	if s = s.orDefault(); s.masker == nil || obj == nil {
 		return obj
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	masked := s.mask(obj)
+	masked := s.masker.MaskAll(append([]*pipeline.Object{obj}, others...)...)[0]
 	for _, hidden := range pipeline.Differences(obj.Tree(), masked.Tree()) {
 		if token, _ := hidden.After.(string); strings.HasPrefix(token, maskPrefix) {
 			if s.numbers[token] == 0 {
@@ -70,37 +75,45 @@ func (s *Secrets) Mask(obj *pipeline.Object) *pipeline.Object {
 // Learn makes Scrub remove the secret values of changes, old and new.
 func (s *Secrets) Learn(changes ...*pipeline.Change) {
 	for _, change := range changes {
-		s.LearnObjects(change.Manifest, change.Desired, change.Live, change.Before)
+		s.learn(statesOf(change))
 	}
 }
 
-// LearnObjects makes Scrub remove the secret values of objects, which may be nil.
+// LearnObjects makes Scrub remove the secret values of objects.
 func (s *Secrets) LearnObjects(objects ...*pipeline.Object) {
-	if s = s.orDefault(); s.mask != nil {
+	for _, obj := range objects {
+		s.learn([]*pipeline.Object{obj})
+	}
+}
+
+func (s *Secrets) learn(states []*pipeline.Object) {
+	if s = s.orDefault(); s.masker != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.unread = append(s.unread, objects...)
+		s.unread = append(s.unread, states)
 	}
 }
 
 // Scrub returns text without the values that were learnt.
 func (s *Secrets) Scrub(text string) string {
-	if s = s.orDefault(); s.mask == nil || text == "" {
+	if s = s.orDefault(); s.masker == nil || text == "" {
 		return text
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, obj := range s.unread {
-		if obj != nil {
-			s.read(obj)
+	for _, states := range s.unread {
+		for i, masked := range s.masker.MaskAll(states...) {
+			if masked != states[i] {
+				s.read(states[i], masked)
+			}
 		}
 	}
 	s.unread = nil
 	return s.known.scrub(text)
 }
 
-func (s *Secrets) read(obj *pipeline.Object) {
-	for _, hidden := range pipeline.Differences(obj.Tree(), s.mask(obj).Tree()) {
+func (s *Secrets) read(obj, masked *pipeline.Object) {
+	for _, hidden := range pipeline.Differences(obj.Tree(), masked.Tree()) {
 		if obj.ID().Is("", "Secret") && hidden.Path.HasPrefix(pipeline.Path{"metadata", "annotations"}) {
 			continue // a copy of the Secret, with its name and kind
 		}
@@ -132,20 +145,11 @@ func (s *Secrets) readValue(value any) {
 // text makes a message from a manifest, a plugin or the cluster fit for one line.
 func (v View) text(message string) string { return ui.Safe(v.Secrets.Scrub(message)) }
 
-func defaultMask() func(*pipeline.Object) *pipeline.Object {
-	numbers := map[string]int{}
-	return func(obj *pipeline.Object) *pipeline.Object {
-		if !obj.ID().Is("", "Secret") {
-			return obj
-		}
-		for _, field := range []string{"data", "stringData"} {
-			for key, value := range obj.Map(field) {
-				if numbers[fmt.Sprint(value)] == 0 {
-					numbers[fmt.Sprint(value)] = len(numbers) + 1
-				}
-				obj = obj.With(pipeline.Path{field, key}, fmt.Sprintf("%s%d)", maskPrefix, numbers[fmt.Sprint(value)]))
-			}
-		}
-		return obj
-	}
+// mask masks a state of a change's object by every rule that matches any of them.
+func (v View) mask(obj *pipeline.Object, change *pipeline.Change) *pipeline.Object {
+	return v.Secrets.Mask(obj, statesOf(change)...)
+}
+
+func statesOf(change *pipeline.Change) []*pipeline.Object {
+	return []*pipeline.Object{change.Manifest, change.Desired, change.Live, change.Before, change.After}
 }

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+// annotated is a line of YAML with a comment on its right.
+type annotated struct {
+	text   string
+	origin pipeline.Origin
+	// isStep marks a line of a field's history, which is a comment itself.
+	isStep bool
+}
+
+// presentFields prints the object as YAML, with each value's origin as a comment.
+func (p *page) presentFields(e *Explanation) {
+	tree, exists := e.shown.Get(e.path...)
+	if !exists {
+		return
+	}
+	if len(e.path) > 0 {
+		tree = map[string]any{e.Path: tree}
+	}
+	fields := map[string]FieldOrigin{}
+	for _, field := range e.Fields {
+		if !field.Removed {
+			fields[field.Path] = field
+		}
+	}
+	var rows []annotated
+	lines := manifest.Lines(tree)
+	for i := 0; i < len(lines); {
+		first := lines[i]
+		end := i + 1
+		for end < len(lines) && slices.Equal(lines[end].Path, first.Path) {
+			end++
+		}
+		path := first.Path
+		if len(e.path) > 0 {
+			path = e.path.Child(path[1:]...)
+		}
+		field := fields[path.String()]
+		rows = append(rows, annotated{text: ui.SafeLines(first.Text), origin: field.Origin})
+		for _, line := range lines[i+1 : end] {
+			rows = append(rows, annotated{text: ui.SafeLines(line.Text)})
+		}
+		margin := len(first.Text) - len(strings.TrimLeft(first.Text, " -"))
+		rows = append(rows, historyRows(field, strings.Repeat(" ", margin))...)
+		i = end
+	}
+	p.line("")
+	p.annotate(rows)
+}
+
+func (p *page) removedFields(e *Explanation) {
+	var rows []annotated
+	for _, field := range e.Fields {
+		if field.Removed {
+			rows = append(rows, annotated{text: "  " + ui.Safe(field.Path)})
+			rows = append(rows, historyRows(field, "  ")...)
+		}
+	}
+	if len(rows) > 0 {
+		p.heading("Removed")
+		p.annotate(rows)
+	}
+}
+
+// historyRows lists a field's values in order, if there is more to say than one origin.
+func historyRows(field FieldOrigin, margin string) []annotated {
+	var rows []annotated
+	if field.Cluster != nil {
+		rows = append(rows, annotated{margin + "#   live: " + inlineValue(*field.Cluster.Value), field.Cluster.Origin, true})
+	}
+	if len(field.History) < 2 && !field.Removed {
+		return rows
+	}
+	for i, step := range field.History {
+		value := "(removed)"
+		if !step.Removed {
+			value = inlineValue(*step.Value)
+		}
+		rows = append(rows, annotated{fmt.Sprintf("%s#   %d. %s", margin, i+1, value), step.Origin, true})
+	}
+	return rows
+}
+
+// inlineValue writes a value on one line.
+func inlineValue(value any) string {
+	if lines := manifest.Lines(value); len(lines) == 1 && len(lines[0].Path) == 0 {
+		return ui.Safe(lines[0].Text)
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a tree always encodes
+	return ui.Safe(strings.TrimSpace(encoded.String()))
+}
+
+var originStyles = map[pipeline.OriginKind]style{
+	pipeline.FromFile: green, pipeline.FromPlugin: cyan, pipeline.FromRule: cyan, fromManager: yellow, fromServer: faint,
+}
+
+// annotate lines the origins up in one column. One that does not fit beside its
+// value goes below it; a value is never cut, except in a history.
+func (p *page) annotate(rows []annotated) {
+	const gap, usualOrigin = 2, 24
+	column := 0
+	for _, r := range rows {
+		if wide := columns(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.width-usualOrigin, 80)-gap {
+			column = max(column, wide+gap)
+		}
+	}
+	for _, r := range rows {
+		if r.origin == (pipeline.Origin{}) {
+			p.line("%s", r.text)
+			continue
+		}
+		comment, text := "# "+ui.Safe(originText(r.origin)), r.text
+		if r.isStep {
+			text = shorten(text, max(p.width, 80)*2)
+		}
+		start := max(min(column, p.width-columns(comment)), columns(text)+gap)
+		blank := start - columns(text)
+		if r.isStep {
+			text = p.paint(faint, text)
+		}
+		if start+columns(comment) > p.width && !opensBlock(r.text) {
+			p.line("%s", text)
+			text, comment = "", "# ^ "+comment[2:]
+			blank = max(0, min(column, p.width-columns(comment)))
+		}
+		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.paint(originStyles[r.origin.Kind], comment))
+	}
+}
+
+// opensBlock reports whether the next line belongs to the same value.
+func opensBlock(line string) bool {
+	return strings.HasSuffix(strings.TrimRight(line, "2+-"), " |") || strings.HasSuffix(line, `\`)
+}

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+)
+
+// page builds text for a terminal of some width.
+type page struct {
+	View
+	width int
+	text  strings.Builder
+}
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(&p.text, format+"\n", args...) }
+
+func (p *page) heading(title string) {
+	if p.text.Len() > 0 {
+		p.line("")
+	}
+	p.line("%s", p.paint(bold, title))
+}
+
+// wrapped adds safe text after lead, broken at spaces to fit the page.
+func (p *page) wrapped(lead, text string) {
+	margin := strings.Repeat(" ", len(lead)-len(strings.TrimLeft(lead, " "))+2)
+	line, fresh := lead, true
+	for word := range strings.SplitSeq(text, " ") {
+		if !fresh && columns(line)+1+columns(word) > p.width {
+			p.line("%s", line)
+			line, fresh = margin, true
+		}
+		if !fresh {
+			line += " "
+		}
+		line, fresh = line+word, false
+	}
+	p.line("%s", line)
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An object is a manifest, and the path of the collection that it is created in.
+type object struct{ collection, yaml string }
+
+const (
+	corePath = "/api/v1/namespaces/" + namespace + "/"
+	appsPath = "/apis/apps/v1/namespaces/" + namespace + "/"
+)
+
+// appShape describes the benchmark's app: size/5 each of ServiceAccount,
+// ConfigMap, Secret, Service, and Deployment with no replicas.
+type appShape struct {
+	size int
+	// edition is a value in the first ConfigMap.
+	edition int
+	// ordered makes every second ConfigMap, a tenth of all, versioned, and puts
+	// the objects in a chain of ten change groups.
+	ordered bool
+}
+
+func (a appShape) objects() []object {
+	var objects []object
+	for i := range a.size / 5 {
+		name := fmt.Sprintf("part-%04d", i)
+		head := func(apiVersion, kind string) string {
+			return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n  labels: {part: %[3]s}\n%s", apiVersion, kind, name, a.annotations(i, kind))
+		}
+		edition := 0
+		if i == 0 {
+			edition = a.edition
+		}
+		objects = append(objects,
+			object{corePath + "serviceaccounts", head("v1", "ServiceAccount")},
+			object{corePath + "configmaps", head("v1", "ConfigMap") + fmt.Sprintf("data: {edition: \"%d\", level: info}\n", edition)},
+			object{corePath + "secrets", head("v1", "Secret") + "stringData: {password: not-a-real-" + name + "}\n"},
+			object{corePath + "services", head("v1", "Service") + "spec:\n  selector: {part: " + name + "}\n  ports: [{name: http, port: 80, targetPort: 8080}]\n"},
+			object{appsPath + "deployments", head("apps/v1", "Deployment") + fmt.Sprintf(deploymentSpec, name)},
+		)
+	}
+	return objects
+}
+
+func (a appShape) annotations(part int, kind string) string {
+	if !a.ordered {
+		return ""
+	}
+	group := part * 10 / (a.size / 5)
+	text := fmt.Sprintf("  annotations:\n    kapp.k14s.io/change-group: bench/group-%d\n", group)
+	if group > 0 {
+		text += fmt.Sprintf("    kapp.k14s.io/change-rule: upsert after upserting bench/group-%d\n", group-1)
+	}
+	if kind == "ConfigMap" && part%2 == 0 {
+		text += "    kapp.k14s.io/versioned: \"\"\n"
+	}
+	return text
+}
+
+const deploymentSpec = `spec:
+  replicas: 0
+  selector:
+    matchLabels: {part: %[1]s}
+  template:
+    metadata:
+      labels: {part: %[1]s}
+    spec:
+      serviceAccountName: %[1]s
+      containers:
+      - name: main
+        image: example.test/web:1
+        ports: [{containerPort: 8080}]
+        envFrom:
+        - configMapRef: {name: %[1]s}
+        - secretRef: {name: %[1]s}
+        resources:
+          requests: {cpu: 100m, memory: 64Mi}
+`
+
+func stream(objects []object) string {
+	var text strings.Builder
+	for _, o := range objects {
+		text.WriteString("---\n" + o.yaml)
+	}
+	return text.String()
+}
+
+// bigConfigMap has 900 KB in one value. Each edition changes every tenth line.
+func bigConfigMap(edition int) string {
+	const lines, width = 15000, 60
+	var text strings.Builder
+	text.WriteString("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: big}\ndata:\n  text: |\n")
+	for i := range lines {
+		value := 0
+		if i%10 == 0 {
+			value = edition
+		}
+		fmt.Fprintf(&text, "    setting.%05d = %0*d\n", i, width-len("setting.00000 = \n"), value)
+	}
+	return text.String()
+}
+
+// strangers returns CRDs and ConfigMaps that belong to no app.
+func strangers(crds, configMaps int) []object {
+	var objects []object
+	for i := range crds {
+		objects = append(objects, object{"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Sprintf(strangeCRD, i, i/5)})
+	}
+	for i := range configMaps {
+		objects = append(objects, object{corePath + "configmaps", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: stranger-%d}, data: {a: b}}", i)})
+	}
+	return objects
+}
+
+const strangeCRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: thing%[1]ds.group%[2]d.example.test}
+spec:
+  group: group%[2]d.example.test
+  scope: Namespaced
+  names: {kind: Thing%[1]d, plural: thing%[1]ds}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`

@@ -58,7 +58,7 @@ func (r *run) createRefused(ctx context.Context, change *pipeline.Change, refusa
 		return fmt.Errorf("%s: dry-run: %w", change.ID, refusal)
 	}
 	if change.Needs = r.excuses(change.Desired, refusal); len(change.Needs) > 0 {
-		change.Approximate = changedByPlan(change.Needs[0])
+		change.Approximate = excusedBy(change.ID, change.Needs)
 		return nil
 	}
 	return r.refusalFinding(change.Desired, pipeline.Create, refusal)

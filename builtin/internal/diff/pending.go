@@ -221,6 +221,14 @@ func allocations(service *pipeline.Object) []any {
 	return held
 }
 
+// excusedBy words the answer of excuses.
+func excusedBy(self pipeline.ID, needs []pipeline.ID) string {
+	if needs[0] == self {
+		return "admission refuses it now, and is asked again once what it waits for is done"
+	}
+	return changedByPlan(needs[0])
+}
+
 func changedByPlan(id pipeline.ID) string {
 	return "the server's answer depends on " + id.String() + ", which this plan changes"
 }

@@ -98,7 +98,7 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 		return fmt.Errorf("%s: dry-run: %w", u.ID, refusal)
 	}
 	if needs := u.excuses(u.sent, refusal); len(needs) > 0 {
-		u.approximate(changedByPlan(needs[0]), needs...)
+		u.approximate(excusedBy(u.ID, needs), needs...)
 		return nil
 	}
 	after := u.predict()
@@ -136,7 +136,7 @@ func (u *update) checkReplacement(ctx context.Context) error {
 		return fmt.Errorf("%s: dry-run: %w", u.ID, err)
 	}
 	if u.Needs = u.excuses(u.Replacement, err); len(u.Needs) > 0 {
-		u.Approximate = changedByPlan(u.Needs[0])
+		u.Approximate = excusedBy(u.ID, u.Needs)
 		return nil
 	}
 	return u.refusalFinding(u.Replacement, pipeline.Create, err)

@@ -30,7 +30,7 @@ type Tool struct {
 	build func(ctx context.Context, progress io.Writer, bin string) error
 	// buildTime is what the user is told before build starts.
 	buildTime string
-	// anyVersion accepts a copy on PATH.
+	// anyVersion takes a copy on PATH rather than build one.
 	anyVersion bool
 }
 
@@ -114,11 +114,6 @@ func (t Tool) Find(ctx context.Context, progress io.Writer) (string, error) {
 			return dir, nil
 		}
 	}
-	if t.anyVersion {
-		if path, err := exec.LookPath(t.programs[0]); err == nil {
-			return filepath.Dir(path), nil
-		}
-	}
 	if client := condaClient(); client != "" {
 		fmt.Fprintf(progress, "Installing %s from conda-forge into %s.\n", t, prefix)
 		err := condaInstall(ctx, client, prefix, t.conda)
@@ -129,6 +124,11 @@ func (t Tool) Find(ctx context.Context, progress io.Writer) (string, error) {
 			return fromConda, nil
 		}
 		fmt.Fprintf(progress, "That failed: %v\n", err)
+	}
+	if t.anyVersion {
+		if path, err := exec.LookPath(t.programs[0]); err == nil {
+			return filepath.Dir(path), nil
+		}
 	}
 	fmt.Fprintf(progress, "Building %s with Go into %s. This happens once and takes %s.\n", t, built, t.buildTime)
 	if err := t.buildInto(ctx, progress, built); err != nil {

@@ -73,12 +73,15 @@ func resolveNumber(text string) any {
 // fromFloat makes a whole number an integer, as a trip through JSON would, so
 // that a manifest's 1.0 equals the server's 1.
 func fromFloat(f float64) any {
-	if f == math.Trunc(f) {
-		if i, err := strconv.ParseInt(strconv.FormatFloat(f, 'f', -1, 64), 10, 64); err == nil {
-			return i
-		}
+	const firstWithExponent = 1e21
+	if f != math.Trunc(f) || math.Abs(f) >= firstWithExponent {
+		return f
 	}
-	return f
+	digits := strconv.FormatFloat(f, 'f', -1, 64)
+	if i, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		return i
+	}
+	return json.Number(digits)
 }
 
 // differsInYAML12 reports whether YAML 1.2 would not read text as resolved.

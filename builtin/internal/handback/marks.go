@@ -1,0 +1,68 @@
+package handback
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/kappmarks"
+	"davit.dev/davit/builtin/internal/rebase"
+	"davit.dev/davit/pipeline"
+)
+
+// A marker computes kapp's annotations under the rules of one app.
+type marker struct {
+	rules    *config.Config
+	rebasers []pipeline.Rebaser
+}
+
+func newMarker(rules *config.Config) marker {
+	return marker{rules, slices.Concat(rebase.Defaults(rules), rebase.User(rules))}
+}
+
+// annotations returns what kapp would have left on live after applying manifest.
+func (m marker) annotations(ctx context.Context, manifest, live *pipeline.Object) (map[string]string, error) {
+	manifest = exclude(unmarked(manifest), m.rules.ExistingExclusions)
+	live = exclude(exclude(unmarked(live), m.rules.ExistingExclusions), m.rules.LastAppliedExclusions)
+	rebased, err := m.rebased(ctx, manifest, live)
+	if err != nil {
+		return nil, err
+	}
+	original, err := kappmarks.Original(manifest.Tree())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", live.ID(), err)
+	}
+	hash, err := kappmarks.Hash(live.Tree(), rebased.Tree())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", live.ID(), err)
+	}
+	return map[string]string{kappmarks.OriginalKey: original, kappmarks.HashKey: hash}, nil
+}
+
+// rebased runs the rules that kapp has too, and nothing that only davit keeps.
+func (m marker) rebased(ctx context.Context, manifest, live *pipeline.Object) (*pipeline.Object, error) {
+	desired := manifest
+	for _, stage := range m.rebasers {
+		result, err := stage.Rebase(ctx, &pipeline.Env{}, []pipeline.Pair{{Manifest: manifest, Desired: desired, Live: live}})
+		if err != nil {
+			return nil, err
+		}
+		desired = result[0]
+	}
+	return desired, nil
+}
+
+func unmarked(obj *pipeline.Object) *pipeline.Object {
+	return obj.WithTree(kappmarks.Unmarked(obj.Tree()))
+}
+
+// exclude ignores the rules' matchers, because kapp does.
+func exclude(obj *pipeline.Object, rules []config.PathRule) *pipeline.Object {
+	for _, rule := range rules {
+		for _, path := range slices.Backward(rule.Path.Find(obj.Tree())) {
+			obj = obj.Without(path)
+		}
+	}
+	return obj
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/pipeline"
+)
+
+// Inspect returns an app and the objects of every kind that carry its label, sorted by ID.
+// Where the app has objects that may not be listed, there is a warning event.
+func (c *Client) Inspect(ctx context.Context, t Target) (*App, []*pipeline.Object, error) {
+	located, v, err := c.survey(ctx, t, nil, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := located.mustExist(); err != nil {
+		return nil, nil, err
+	}
+	c.kinds.current.Store(v.kinds.catalog())
+	found, err := v.takeSnapshot(ctx, located, snapshotScope{allKinds: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, spot := range found.blind {
+		if spot.certain {
+			c.warn(spot.String() + ": the app's objects there are not shown")
+		}
+	}
+	app := newApp(located)
+	if app.lacksVersion() {
+		app.inferVersion(found.objects)
+	}
+	return app, sortedByID(found.objects), nil
+}
+
+func sortedByID(objects []*pipeline.Object) []*pipeline.Object {
+	slices.SortFunc(objects, func(a, b *pipeline.Object) int { return a.ID().Compare(b.ID()) })
+	return objects
+}
+
+// ListAll returns the metadata of every object that may be listed, sorted by ID. The target's App is ignored.
+func (c *Client) ListAll(ctx context.Context, t Target) ([]*pipeline.Object, error) {
+	if err := c.kinds.refresh(ctx, c.kinds.catalog()); err != nil {
+		return nil, err
+	}
+	v := newView(c, c.kinds, &located{Target: t.withDefaults()})
+	found, err := v.search(ctx, searchScope{resources: c.kinds.searchable(nil), metadataOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range found.gaps {
+		if !apierrors.IsForbidden(g.err) {
+			c.warn(g.String())
+		}
+	}
+	return sortedByID(distinct(found.objects, func(*pipeline.Object) bool { return true })), nil
+}
+
+// Query selects objects of one kind.
+type Query struct {
+	APIVersion, Kind string
+	// Namespace is empty for every namespace.
+	Namespace string
+	// Labels and Fields are selectors, and may be empty.
+	Labels, Fields string
+}
+
+// List returns the objects that match a query.
+func (c *Client) List(ctx context.Context, q Query) ([]*pipeline.Object, error) {
+	resource, err := c.resource(ctx, schema.FromAPIVersionAndKind(q.APIVersion, q.Kind))
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.kube.List(ctx, kube.Query{Resource: resource, Namespace: q.Namespace, Labels: q.Labels, Fields: q.Fields}, kube.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", resource.Plural, err)
+	}
+	return liveObjects(list.Items), nil
+}
+
+func (c *Client) resource(ctx context.Context, gvk schema.GroupVersionKind) (kube.Resource, error) {
+	for _, resource := range []kube.Resource{pods, events} {
+		if resource.GroupVersionKind == gvk {
+			return resource, nil
+		}
+	}
+	return c.kinds.find(ctx, gvk)
+}
+
+// Cluster returns a read-only view of the cluster, for running stages outside a plan.
+func (c *Client) Cluster(ctx context.Context) (pipeline.Cluster, error) {
+	if err := c.kinds.refresh(ctx, nil); err != nil {
+		return nil, err
+	}
+	return newView(c, c.kinds, &located{}).fresh(), nil
+}
+
+// Nodes returns the name of the oldest node and the number of nodes, of at most
+// the first 500. It gives up quickly, being meant for a banner.
+func (c *Client) Nodes(ctx context.Context) (oldest string, count int, err error) {
+	list, err := c.kube.List(ctx, kube.Query{Resource: nodes}, kube.ListOptions{MetadataOnly: true, Limit: 500, Attempts: 3})
+	if err != nil || len(list.Items) == 0 {
+		return "", 0, err
+	}
+	first := slices.MinFunc(list.Items, func(a, b map[string]any) int {
+		return strings.Compare(kube.Meta(a, "creationTimestamp"), kube.Meta(b, "creationTimestamp"))
+	})
+	return kube.Meta(first, "name"), len(list.Items), nil
+}
+
+// Annotate sets annotations on a live object and returns the result. It fails
+// with a conflict if the object has changed since live was read.
+func (c *Client) Annotate(ctx context.Context, live *pipeline.Object, annotations map[string]string) (*pipeline.Object, error) {
+	resource, err := c.resource(ctx, gvkOf(live))
+	if err != nil {
+		return nil, err
+	}
+	annotated := live
+	for key, value := range annotations {
+		annotated = annotated.With(pipeline.Path{"metadata", "annotations", key}, value)
+	}
+	tree, err := c.kube.MergePatch(ctx, resource, live.ID().Namespace, live.ID().Name, map[string]any{"metadata": map[string]any{
+		"resourceVersion": live.Text("metadata", "resourceVersion"), "annotations": annotations,
+	}})
+	if apierrors.IsForbidden(err) { // kapp's users need the right to update, but not to patch
+		tree, err = c.kube.Update(ctx, resource, annotated.Tree())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("annotate %s: %w", live, err)
+	}
+	return liveObject(tree), nil
+}

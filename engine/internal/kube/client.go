@@ -1,0 +1,313 @@
+// Package kube is a thin JSON client for the Kubernetes API.
+//
+// It takes only the transport from client-go: the typed clients and the
+// discovery client link every API type, which costs start-up time and size.
+// Every request is throttled, retried while its error is transient, and has
+// Secret values removed from whatever the server says about it.
+package kube
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+const (
+	defaultAttempts = 16 // about ten seconds of backoff
+	firstBackoff    = 20 * time.Millisecond
+	maxBackoff      = time.Second
+	maxRetryAfter   = 30 * time.Second
+	// The API server gives up on a request after a minute.
+	defaultTimeout = 75 * time.Second
+	maxErrorBody   = 1 << 20
+)
+
+// Client talks to one API server. It is safe for concurrent use.
+type Client struct {
+	base     string
+	http     *http.Client
+	timeout  time.Duration
+	throttle *throttle
+	secrets  scrubber
+	log      hclog.Logger
+	warn     func(string)
+	warned   sync.Map
+	reached  atomic.Bool
+}
+
+// New makes a client without sending anything. Server warnings go to warn.
+func New(config *rest.Config, log hclog.Logger, warn func(string)) (*Client, error) {
+	config = rest.CopyConfig(config)
+	timeout := config.Timeout
+	if timeout <= 0 {
+		timeout = defaultTimeout
+	}
+	config.Timeout = 0 // it would cut watches and logs short
+	if config.UserAgent == "" {
+		config.UserAgent = "davit"
+	}
+	base, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("read the cluster's address: %w", err)
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("set up the connection to %s: %w", base.Redacted(), err)
+	}
+	rate := config.RateLimiter
+	if rate == nil && config.QPS > 0 {
+		rate = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(1, config.Burst))
+	}
+	return &Client{
+		base: strings.TrimSuffix(base.String(), "/"), http: httpClient, timeout: timeout,
+		throttle: newThrottle(rate), log: log, warn: warn,
+	}, nil
+}
+
+// Server returns the API server's URL, without a password.
+func (c *Client) Server() string {
+	if u, err := url.Parse(c.base); err == nil {
+		return u.Redacted()
+	}
+	return c.base
+}
+
+// LearnSecret makes the client remove the object's values, if it is a Secret, from all later errors and warnings.
+func (c *Client) LearnSecret(tree map[string]any) { c.secrets.learn(tree) }
+
+// Scrub removes the Secret values that the client has seen from text.
+func (c *Client) Scrub(text string) string { return c.secrets.scrub(text, nil) }
+
+type urgentKey struct{}
+
+// Urgent marks requests that must not queue behind others, such as renewing a lock.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+type fenceKey struct{}
+
+// Fenced makes every attempt at a write first ask allow, and fail with its error.
+func Fenced(ctx context.Context, allow func(context.Context) error) context.Context {
+	return context.WithValue(ctx, fenceKey{}, allow)
+}
+
+func passFence(ctx context.Context, req *request) error {
+	allow, _ := ctx.Value(fenceKey{}).(func(context.Context) error)
+	if allow == nil || req.method == http.MethodGet || req.dryRun {
+		return nil
+	}
+	return allow(Fenced(ctx, nil))
+}
+
+type request struct {
+	method      string
+	path        string
+	query       url.Values
+	accept      string
+	contentType string
+	body        []byte
+	object      map[string]any // what body encodes, for scrubbing
+	attempts    int            // zero selects defaultAttempts
+	stream      bool           // the caller reads and closes reply.stream
+	dryRun      bool           // warnings go into the reply, not to the client's handler
+}
+
+type reply struct {
+	body     []byte
+	stream   io.ReadCloser
+	header   http.Header
+	warnings []string
+	// repeated is set if an earlier attempt may have taken effect although it failed.
+	repeated bool
+}
+
+// do sends req until it succeeds, fails for good or runs out of attempts.
+func (c *Client) do(ctx context.Context, req *request) (reply, error) {
+	attempts := req.attempts
+	if attempts == 0 {
+		attempts = defaultAttempts
+	}
+	repeated := false
+	for attempt := 1; ; attempt++ {
+		rep, err := c.send(ctx, req)
+		rep.repeated = repeated
+		switch {
+		case err == nil:
+			return rep, nil
+		case ctx.Err() != nil:
+			return rep, context.Cause(ctx)
+		case attempt >= attempts || !c.worthRetrying(err, attempt):
+			return rep, err
+		}
+		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
+		if err := Sleep(ctx, max(Backoff(attempt), retryAfter(rep.header))); err != nil {
+			return rep, err
+		}
+	}
+}
+
+func (c *Client) worthRetrying(err error, attempt int) bool {
+	switch {
+	case isDialFailure(err) && !c.reached.Load():
+		return false // a wrong address, not a restarting server
+	case IsWebhookDown(err):
+		return attempt < 2 // slow to fail and slow to recover: the caller decides
+	}
+	return IsTransient(err)
+}
+
+func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) {
+	if err := c.throttle.acquire(ctx, ctx.Value(urgentKey{}) != nil); err != nil {
+		return rep, err
+	}
+	started := time.Now()
+	defer func() {
+		c.throttle.release(apierrors.IsTooManyRequests(err))
+		if c.log.IsDebug() {
+			c.log.Debug("request", "method", req.method, "path", req.path, "query", req.query.Encode(),
+				"took", time.Since(started).Round(time.Millisecond), "error", err)
+		}
+	}()
+
+	if err := passFence(ctx, req); err != nil {
+		return rep, err
+	}
+
+	// The timeout covers a stream until its headers arrive, and any other reply to its end.
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(c.timeout, func() { cancel(context.DeadlineExceeded) })
+	defer func() {
+		timer.Stop()
+		if rep.stream == nil {
+			cancel(nil)
+		}
+	}()
+
+	resp, err := c.roundTrip(ctx, req)
+	if err != nil {
+		return rep, err
+	}
+	c.reached.Store(true)
+	rep.header = resp.Header
+	rep.warnings = c.warnings(req, resp.Header)
+	failed := resp.StatusCode < 200 || resp.StatusCode > 299
+	if req.stream && !failed {
+		rep.stream = &stream{resp.Body, cancel}
+		return rep, nil
+	}
+	defer resp.Body.Close()
+	if failed {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status code is enough
+		return rep, c.statusError(req, resp.StatusCode, body)
+	}
+	var body bytes.Buffer
+	body.Grow(int(min(max(resp.ContentLength, 4096), 1<<24)) + bytes.MinRead)
+	if _, err := body.ReadFrom(resp.Body); err != nil {
+		return rep, &ConnectionError{c.Server(), err}
+	}
+	rep.body = body.Bytes()
+	return rep, nil
+}
+
+func (c *Client) roundTrip(ctx context.Context, req *request) (*http.Response, error) {
+	target := c.base + req.path
+	if len(req.query) > 0 {
+		target += "?" + req.query.Encode()
+	}
+	httpReq, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
+	if err != nil {
+		return nil, err
+	}
+	httpReq.Header.Set("Accept", orJSON(req.accept))
+	if req.body != nil {
+		httpReq.Header.Set("Content-Type", orJSON(req.contentType))
+	}
+	resp, err := c.http.Do(httpReq)
+	if err != nil {
+		var wrapper *url.Error
+		if errors.As(err, &wrapper) {
+			err = wrapper.Err
+		}
+		return nil, &ConnectionError{c.Server(), err}
+	}
+	return resp, nil
+}
+
+func orJSON(mediaType string) string {
+	if mediaType == "" {
+		return "application/json"
+	}
+	return mediaType
+}
+
+func (c *Client) warnings(req *request, header http.Header) []string {
+	if req.method == http.MethodGet {
+		return nil // only that a kind is deprecated, which a search of every kind cannot help
+	}
+	parsed, _ := utilnet.ParseWarningHeaders(header["Warning"]) // a malformed warning is no reason to fail
+	var kept []string
+	for _, warning := range parsed {
+		text := c.secrets.scrub(warning.Text, req.object)
+		_, seen := c.warned.LoadOrStore(text, true)
+		if req.dryRun {
+			kept = append(kept, text)
+		} else if !seen {
+			c.warn(text)
+		}
+	}
+	return kept
+}
+
+type stream struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (s *stream) Close() error {
+	defer s.cancel(nil)
+	return s.ReadCloser.Close()
+}
+
+// Backoff returns the pause after the given failed attempt, counted from 1.
+func Backoff(attempt int) time.Duration {
+	pause := min(maxBackoff, firstBackoff<<min(attempt-1, 10))
+	return pause*3/4 + rand.N(pause/2) //nolint:gosec // Jitter needs no secrecy.
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.Atoi(value); err == nil {
+		return min(maxRetryAfter, time.Duration(seconds)*time.Second)
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return min(maxRetryAfter, time.Until(at))
+	}
+	return 0
+}
+
+// Sleep waits for d, or returns why ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

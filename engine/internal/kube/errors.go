@@ -1,0 +1,106 @@
+package kube
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// ConnectionError means that no reply came from the server.
+type ConnectionError struct {
+	Server string
+	Err    error
+}
+
+func (e *ConnectionError) Error() string {
+	return fmt.Sprintf("cannot reach the cluster at %s: %v (check the kubeconfig, its context and the network)", e.Server, e.Err)
+}
+
+func (e *ConnectionError) Unwrap() error { return e.Err }
+
+// statusError turns a failed reply into an error that apierrors understands, free of Secret values.
+func (c *Client) statusError(req *request, code int, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+		text := c.secrets.scrub(strings.TrimSpace(string(body)), req.object)
+		err := apierrors.NewGenericServerResponse(code, req.method, schema.GroupResource{}, "", text, 0, false)
+		err.ErrStatus.Message = fmt.Sprintf("%s %s: %d %s: %.300s", req.method, req.path, code, http.StatusText(code), text)
+		return err
+	}
+	if status.Code == 0 {
+		status.Code = int32(code) //nolint:gosec // An HTTP status has three digits.
+	}
+	// These two quote only names, and are too frequent to search.
+	if status.Reason != metav1.StatusReasonNotFound && status.Reason != metav1.StatusReasonAlreadyExists {
+		status.Message = c.secrets.scrub(status.Message, req.object)
+		if status.Details != nil {
+			for i, cause := range status.Details.Causes {
+				status.Details.Causes[i].Message = c.secrets.scrub(cause.Message, req.object)
+			}
+		}
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// IsWebhookDown reports whether the server could not call an admission or
+// conversion webhook. It tells us only in words.
+func IsWebhookDown(err error) bool {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) || status.ErrStatus.Code < http.StatusInternalServerError {
+		return false
+	}
+	text := status.ErrStatus.Message
+	return strings.Contains(text, "failed calling webhook") || strings.Contains(text, "failed calling admission webhook") ||
+		strings.Contains(text, "conversion webhook for")
+}
+
+// IsTransient reports whether the same request may well succeed later.
+func IsTransient(err error) bool {
+	var status *apierrors.StatusError
+	if errors.As(err, &status) {
+		text := status.ErrStatus.Message
+		switch status.ErrStatus.Code {
+		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable,
+			http.StatusGatewayTimeout, http.StatusRequestTimeout:
+			return true
+		case http.StatusInternalServerError:
+			return !strings.Contains(text, "too large") && !strings.Contains(text, "larger than max")
+		case http.StatusConflict:
+			// Admission lost a race to update the quota's usage (kubernetes/kubernetes#67761).
+			return strings.Contains(text, "Operation cannot be fulfilled on resourcequotas") && !strings.Contains(text, "Precondition")
+		}
+		return false
+	}
+	var (
+		broken      *ConnectionError
+		certificate *tls.CertificateVerificationError
+		notTLS      tls.RecordHeaderError
+	)
+	if !errors.As(err, &broken) || errors.As(err, &certificate) || errors.As(err, &notTLS) {
+		return false
+	}
+	var network net.Error
+	if errors.As(broken.Err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, context.DeadlineExceeded) {
+		return true
+	}
+	// The HTTP transports export no types for these.
+	text := broken.Err.Error()
+	return strings.Contains(text, "http2:") || strings.Contains(text, "stream error") || strings.Contains(text, "connection")
+}
+
+func isDialFailure(err error) bool {
+	var op *net.OpError
+	return errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect")
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/pipeline"
+)
+
+// snapshot is the objects that carry an app's label.
+type snapshot struct {
+	objects []*pipeline.Object
+	since   map[schema.GroupKind]string
+	// hidden is the part of the app that could not be seen, and blind the reasons.
+	hidden footprint
+	blind  []blindSpot
+	// refused counts the kinds that may not be listed, whether or not the app uses them.
+	refused int
+}
+
+// snapshotScope says which kinds to list besides those in the record.
+type snapshotScope struct {
+	manifests []*pipeline.Object
+	extra     []schema.GroupKind
+	allKinds  bool
+}
+
+// takeSnapshot lists the app's objects. Those that manifests name come in the manifest's apiVersion.
+func (v *view) takeSnapshot(ctx context.Context, app *located, scope snapshotScope) (*snapshot, error) {
+	recorded, wanted := recordedFootprint(app.Record), newFootprint()
+	for _, manifest := range scope.manifests {
+		wanted.add(manifest)
+	}
+	if !app.IgnoreFailingAPIs {
+		if err := v.kinds.require(ctx, slices.Collect(maps.Keys(recorded.versions))); err != nil {
+			return nil, err
+		}
+	}
+	if app.Record == nil || app.Record.Spec.UsedGKs == nil {
+		scope.allKinds = true
+		recorded.addAll(wanted) // with no record of the past, the manifests are the best guess
+	}
+	found, err := v.search(ctx, searchScope{resources: v.resourcesToList(recorded, scope), labels: app.labels()})
+	if err != nil {
+		return nil, err
+	}
+
+	s := &snapshot{objects: distinct(found.objects, preferredForm(app, scope.manifests)), since: found.since}
+	for _, g := range found.gaps {
+		switch {
+		case apierrors.IsForbidden(g.err):
+			s.refused++
+		case (recorded.kinds[g.kind] || wanted.kinds[g.kind]) && !(app.IgnoreFailingAPIs && apierrors.IsServiceUnavailable(g.err)):
+			return nil, fmt.Errorf("list the app's %s objects: %w", g.kind, g.err)
+		case !recorded.kinds[g.kind]:
+			v.client.warn(g.String() + "; the app has deployed none")
+		}
+	}
+	for kind := range recorded.kinds {
+		if _, served := v.kinds.at(kind, nil); !served && v.kinds.groupFailed(kind.Group) {
+			found.gaps = append(found.gaps, gap{kind: kind, err: errors.New("its API does not answer")})
+		}
+	}
+	s.hidden, s.blind = recorded.hiddenBy(found.gaps), recorded.blindSpots(found.gaps)
+	return s, nil
+}
+
+func (v *view) resourcesToList(recorded footprint, scope snapshotScope) []kube.Resource {
+	var resources []kube.Resource
+	listed, covered := map[kube.Resource]bool{}, map[schema.GroupKind]bool{}
+	add := func(r kube.Resource) {
+		if isSearchable(r) && !listed[r] {
+			listed[r], covered[r.GroupKind()] = true, true
+			resources = append(resources, r)
+		}
+	}
+	others := slices.AppendSeq(slices.Clone(scope.extra), maps.Keys(recorded.kinds))
+	for _, manifest := range scope.manifests {
+		if resource, ok := v.kinds.catalog().Exact(gvkOf(manifest)); ok {
+			add(resource)
+		} else {
+			others = append(others, kindOf(manifest.ID())) // a version that this deploy adds to a CRD
+		}
+	}
+	versions := slices.Collect(maps.Keys(recorded.versions))
+	if scope.allKinds {
+		for _, resource := range v.kinds.searchable(versions) {
+			if !covered[resource.GroupKind()] {
+				add(resource)
+			}
+		}
+	}
+	slices.SortFunc(others, func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) })
+	for _, kind := range others {
+		if resource, ok := v.kinds.at(kind, versions); ok && !covered[kind] {
+			add(resource)
+		}
+	}
+	return resources
+}
+
+// preferredForm picks, among the forms of one object, that of its manifest, or else the one that was deployed.
+func preferredForm(app *located, manifests []*pipeline.Object) func(*pipeline.Object) bool {
+	var versions map[pipeline.ID]string
+	return func(live *pipeline.Object) bool {
+		if versions == nil { // few apps have any object twice
+			versions = make(map[pipeline.ID]string, len(manifests))
+			for _, manifest := range manifests {
+				versions[manifest.ID()] = manifest.APIVersion()
+			}
+		}
+		id := live.ID()
+		if _, named := versions[id]; !named && live.HasAnnotation(versionedAnnotation) {
+			id.Name = id.Name[:max(0, strings.LastIndex(id.Name, "-ver-"))]
+		}
+		if version, named := versions[id]; named {
+			return version == live.APIVersion()
+		}
+		return len(manifests) == 0 && app.owns(live)
+	}
+}

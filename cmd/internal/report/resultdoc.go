@@ -1,7 +1,56 @@
 package report
 
+import (
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+// ResultDocument is a run under -o json: its plan, and how far each change got.
+type ResultDocument struct {
+	*PlanDocument
+	Succeeded bool        `json:"succeeded"`
+	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
+}
+
 // ResultEntry is how far a change got.
 type ResultEntry struct {
 	State   string `json:"state"`
 	Message string `json:"message,omitempty"`
+}
+
+// stateNames are part of the documents' promise, whatever the engine calls its states.
+var stateNames = map[engine.State]string{
+	engine.NotStarted:  "notStarted",
+	engine.Unconfirmed: "unconfirmed",
+	engine.Rejected:    "rejected",
+	engine.Applied:     "applied",
+	engine.Unhealthy:   "unhealthy",
+	engine.Done:        "done",
+}
+
+// ResultDocument returns the document of a run that ended with err, which may be nil.
+func (v View) ResultDocument(kind string, plan Plan, result *engine.Result, found []Diagnosis, err error) *ResultDocument {
+	document := &ResultDocument{PlanDocument: v.PlanDocument(plan), Succeeded: err == nil, Diagnoses: found}
+	document.Kind = kind
+	if err != nil {
+		document.Error = v.Secrets.Scrub(err.Error())
+	}
+	outcomes := map[pipeline.ID]engine.Outcome{}
+	if result != nil {
+		for _, outcome := range result.Outcomes {
+			outcomes[outcome.Change.ID] = outcome
+		}
+	}
+	for i, change := range sortedChanges(pending(plan.Changes)) {
+		outcome, ok := outcomes[change.ID]
+		if !ok {
+			outcome.State = engine.NotStarted
+		}
+		message := outcome.Readiness.Message
+		if outcome.Err != nil {
+			message = outcome.Err.Error()
+		}
+		document.Changes[i].Result = &ResultEntry{stateNames[outcome.State], v.Secrets.Scrub(message)}
+	}
+	return document
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -51,7 +50,6 @@ func (c *Client) planDelete(ctx context.Context, d Delete, held *record.Record) 
 	if p.Plan, err = stages.Compare(ctx, p.env, pipeline.Input{Prunable: p.doomed(d.Selection)}); err != nil {
 		return nil, err
 	}
-	p.sparingSystemNamespaces()
 	p.narrow(d.Selection)
 	if d.WaitTransient && !d.NoWait {
 		p.awaitTransient(ctx, d.Filter)
@@ -100,17 +98,6 @@ func (p *Plan) reportUnseen() {
 	}
 	if p.found.refused > 0 && (p.record == nil || p.record.Spec.UsedGKs == nil) {
 		p.report(pipeline.Warning, fmt.Sprintf("%d lists were forbidden, and nothing records which kinds the app uses: objects that you cannot list stay", p.found.refused))
-	}
-}
-
-var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
-
-// sparingSystemNamespaces orphans the namespaces that a cluster cannot do without, whatever the stages said.
-func (p *Plan) sparingSystemNamespaces() {
-	for _, change := range p.Changes {
-		if change.Op == pipeline.Delete && isNamespace(change.ID) && slices.Contains(systemNamespaces, change.ID.Name) {
-			change.Strategy, change.Wait = pipeline.Orphan, pipeline.WaitNone
-		}
 	}
 }
 

@@ -197,7 +197,6 @@ func (p *Plan) compare(ctx context.Context) (err error) {
 	if err := p.checkOwnership(ctx, claims); err != nil {
 		return err
 	}
-	p.sparingSystemNamespaces()
 	p.narrow(d.Selection)
 	if d.WaitTransient && !d.NoWait {
 		p.awaitTransient(ctx, d.Filter)

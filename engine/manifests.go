@@ -181,7 +181,7 @@ func deduplicate(manifests []*pipeline.Object) ([]*pipeline.Object, error) {
 		return earlier != nil
 	})
 	if len(clashes) > 0 {
-		return nil, errors.New("Uniqueness errors:\n" + strings.Join(clashes, "\n")) //nolint:staticcheck // kapp's text.
+		return nil, errors.New("Uniqueness errors:\n" + strings.Join(clashes, "\n"))
 	}
 	return manifests, nil
 }

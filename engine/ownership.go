@@ -30,7 +30,7 @@ func (p *Plan) checkOwnership(ctx context.Context, claims []claim) error {
 		}
 	}
 	if len(records) > 0 {
-		return errors.New("Disallowed labels errors:\n" + strings.Join(records, "\n")) //nolint:staticcheck // kapp's text.
+		return errors.New("Disallowed labels errors:\n" + strings.Join(records, "\n"))
 	}
 	if len(conflicts) == 0 {
 		return nil

@@ -37,7 +37,7 @@ type run struct {
 	stop      context.CancelFunc
 
 	// These are for tasks. waits ends when the run stops, and writes a little after an interrupt.
-	waits, writes context.Context //nolint:containedctx // Both last exactly as long as the run.
+	waits, writes context.Context // both last exactly as long as the run
 }
 
 // task is a step of the graph.

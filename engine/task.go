@@ -22,11 +22,13 @@ type worker struct {
 	resource kube.Resource
 	// removed is set once a replace has deleted the old object.
 	removed bool
+	// wait is the change's, unless planning again has found nothing to wait for.
+	wait pipeline.Wait
 }
 
 // work starts out holding one of the run's slots.
 func (r *run) work(t *task) {
-	w := &worker{run: r, task: t}
+	w := &worker{run: r, task: t, wait: t.change.Wait}
 	if t.watch != nil {
 		defer t.watch.Close()
 	}
@@ -136,7 +138,7 @@ func (w *worker) applyOnce() (live *pipeline.Object, err error) {
 // env returns what stages know during the apply.
 func (r *run) env() *pipeline.Env {
 	env := *r.plan.env
-	env.Cluster, env.Now = r.view, time.Now()
+	env.Cluster, env.Now, env.Applying = r.view, time.Now(), true
 	env.OnFinding = func(finding pipeline.Finding) {
 		if r.plan.findings.add(finding) {
 			r.client.warn(finding.Error())

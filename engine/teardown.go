@@ -91,7 +91,7 @@ func (p *Plan) confirmGone(ctx context.Context) error {
 		return nil
 	}
 	slices.Sort(left)
-	return errors.New("Expected all resources to be gone, but found:\n" + strings.Join(left, "\n") + //nolint:staticcheck // kapp's text.
+	return errors.New("Expected all resources to be gone, but found:\n" + strings.Join(left, "\n") +
 		"\nThe app is kept: run delete again")
 }
 

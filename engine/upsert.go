@@ -18,9 +18,7 @@ const maxConflicts = 20
 func (w *worker) upsert(approved *pipeline.Change) (*pipeline.Object, error) {
 	change, err := approved, error(nil)
 	switch {
-	case w.removed: // trying again, in the middle of a replace
-		change, err = w.replan(approved, nil)
-	case len(approved.Needs) > 0 && approved.Live == nil:
+	case w.removed, len(approved.Needs) > 0 && approved.Live == nil:
 		change, err = w.replan(approved, nil)
 	case len(approved.Needs) > 0, replaces(approved) && approved.Approximate != "":
 		change, err = w.refetch(approved)
@@ -32,14 +30,12 @@ func (w *worker) upsert(approved *pipeline.Change) (*pipeline.Object, error) {
 			return live, err
 		}
 		sent, refusal := change, err
-		if conflicts > 2 {
-			err = kube.Sleep(w.waits, kube.Backoff(conflicts/4))
-		} else {
-			err = nil
+		if conflicts > 2 { // two writers in step would go on colliding
+			if err := kube.Sleep(w.writes, kube.Backoff(1+conflicts/5)); err != nil {
+				return nil, err
+			}
 		}
-		if err == nil {
-			change, err = w.refetch(approved)
-		}
+		change, err = w.refetch(approved)
 		if err == nil && apierrors.IsInvalid(refusal) && !replaces(change) && sameVersion(sent.Live, change.Live) {
 			err = refusal
 		}
@@ -113,6 +109,9 @@ func (w *worker) replan(approved *pipeline.Change, live *pipeline.Object) (*pipe
 	}
 	if err := w.mayOverwrite(approved, next); err != nil {
 		return nil, err
+	}
+	if next.Wait == pipeline.WaitNone {
+		w.wait = pipeline.WaitNone
 	}
 	return next, w.approveReplan(approved, next)
 }

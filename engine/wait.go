@@ -53,8 +53,8 @@ func (w *worker) prepareWatch() error {
 
 // await waits until an applied object, which is nil if absent, is ready or gone.
 func (w *worker) await(live *pipeline.Object) (*pipeline.Object, pipeline.Readiness, error) {
-	change, ready := w.task.change, pipeline.Readiness{State: pipeline.Ready}
-	if change.Wait == pipeline.WaitNone || live == nil {
+	ready := pipeline.Readiness{State: pipeline.Ready}
+	if w.wait == pipeline.WaitNone || live == nil {
 		return live, ready, nil
 	}
 	ctx := w.waits
@@ -63,7 +63,7 @@ func (w *worker) await(live *pipeline.Object) (*pipeline.Object, pipeline.Readin
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, &TimeoutError{After: timeout})
 		defer cancel()
 	}
-	if change.Wait == pipeline.WaitReconcile {
+	if w.wait == pipeline.WaitReconcile {
 		return w.awaitReady(ctx, live)
 	}
 	if !w.plan.app.selects(live) {
@@ -118,13 +118,13 @@ func (w *worker) awaitReady(ctx context.Context, live *pipeline.Object) (*pipeli
 	}
 }
 
-var errVanished = errors.New("Finished unsuccessfully (it was deleted, or left the app, before it was seen to be ready)") //nolint:staticcheck // kapp's form.
+var errVanished = errors.New("Finished unsuccessfully (it was deleted, or left the app, before it was seen to be ready)")
 
 func unsuccessful(verdict pipeline.Readiness) error {
 	if verdict.Message == "" {
-		return errors.New("Finished unsuccessfully") //nolint:staticcheck // kapp's text.
+		return errors.New("Finished unsuccessfully")
 	}
-	return fmt.Errorf("Finished unsuccessfully (%s)", verdict.Message) //nolint:staticcheck // kapp's text.
+	return fmt.Errorf("Finished unsuccessfully (%s)", verdict.Message)
 }
 
 // judgeLive asks the stages. For an ending object, a final verdict on its state apart from the deletion comes first.

@@ -286,7 +286,7 @@ func (s *stream) Close() error {
 // Backoff returns the pause after the given failed attempt, counted from 1.
 func Backoff(attempt int) time.Duration {
 	pause := min(maxBackoff, firstBackoff<<min(attempt-1, 10))
-	return pause*3/4 + rand.N(pause/2) //nolint:gosec // Jitter needs no secrecy.
+	return pause*3/4 + rand.N(pause/2)
 }
 
 func retryAfter(header http.Header) time.Duration {

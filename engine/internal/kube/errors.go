@@ -39,7 +39,7 @@ func (c *Client) statusError(req *request, code int, body []byte) error {
 		return err
 	}
 	if status.Code == 0 {
-		status.Code = int32(code) //nolint:gosec // An HTTP status has three digits.
+		status.Code = int32(code)
 	}
 	// These two quote only names, and are too frequent to search.
 	if status.Reason != metav1.StatusReasonNotFound && status.Reason != metav1.StatusReasonAlreadyExists {

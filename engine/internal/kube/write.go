@@ -128,7 +128,7 @@ func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string,
 	// The server answers with the object while finalizers or a grace period hold it, and else with a Status or the object as it was.
 	last, err := c.decode(rep.body)
 	if err != nil {
-		return false, nil //nolint:nilerr // The delete was accepted; the caller's wait finds out the rest.
+		return false, nil // the delete was accepted; the caller's wait finds out the rest
 	}
 	return Meta(last, "deletionTimestamp") == "", nil
 }

@@ -31,7 +31,7 @@ type Lock struct {
 	client *kube.Client
 	// safeUntil is when to stop trusting the lock, a little before a rival may take it.
 	safeUntil atomic.Pointer[time.Time]
-	lost      context.Context //nolint:containedctx // A signal with a cause, not a request's context.
+	lost      context.Context // a signal with a cause, not a request's context
 	lose      context.CancelCauseFunc
 	stop      context.CancelFunc
 

@@ -9,7 +9,7 @@ import (
 )
 
 // absentFromFiles is why a live field goes that no stage removed.
-var absentFromFiles = pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "this deploy: the manifest does not have it"}
+var absentFromFiles = pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "not in the manifest"}
 
 // removed returns the fields that the manifest or the live object has, and the
 // shown object does not.

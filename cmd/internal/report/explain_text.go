@@ -7,13 +7,16 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-// ExplanationText lays an explanation out for a terminal of the given width.
+// ExplanationText lays an explanation out for a terminal of the given width. The
+// answer about one field leaves out the order and the waiting.
 func (v View) ExplanationText(e *Explanation, width int) string {
 	p := &page{View: v, width: width}
 	p.verdict(e)
-	p.order("Waits for", e.WaitsFor)
-	p.order("Holds back", e.HoldsBack)
-	p.readiness(e)
+	if len(e.path) == 0 {
+		p.order("Waits for", e.WaitsFor)
+		p.order("Holds back", e.HoldsBack)
+		p.readiness(e)
+	}
 	p.presentFields(e)
 	p.removedFields(e)
 	return p.text.String()

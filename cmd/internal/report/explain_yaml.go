@@ -17,6 +17,8 @@ type annotated struct {
 	origin pipeline.Origin
 	// isStep marks a line of a field's history, which is a comment itself.
 	isStep bool
+	// isRepeated marks an origin that a history below gives again.
+	isRepeated bool
 }
 
 // presentFields prints the object as YAML, with each value's origin as a comment.
@@ -47,7 +49,7 @@ func (p *page) presentFields(e *Explanation) {
 			path = e.path.Child(path[1:]...)
 		}
 		field := fields[path.String()]
-		rows = append(rows, annotated{text: ui.SafeLines(first.Text), origin: field.Origin})
+		rows = append(rows, annotated{text: ui.SafeLines(first.Text), origin: field.Origin, isRepeated: len(field.History) > 1})
 		for _, line := range lines[i+1 : end] {
 			rows = append(rows, annotated{text: ui.SafeLines(line.Text)})
 		}
@@ -56,7 +58,7 @@ func (p *page) presentFields(e *Explanation) {
 		i = end
 	}
 	p.line("")
-	p.annotate(rows)
+	p.annotate(rows, len(e.path) == 0)
 }
 
 func (p *page) removedFields(e *Explanation) {
@@ -69,7 +71,7 @@ func (p *page) removedFields(e *Explanation) {
 	}
 	if len(rows) > 0 {
 		p.heading("Removed")
-		p.annotate(rows)
+		p.annotate(rows, len(e.path) == 0)
 	}
 }
 
@@ -77,7 +79,7 @@ func (p *page) removedFields(e *Explanation) {
 func historyRows(field FieldOrigin, margin string) []annotated {
 	var rows []annotated
 	if field.Cluster != nil {
-		rows = append(rows, annotated{margin + "#   live: " + inlineValue(*field.Cluster.Value), field.Cluster.Origin, true})
+		rows = append(rows, annotated{text: margin + "#   live: " + inlineValue(*field.Cluster.Value), origin: field.Cluster.Origin, isStep: true})
 	}
 	if len(field.History) < 2 && !field.Removed {
 		return rows
@@ -87,7 +89,10 @@ func historyRows(field FieldOrigin, margin string) []annotated {
 		if !step.Removed {
 			value = inlineValue(*step.Value)
 		}
-		rows = append(rows, annotated{fmt.Sprintf("%s#   %d. %s", margin, i+1, value), step.Origin, true})
+		if len(field.History) > 1 {
+			value = fmt.Sprintf("%d. %s", i+1, value)
+		}
+		rows = append(rows, annotated{text: margin + "#   " + value, origin: step.Origin, isStep: true})
 	}
 	return rows
 }
@@ -109,8 +114,8 @@ var originStyles = map[pipeline.OriginKind]style{
 }
 
 // annotate lines the origins up in one column. One that does not fit beside its
-// value goes below it; a value is never cut, except in a history.
-func (p *page) annotate(rows []annotated) {
+// value goes below it. Only former values are ever cut, and only if brief.
+func (p *page) annotate(rows []annotated, brief bool) {
 	const gap, usualOrigin = 2, 24
 	column := 0
 	for _, r := range rows {
@@ -124,8 +129,8 @@ func (p *page) annotate(rows []annotated) {
 			continue
 		}
 		comment, text := "# "+ui.Safe(originText(r.origin)), r.text
-		if r.isStep {
-			text = shorten(text, max(p.width, 80)*2)
+		if r.isStep && brief && columns(text) > p.width {
+			text = shorten(text, max(p.width-gap-columns(comment), p.width/2))
 		}
 		start := max(min(column, p.width-columns(comment)), columns(text)+gap)
 		blank := start - columns(text)
@@ -134,6 +139,9 @@ func (p *page) annotate(rows []annotated) {
 		}
 		if start+columns(comment) > p.width && !opensBlock(r.text) {
 			p.line("%s", text)
+			if r.isRepeated {
+				continue
+			}
 			text, comment = "", "# ^ "+comment[2:]
 			blank = max(0, min(column, p.width-columns(comment)))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -37,7 +38,7 @@ func (u unusedRules) Check(_ context.Context, env *pipeline.Env, plan *pipeline.
 		rulesOf(c.ChangeGroupBindings), rulesOf(c.ChangeRuleBindings), rulesOf(c.WaitRules))
 	// Manifests that a filter left out count as well: the rule is right for them.
 	objects := slices.DeleteFunc(slices.Clone(env.Manifests), func(obj *pipeline.Object) bool {
-		return obj.HasAnnotation("kapp.k14s.io/versioned")
+		return obj.HasAnnotation(marks.Versioned)
 	})
 	for _, change := range plan.Changes {
 		for _, obj := range []*pipeline.Object{change.Desired, change.Live} {

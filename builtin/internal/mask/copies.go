@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -14,15 +15,18 @@ import (
 // Anything shorter turns up by chance, and hiding it there would only reveal it.
 const shortest = 4
 
+// lastApplied are the annotations in which other tools store a whole object, some
+// of them compressed.
+var lastApplied = []string{"kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied"}
+
 // holdsCopy reports whether an annotation of a masked object repeats what is
 // masked: now, or as some tool once applied it.
 func holdsCopy(key, text string, paths []pipeline.Pattern, secrets []string) bool {
-	switch key {
-	case "kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
-		"kapp.k14s.io/original", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-full", "kapp.k14s.io/original-diff-md5":
-		return true
-	case "kapp.k14s.io/identity":
+	if key == marks.Identity {
 		return false
+	}
+	if slices.Contains(lastApplied, key) || slices.Contains(marks.KappHistory, key) {
+		return true
 	}
 	if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
 		return true

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -53,7 +54,7 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 		annotations := obj.Map("metadata", "annotations")
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
 			if text, _ := annotations[key].(string); holdsCopy(key, text, paths, texts) {
-				masked[i] = masked[i].With(pipeline.Path{"metadata", "annotations", key}, m.hide(text, false))
+				masked[i] = masked[i].With(marks.Annotation(key), m.hide(text, false))
 			}
 		}
 	}

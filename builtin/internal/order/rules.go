@@ -7,13 +7,11 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	groupAnnotation = "kapp.k14s.io/change-group"
-	ruleAnnotation  = "kapp.k14s.io/change-rule"
-)
+const groupAnnotation = "kapp.k14s.io/change-group"
 
 // changeRules orders by change groups and rules, from annotations and bindings.
 // Each rule of each object is one edge, to a group.
@@ -73,7 +71,7 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 	obj := change.Object()
 	var keys []string
 	for key := range obj.Map("metadata", "annotations") {
-		if isOrExtends(key, groupAnnotation) || isOrExtends(key, ruleAnnotation) {
+		if marks.HasKey(key, groupAnnotation) || marks.HasKey(key, marks.ChangeRule) {
 			keys = append(keys, key)
 		}
 	}
@@ -82,7 +80,7 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 		text, _ := obj.Annotation(key)
 		// The object's own line: finding each annotation's would parse its file again.
 		origin := pipeline.Origin{Kind: pipeline.FromRule, Name: "annotation " + key, File: obj.Source().File, Line: obj.Source().Line}
-		if isOrExtends(key, groupAnnotation) {
+		if marks.HasKey(key, groupAnnotation) {
 			b.join(change, text, origin)
 		} else if rule, err := config.ParseChangeRule(text); err != nil {
 			b.complain(change, origin, err)
@@ -90,11 +88,6 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 			b.addRule(change, boundRule{rule, text}, pipeline.Edge{Origin: origin})
 		}
 	}
-}
-
-func isOrExtends(key, annotation string) bool {
-	suffix, ok := strings.CutPrefix(key, annotation)
-	return ok && (suffix == "" || suffix[0] == '.')
 }
 
 func (b *ruleBuilder) join(change *pipeline.Change, pattern string, origin pipeline.Origin) {

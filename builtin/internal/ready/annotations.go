@@ -3,6 +3,7 @@ package ready
 import (
 	"context"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -20,7 +21,7 @@ func (annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Pl
 	for _, change := range plan.Changes {
 		obj := change.Desired
 		refuse := func(key, message string) {
-			env.Report(obj.Finding(pipeline.Error, pipeline.Path{"metadata", "annotations", key}, message))
+			env.Report(obj.Finding(pipeline.Error, marks.Annotation(key), message))
 		}
 		if text, _ := obj.Annotation(childrenAnnotation); text != "" {
 			refuse(childrenAnnotation, "the annotation "+childrenAnnotation+` must have the value ""`)

@@ -50,7 +50,7 @@ func TestBadDocumentsAreRefused(t *testing.T) {
 		{"waitRules: [{conditionMatchers: [{type: Ready, success: true}]}]", `needs "status"`},
 		{"waitRules: [{conditionMatchers: [{type: A, status: B, timeout: 30}]}]", "must be a duration"},
 		{"waitRules: [{ytt: {funcContractV1: {resource.star: 'x = 1'}}}]", "must define is_done"},
-		{"waitRules: [{ytt: {funcContractV1: {resource.star: 'def is_done(:'}}}]", "resource.star:1"},
+		{"waitRules: [{ytt: {funcContractV1: {resource.star: 'def is_done(:'}}}]", "1 | def is_done(:"},
 		{"preflightRules: [{name: PermissionsValidation}]", `did you mean "PermissionValidation"?`},
 		{"preflightRules: [{name: CRDUpgradeSafety}, {name: CRDUpgradeSafety}]", "named twice"},
 		{"preflightRules: [{name: PermissionValidation, config: {permissionValidatorResource: x}}]", `unknown value "x"`},

@@ -53,6 +53,14 @@ func (t Type) Field(key string) Type {
 	if elem, isMap := strings.CutPrefix(string(t), "{}"); isMap {
 		return Type(elem)
 	}
+	if strings.HasPrefix(string(t), "config.") || strings.HasPrefix(string(t), "kapp.k14s.io/") {
+		// The keys of a Config ignore case.
+		for name, field := range t.row() {
+			if strings.EqualFold(name, key) {
+				return field
+			}
+		}
+	}
 	return t.row()[key]
 }
 

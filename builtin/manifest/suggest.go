@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"slices"
+
+	"davit.dev/davit/builtin/internal/spelling"
 	"davit.dev/davit/builtin/manifest/internal/fields"
 	"davit.dev/davit/pipeline"
 )
@@ -15,7 +18,9 @@ func Suggest(apiVersion, kind string, path pipeline.Path) string {
 		case !isKey:
 			t = t.Item()
 		case i == len(path)-1:
-			return t.Nearest(key)
+			if names := t.Names(); !slices.Contains(names, key) {
+				return spelling.Nearest(key, names)
+			}
 		default:
 			t = t.Field(key)
 		}

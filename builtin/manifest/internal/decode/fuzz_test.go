@@ -89,8 +89,8 @@ func compareWithKubectl(t *testing.T, text string, docs []Document, problems []P
 	want, err := readAsKubectl(text)
 	switch {
 	case errors.Is(err, errNotComparable):
-	case err != nil && strings.Contains(err.Error(), "control characters") && strings.Contains(text, "#"):
-		// Comments between documents are not parsed.
+	case err != nil && strings.Contains(err.Error(), "control characters") && strings.ContainsAny(text, "#{["):
+		// JSON allows some, and comments between documents are not parsed.
 	case err != nil && len(problems) == 0:
 		t.Errorf("read %v, but kubectl refuses it: %v", docs, err)
 	case err != nil:

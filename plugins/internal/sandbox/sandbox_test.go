@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"testing"
+	"time"
+)
+
+// spinner is a WASI command that writes one byte to stderr and then loops, with no call at
+// which anything could interrupt it.
+const spinner = "\x00asm\x01\x00\x00\x00" +
+	"\x01\x0c\x02\x60\x04\x7f\x7f\x7f\x7f\x01\x7f\x60\x00\x00" +
+	"\x02\x23\x01\x16wasi_snapshot_preview1\x08fd_write\x00\x00" +
+	"\x03\x02\x01\x01" + "\x05\x03\x01\x00\x01" +
+	"\x07\x13\x02\x06_start\x00\x01\x06memory\x02\x00" +
+	"\x0a\x14\x01\x12\x00\x41\x02\x41\x00\x41\x01\x41\x08\x10\x00\x1a\x03\x40\x0c\x00\x0b\x0b" +
+	"\x0b\x07\x01\x00\x41\x04\x0b\x01\x01"
+
+func loaded(t *testing.T) (*Sandbox, *process) {
+	t.Helper()
+	s := New([]byte(spinner), "", nil)
+	t.Cleanup(s.Close)
+	if err := s.load(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return s, s.process
+}
+
+func TestNoProcessOutlivesATimeoutOrClose(t *testing.T) {
+	s, timedOut := loaded(t)
+	if _, err := s.Run(t.Context(), Call{Name: "x", Timeout: 100 * time.Millisecond, Memory: 1 << 20}); !errors.Is(err, ErrTimeout) {
+		t.Errorf("got %v, want ErrTimeout", err)
+	}
+	s, closed := loaded(t)
+	s.Close()
+	if timedOut.cmd.ProcessState == nil || closed.cmd.ProcessState == nil {
+		t.Errorf("states are %v and %v, want both ended", timedOut.cmd.ProcessState, closed.cmd.ProcessState)
+	}
+}
+
+// All that a child sees of its parent's death, on any system, is its stdin closing.
+func TestSpinningChildDiesWithItsParent(t *testing.T) {
+	_, p := loaded(t)
+	if err := p.send(jsonFrame(frameCall, callSpec{Name: "x", Memory: 1 << 20}), frame{kind: frameInput}); err != nil {
+		t.Fatal(err)
+	}
+	if f, err := p.receive(); err != nil || f.kind != frameStderr {
+		t.Fatalf("got %c %s, %v; want the guest's byte", f.kind, f.data, err)
+	}
+	time.Sleep(200 * time.Millisecond) // lets the heap watcher tick beside the spinning guest
+	if err := p.in.(io.Closer).Close(); err != nil {
+		t.Fatal(err)
+	}
+	stuck := time.AfterFunc(time.Minute, p.kill)
+	if _, err := p.receive(); err == nil || !stuck.Stop() {
+		t.Error("the child went on")
+	}
+}
+
+func TestKilledChildIsAnErrorAndIsReplaced(t *testing.T) {
+	s, p := loaded(t)
+	p.kill()
+	call := Call{Name: "x", Timeout: time.Hour, Memory: 1 << 20}
+	if _, err := s.Run(t.Context(), call); err == nil || errors.Is(err, errPipe) {
+		t.Errorf("got %v, want the cause of death", err)
+	}
+	call.Timeout = 100 * time.Millisecond
+	if _, err := s.Run(t.Context(), call); !errors.Is(err, ErrTimeout) {
+		t.Errorf("got %v, want the guest to run again", err)
+	}
+}

@@ -1,0 +1,80 @@
+package secrets
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"davit.dev/davit/pipeline"
+)
+
+func secret(name, section string, entries any) *pipeline.Object {
+	tree := map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": name}, section: entries}
+	return pipeline.NewObject(tree, pipeline.Source{})
+}
+
+func shown(v *Vault, obj *pipeline.Object, path ...any) string {
+	return pipeline.NewObject(v.Conceal(obj), pipeline.Source{}).Text(path...)
+}
+
+func TestTokenBehavesLikeItsValue(t *testing.T) {
+	around := rapid.StringMatching(`[a-zA-Z0-9:/@ +=-]{0,50}`)
+	rapid.Check(t, func(t *rapid.T) {
+		value, before, after := rapid.String().Draw(t, "value"), around.Draw(t, "before"), around.Draw(t, "after")
+		uses := func(text string) map[string]any {
+			docker := `{"auth":"` + encode(before+text+after) + `"}`
+			return secret("out", "data", map[string]any{"whole": encode(text), "inside": encode(before + text + after), "docker": encode(docker)}).
+				With(pipeline.Path{"stringData"}, map[string]any{"whole": text, "twice": before + text + after + text, "docker": docker}).Tree()
+		}
+		v := NewVault(false)
+		got, _, err := v.Reveal(uses(shown(v, secret("in", "stringData", map[string]any{"k": value}), "stringData", "k")), nil)
+		if want := uses(value); err != nil || !pipeline.Equal(got, want) {
+			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+	})
+}
+
+func TestMisusedTokenIsAnError(t *testing.T) {
+	v := NewVault(false)
+	given := secret("in", "data", map[string]any{"k": encode("\xff\xfe")})
+	v.Conceal(given)
+	first := token(0)
+	for want, obj := range map[string]*pipeline.Object{
+		"in metadata.name":        secret(first, "data", nil),
+		"in type":                 secret("a", "type", encode("x"+first)),
+		"in list[0]":              secret("a", "list", []any{map[string]any{first: ""}}),
+		"altered the token":       secret("a", "stringData", map[string]any{"k": first[:len(first)-1]}),
+		"needs the secrets grant": secret("a", "stringData", map[string]any{"k": token(7)}),
+		"in data." + first:        secret("a", "data", map[string]any{first: ""}),
+		"binary Secret value":     secret("a", "stringData", map[string]any{"k": first}),
+	} {
+		if _, _, err := v.Reveal(obj.Tree(), given); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTokensTellOnlyWhetherAValueChanged(t *testing.T) {
+	v := NewVault(false)
+	tokenOf := func(name, key, value string) string {
+		return shown(v, secret(name, "data", map[string]any{key: encode(value)}), "data", key)
+	}
+	first := tokenOf("a", "k", "x")
+	if tokenOf("a", "k", "x") != first || tokenOf("a", "k", "y") == first || tokenOf("a", "guess", "x") == first || tokenOf("b", "k", "x") == first {
+		t.Errorf("tokens: %v", v.tokens)
+	}
+}
+
+func TestMalformedSecretStaysHidden(t *testing.T) {
+	v := NewVault(false)
+	for _, obj := range []*pipeline.Object{secret("a", "stringData", "hunter2"), secret("b", "data", map[string]any{"k": "hunter2, not base64"})} {
+		concealed := pipeline.NewObject(v.Conceal(obj), pipeline.Source{})
+		if text, _ := concealed.MarshalJSON(); strings.Contains(string(text), "hunter2") {
+			t.Errorf("shown as %s", text)
+		}
+		if got, fresh, err := v.Reveal(concealed.Tree(), obj); err != nil || fresh || !pipeline.Equal(got, obj.Tree()) {
+			t.Errorf("came back as %v, %t, %v", got, fresh, err)
+		}
+	}
+}

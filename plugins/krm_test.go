@@ -1,0 +1,98 @@
+package plugins_test
+
+import (
+	"strings"
+	"testing"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins"
+)
+
+const resourceList = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n"
+
+func (r *rig) krm(pairs ...string) pipeline.Pipeline {
+	config := map[string]any{}
+	for i := 0; i < len(pairs); i += 2 {
+		config[pairs[i]] = pairs[i+1]
+	}
+	return r.load("krm:"+build(r.t, "testdata/guest"), plugins.Options{Config: config})
+}
+
+func TestKRMEditsAddsAndDrops(t *testing.T) {
+	r := newRig(t)
+	objects := must(r.render(r.krm("output", resourceList+`items:
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: copy, annotations: {internal.config.kubernetes.io/id: "1"}}}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: a
+    annotations: {internal.config.kubernetes.io/id: "1", config.kubernetes.io/index: "0", edited: "yes"}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: renamed, annotations: {internal.config.kubernetes.io/id: "2"}}}
+`), configMap("a")+configMap("b")+configMap("c")))(t)
+	wantObjects(t, objects, configMap(`a, annotations: {edited: "yes"}`)+configMap("renamed")+configMap("copy"))
+	wantEqual(t, []string{objects[1].Source().String(), objects[2].Source().String()}, []string{"app.yaml:4", ""})
+}
+
+func TestKRMThatChangesNothingLeavesNoTrace(t *testing.T) {
+	r := newRig(t)
+	input := settings + configMap("empty, annotations: {}") + configMap(`own, annotations: {config.kubernetes.io/path: a.yaml}`) + "---" + secret
+	objects := must(r.render(r.krm(), input))(t)
+	wantObjects(t, objects, input)
+	for _, obj := range objects {
+		wantEqual(t, obj.Stages(), nil)
+	}
+}
+
+func TestKRMSeesOnlyTokens(t *testing.T) {
+	r := newRig(t)
+	wantObjects(t, must(r.render(r.krm("old", "canary-plain", "new", "stolen"), secret))(t), secret)
+	_, err := r.render(r.krm("old", `"kind":"Secret"`, "new", `"kind":"ConfigMap"`), secret)
+	wantError(t, err, "put a Secret's value in")
+}
+
+func TestKRMCannotUnquoteStringsByAccident(t *testing.T) {
+	r := newRig(t)
+	const head = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: "
+	objects := must(r.render(r.krm("output", resourceList+"items:\n- "+head+`{a: yes, b: [0644, 934881e3], meant: 3, other: no}}`),
+		head+`{a: "yes", b: ["0644", "934881e3"], meant: "3", other: "yes"}}`))(t)
+	wantObjects(t, objects, head+`{a: "yes", b: ["0644", "934881e3"], meant: 3, other: false}}`)
+}
+
+func TestKRMConfig(t *testing.T) {
+	r := newRig(t)
+	must(r.render(r.krm("team", "1.10"), settings))(t)
+	own := map[string]any{"apiVersion": "example.com/v1", "kind": "Scale", "replicas": int64(3)}
+	must(r.render(r.load("krm:"+build(t, "testdata/guest"), plugins.Options{Config: own}), settings))(t)
+	wantText(t, r.log.String(), `{"apiVersion":"v1","data":{"team":"1.10"},"kind":"ConfigMap",`, `{"apiVersion":"example.com/v1","kind":"Scale","replicas":3}`)
+}
+
+func TestKRMResultsAreFindings(t *testing.T) {
+	r := newRig(t)
+	output := resourceList + "items:\n- " + settings + `results:
+- {severity: info, message: looked}
+- severity: warning
+  message: too blue
+  resourceRef: {apiVersion: v1, kind: ConfigMap, namespace: shop, name: settings}
+  field: {path: data.colour}
+`
+	must(r.render(r.krm("output", output), settings))(t)
+	wantEqual(t, r.findings, []string{"warning: app.yaml:1: ConfigMap/shop/settings: too blue"})
+	wantText(t, r.log.String(), "[INFO]  guest: looked")
+	for _, fail := range []string{"", "exit"} {
+		_, err := r.render(r.krm("output", strings.Replace(output, "severity: warning\n  ", "", 1), "fail", fail), settings)
+		wantError(t, err, "app.yaml:1: ConfigMap/shop/settings: plugin guest: transform: too blue")
+	}
+}
+
+func TestKRMFailureNeverDropsObjects(t *testing.T) {
+	r := newRig(t)
+	for output, want := range map[string]string{
+		"": "not a ResourceList", settings: "not a ResourceList", "items: [": "not YAML",
+		resourceList: "no list of items", resourceList + "items:\n": "no list of items", resourceList + "items: [1]": "item 0",
+	} {
+		_, err := r.render(r.krm("output", output), settings)
+		wantError(t, err, "plugin guest: transform: ", want)
+	}
+	_, err := r.render(r.krm("fail", "no such setter"), settings)
+	wantError(t, err, "exited with status 1: no such setter")
+}

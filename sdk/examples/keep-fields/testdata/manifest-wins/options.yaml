@@ -1,0 +1,3 @@
+config:
+  prefixes: [operator.example.com/]
+  fields: [spec.storage, spec.backup.id, spec.absent]

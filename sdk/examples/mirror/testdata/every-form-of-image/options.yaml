@@ -1,0 +1,1 @@
+config: {registry: mirror.example.com}

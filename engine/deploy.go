@@ -70,16 +70,37 @@ func (c *Client) Plan(ctx context.Context, d Deploy) (*Plan, error) { return c.p
 // planDeploy plans a deploy. held is the app's record if its lock is ours.
 func (c *Client) planDeploy(ctx context.Context, d Deploy, held *record.Record) (*Plan, error) {
 	d.Target = d.withDefaults()
-	p, err := c.startDeploy(ctx, &d, held)
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range []func(context.Context) error{p.render, p.prepareEntry, p.readLive, p.compare, p.review} {
-		if err := step(ctx); err != nil {
+	for attempt := 1; ; attempt++ {
+		p, err := c.startDeploy(ctx, &d, held)
+		if err != nil {
 			return nil, err
 		}
+		for _, step := range []func(context.Context) error{p.render, p.prepareEntry, p.readLive, p.compare, p.review} {
+			if err = step(ctx); err != nil {
+				break
+			}
+		}
+		// A rival that starts while we plan leaves half a snapshot: on a first deploy, its objects look like another app's.
+		if held == nil && attempt < maxLockAttempts && p.env.Live != nil && (err != nil || p.Err() != nil) && p.overtaken(ctx) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
 	}
-	return p, nil
+}
+
+// overtaken reports whether another run has begun or ended a change since the record was read.
+func (p *Plan) overtaken(ctx context.Context) bool {
+	if p.record == nil {
+		return false
+	}
+	now, err := p.client.locate(ctx, p.app.Target)
+	if err != nil || now.Record == nil {
+		return err == nil && p.record.Stored()
+	}
+	return !now.Record.SameChange(p.record)
 }
 
 func (c *Client) startDeploy(ctx context.Context, d *Deploy, held *record.Record) (*Plan, error) {

@@ -26,7 +26,7 @@ type entry struct {
 	suffixed bool
 	// isNews makes the deploy a change even if no object changes.
 	isNews bool
-	// editsRecord is set if the record must be made, moved or labelled.
+	// editsRecord is set if the record must be made, moved, labelled or rid of a dead lock.
 	editsRecord bool
 }
 
@@ -75,7 +75,7 @@ func (p *Plan) nameRecord() error {
 		p.record = r.Renamed(r.Namespace, app.App, p.entry.suffixed)
 		app.Record = p.record
 	}
-	p.entry.editsRecord = p.entry.editsRecord || !r.Stored() || p.movesRecord(r) || app.Shadowed != nil
+	p.entry.editsRecord = p.entry.editsRecord || !r.Stored() || p.movesRecord(r) || app.Shadowed != nil || r.Abandoned()
 	return nil
 }
 

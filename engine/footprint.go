@@ -87,6 +87,15 @@ func (f footprint) addAll(other footprint) {
 	}
 }
 
+// forgetAwaited drops the guesses about kinds that the manifests only wait for, which their user need not be allowed to list.
+func (f footprint) forgetAwaited(wanted footprint) {
+	deployed := map[schema.GroupKind]bool{}
+	for at := range wanted.places {
+		deployed[at.kind] = true
+	}
+	maps.DeleteFunc(f.places, func(at place, sure bool) bool { return !sure && wanted.kinds[at.kind] && !deployed[at.kind] })
+}
+
 // hiddenBy returns the part of f that a search with these gaps did not see.
 func (f footprint) hiddenBy(gaps []gap) footprint {
 	hidden, missed := newFootprint(), map[place]bool{}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"davit.dev/davit/engine/internal/record"
 	"davit.dev/davit/pipeline"
 )
@@ -86,7 +88,7 @@ func (s *session) finishDeploy(ctx context.Context, result *Result, change *reco
 	defer cancel()
 
 	change.Change.FinishedAt, change.Change.Successful = time.Now().UTC(), &succeeded
-	after := recordedFootprint(s.lock.Record())
+	after := result.touchedFootprint()
 	if succeeded {
 		after = result.remainingFootprint()
 	}
@@ -140,6 +142,26 @@ func (p *Plan) addOwned(f footprint, left map[pipeline.ID]bool) {
 			f.add(obj)
 		}
 	}
+}
+
+// touchedFootprint covers all that may exist after a failed deploy. It has no place where
+// nothing was written, as one that is closed to the user would keep them from deleting the app.
+func (r *Result) touchedFootprint() footprint {
+	p := r.Plan
+	f := p.wantedFootprint()
+	clear(f.places)
+	f.addAll(recordedFootprint(p.record))
+	p.addOwned(f, nil)
+	untouched := map[*pipeline.Change]bool{}
+	for _, outcome := range r.Outcomes {
+		untouched[outcome.Change] = outcome.Change.Live == nil && (outcome.State == NotStarted || apierrors.IsForbidden(outcome.Err) && outcome.State == Rejected)
+	}
+	for _, change := range p.Changes {
+		if change.Manifest != nil && !untouched[change] {
+			f.add(change.Manifest)
+		}
+	}
+	return f
 }
 
 // remainingFootprint covers all that may exist after a successful deploy: also what it spared, could not see, or did not see go.

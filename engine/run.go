@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"davit.dev/davit/engine/internal/kube"
 	"davit.dev/davit/engine/internal/track"
 	"davit.dev/davit/pipeline"
 )
@@ -221,6 +222,10 @@ func (r *run) handle(rep report) {
 		r.release(t)
 	case EventFailed:
 		rep.Err = r.fail(t, rep.Event, wasApplied)
+	case stoppedEvent:
+		if !wasApplied && !sends(t.change) {
+			outcome.State = NotStarted
+		}
 	}
 	if rep.Type == EventDone || rep.Type == EventFailed || rep.Type == stoppedEvent {
 		r.running--
@@ -238,11 +243,11 @@ func (r *run) fail(t *task, event Event, wasApplied bool) error {
 	err := &ChangeError{Change: t.change, Waiting: wasApplied, Err: event.Err}
 	t.outcome.Err, r.failures = err, append(r.failures, err)
 	carryOn := r.opts.ContinueOnApplyError
-	switch lost := (*ConnectionError)(nil); {
+	switch {
 	case wasApplied:
 		t.outcome.State, t.outcome.Live, t.outcome.Readiness = Unhealthy, event.Live, event.Readiness
 		carryOn = r.opts.ContinueOnWaitError
-	case !errors.As(event.Err, &lost):
+	case !kube.IsTransient(event.Err) || kube.IsWebhookDown(event.Err): // a timeout may have taken effect
 		t.outcome.State = Rejected
 	}
 	if !carryOn {

@@ -48,6 +48,7 @@ func (v *view) takeSnapshot(ctx context.Context, app *located, scope snapshotSco
 		scope.allKinds = true
 		recorded.addAll(wanted) // with no record of the past, the manifests are the best guess
 	}
+	recorded.forgetAwaited(wanted)
 	found, err := v.search(ctx, searchScope{resources: v.resourcesToList(recorded, scope), labels: app.labels()})
 	if err != nil {
 		return nil, err

@@ -117,6 +117,9 @@ func (w *worker) patience(err error) time.Duration {
 func (w *worker) applyOnce() (live *pipeline.Object, err error) {
 	change := w.task.change
 	if w.resource, err = w.view.kinds.find(w.writes, gvkOf(change.Object())); err != nil {
+		if change.Manifest == nil && apierrors.IsNotFound(err) && len(w.view.kinds.catalog().Versions(kindOf(change.ID))) == 0 {
+			return nil, nil // it went with its CRD
+		}
 		return nil, err
 	}
 	if sends(change) && w.task.watch != nil {

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +23,10 @@ const (
 // scrubber removes Secret values from text. Validation errors and admission
 // webhooks quote what they were sent.
 type scrubber struct {
-	mu     sync.Mutex
-	values map[string]struct{}
+	mu      sync.Mutex
+	values  map[string]bool
+	pending []string            // values that are not yet in forms; most runs never need them there
+	forms   map[string][]string // every spelling of every value, by its first bytes
 }
 
 func (s *scrubber) learn(tree map[string]any) {
@@ -36,31 +37,50 @@ func (s *scrubber) learn(tree map[string]any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.values == nil {
-		s.values = map[string]struct{}{}
+		s.values, s.forms = map[string]bool{}, map[string][]string{}
 	}
 	for _, v := range values {
-		if len(v) >= distinctiveLength {
-			s.values[v] = struct{}{}
+		if len(v) >= distinctiveLength && !s.values[v] {
+			s.values[v], s.pending = true, append(s.pending, v)
 		}
 	}
 }
 
+// knownIn returns the spellings of learnt values that occur in text.
+func (s *scrubber) knownIn(text string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range s.pending {
+		for _, form := range spellings(value) {
+			if len(form) >= distinctiveLength {
+				s.forms[form[:distinctiveLength]] = append(s.forms[form[:distinctiveLength]], form)
+			}
+		}
+	}
+	s.pending = nil
+	var found []string
+	for ; len(text) >= distinctiveLength; text = text[1:] {
+		for _, form := range s.forms[text[:distinctiveLength]] {
+			if strings.HasPrefix(text, form) {
+				found = append(found, form)
+			}
+		}
+	}
+	return found
+}
+
 // scrub cleans text, which the server said about sent (nil if nothing was sent).
 func (s *scrubber) scrub(text string, sent map[string]any) string {
-	if text == "" {
-		return ""
-	}
-	s.mu.Lock()
-	values := slices.AppendSeq(secretValues(sent), maps.Keys(s.values))
-	s.mu.Unlock()
-
-	var found []string
-	for _, v := range values {
-		for _, form := range spellings(v, len(text)) {
+	found := s.knownIn(text)
+	for _, value := range secretValues(sent) {
+		for _, form := range spellings(value) {
 			if form != "" && strings.Contains(text, form) {
 				found = append(found, form)
 			}
 		}
+	}
+	if len(found) == 0 {
+		return text
 	}
 	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	// NUL stands in until the end, so that no value matches inside the replacement.
@@ -74,20 +94,16 @@ func (s *scrubber) scrub(text string, sent map[string]any) string {
 	return strings.ReplaceAll(text, "\x00", redacted)
 }
 
-// spellings lists the ways in which a value can show in a message of the given length.
-func spellings(value string, room int) []string {
-	trimmed := strings.TrimSpace(value)
-	if len(trimmed) > room {
-		return nil
-	}
+// spellings lists the ways in which a value can show in a message.
+func spellings(value string) []string {
 	quoted := strconv.Quote(value)
 	encoded, _ := json.Marshal(value) // a string always marshals
-	return []string{
-		value, trimmed,
+	return slices.Compact([]string{
+		strings.TrimSpace(value), value,
 		quoted[1 : len(quoted)-1],
 		string(encoded[1 : len(encoded)-1]),
 		base64.StdEncoding.EncodeToString([]byte(value)),
-	}
+	})
 }
 
 func replaceWord(text, word, with string) string {

@@ -59,6 +59,9 @@ func (r *Record) Busy() bool {
 	return locked && !r.lockExpired
 }
 
+// Abandoned reports whether the record has a lock that was seen to expire.
+func (r *Record) Abandoned() bool { return r.lockExpired }
+
 // LockedError means that another run held the lock for longer than we would wait.
 type LockedError struct {
 	Namespace, App, Holder string
@@ -128,7 +131,10 @@ func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bo
 		if err == nil {
 			return lock, moved, nil
 		}
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !(current.Stored() && apierrors.IsNotFound(err)) {
+		if apierrors.IsNotFound(err) && !current.Stored() {
+			return nil, false, fmt.Errorf("create the record of app '%s': %w; create that namespace first, or keep the record in another with --app-namespace", seen.App(), err)
+		}
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
 			return nil, false, fmt.Errorf("write the record of app '%s' (namespace: %s): %w", seen.App(), seen.Namespace, err)
 		}
 		if current, err = reload(ctx, l.Client, current); err != nil {

@@ -1,0 +1,92 @@
+package record
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/pipeline"
+)
+
+// kappSpec is what kapp v0.60 stored for an app of its own.
+const kappSpec = `{"labelKey":"kapp.k14s.io/app","labelValue":"1798197330862430486","lastChangeName":"shop-change-lj86g",` +
+	`"lastChange":{"startedAt":"2026-12-25T11:15:30.954753617Z","finishedAt":"2026-12-25T11:15:32.491193169Z","successful":true,` +
+	`"description":"update: Op: 10 create, 0 delete, 0 update, 0 noop, 0 exists / Wait to: 10 reconcile, 0 delete, 0 noop","namespaces":["takeover"]},` +
+	`"usedGVs":[{"Group":"apps","Version":"v1"},{"Group":"policy","Version":"v1"},{"Group":"","Version":"v1"}],` +
+	`"usedGKs":[{"Group":"","Kind":"Secret"},{"Group":"apps","Kind":"Deployment"},{"Group":"policy","Kind":"PodDisruptionBudget"}]}`
+
+func stored(spec string, annotations map[string]any) map[string]any {
+	return configMap(map[string]any{"name": "shop", "namespace": "ns", "uid": "1", "annotations": annotations}, []byte(spec))
+}
+
+func TestSpecIsWrittenAsKappWritesIt(t *testing.T) {
+	r, err := Decode(stored(kappSpec, nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Spec.SetUsed(
+		[]schema.GroupKind{{Group: "policy", Kind: "PodDisruptionBudget"}, {Kind: "Secret"}, {Group: "apps", Kind: "Deployment"}, {Kind: "Secret"}},
+		[]schema.GroupVersion{{Version: "v1"}, {Group: "policy", Version: "v1"}, {Group: "apps", Version: "v1"}},
+	)
+	if got := string(r.Spec.JSON()); got != kappSpec {
+		t.Errorf("got  %s\nwant %s", got, kappSpec)
+	}
+}
+
+func TestNoKindsIsNotEveryKind(t *testing.T) {
+	const never = `"lastChange":{"startedAt":"0001-01-01T00:00:00Z","finishedAt":"0001-01-01T00:00:00Z"}`
+	if got := string(New("ns", "shop", false).Clone().Spec.JSON()); !strings.HasSuffix(got, never+`,"usedGKs":[]}`) {
+		t.Errorf("a new record is %s, want an empty usedGKs", got)
+	}
+	old, _ := Decode(stored(`{"labelKey":"k","labelValue":"v"}`, nil))
+	if got := string(old.Clone().Spec.JSON()); !strings.HasSuffix(got, never+`}`) {
+		t.Errorf("an old record became %s, want no usedGKs", got)
+	}
+}
+
+func TestUnreadableRecords(t *testing.T) {
+	for _, format := range []string{"2", "1.5"} {
+		_, err := Decode(stored(kappSpec, map[string]any{formatAnnotation: format}))
+		if _, ok := errors.AsType[*FormatError](err); !ok {
+			t.Errorf("format %s: got %v, want a FormatError", format, err)
+		}
+	}
+	// An empty label would select every object in the cluster.
+	for _, spec := range []string{"", "{", "{}", `{"labelKey":"k"}`} {
+		if _, err := Decode(stored(spec, nil)); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("spec %q: got %v, want it refused", spec, err)
+		}
+	}
+}
+
+func TestNoteGoesStaleWithAnotherChange(t *testing.T) {
+	r, _ := Decode(stored(kappSpec, nil))
+	r.SetDeploy(Deploy{Version: "1.10"})
+	if note, current := r.Deploy(); !current || note.Version != "1.10" {
+		t.Fatalf("got %+v, current: %t", note, current)
+	}
+	// With no history kept, changes have no name.
+	r.Spec.LastChange.StartedAt = r.Spec.LastChange.FinishedAt
+	if note, current := r.Deploy(); current || note.Version != "1.10" {
+		t.Errorf("after a later change got %+v, current: %t", note, current)
+	}
+}
+
+func TestRulesKeepTheirValues(t *testing.T) {
+	document := map[string]any{"text": "934881e3", "number": int64(9007199254740993)}
+	rules, err := PackRules([]map[string]any{document})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := rules.Documents(); err != nil || len(got) != 1 || !pipeline.Equal(got[0], document) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if rules.Equal("") || !rules.Equal(rules) || !Rules("").Equal("") {
+		t.Error("rules must equal themselves alone")
+	}
+	if _, err := Rules("not gzip").Documents(); err == nil {
+		t.Error("damaged rules were read")
+	}
+}

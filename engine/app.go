@@ -28,7 +28,7 @@ type App struct {
 	Created time.Time
 	// LastChange is zero before the first one.
 	LastChange AppChange
-	// Hooks is [Deploy.Hooks] of davit's last deploy, unless kapp has deployed since.
+	// Hooks has the hooks of each of [Deploy.Plugins] in davit's last deploy, unless kapp has deployed since.
 	Hooks map[string][]string
 
 	located *located

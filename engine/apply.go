@@ -71,6 +71,9 @@ type Result struct {
 	AppDeleted bool
 	// RecordSpec is the JSON in the app's record at the end. It is nil for a label app.
 	RecordSpec []byte
+	// Revision is the number under which the deploy was stored, and RollbackRevision
+	// the one that a [Rollback] would now go back to. Zero means none.
+	Revision, RollbackRevision int
 }
 
 // Outcome is how far one change got.
@@ -194,16 +197,19 @@ func (s *session) replan(ctx context.Context, p *Plan, held *record.Record) (*Pl
 }
 
 func (s *session) applyLocked(ctx context.Context, p *Plan) (*Result, error) {
+	var lastChange string
 	if s.lock != nil {
+		lastChange = changeID(s.lock.Record())
 		var release context.CancelFunc
 		ctx, release = s.lock.Hold(ctx)
 		defer release()
 	}
-	if err := s.beforeWrites(ctx, p); err != nil {
+	if err := s.confirmReviewed(ctx, p); err != nil {
 		return newResult(p), err
 	}
 	result, err := s.apply(ctx, p)
-	return result, s.afterApply(ctx, result, err)
+	s.keepRevision(ctx, result, lastChange)
+	return result, err
 }
 
 // apply runs one plan, with its entry in the record if the lock is held.

@@ -43,6 +43,10 @@ func (c *Client) planDelete(ctx context.Context, d Delete, held *record.Record) 
 		return nil, err
 	}
 	p := c.newPlan(app, v, stages)
+	p.deleteContents = d.DeleteContents
+	if err := p.checkRevisionFormat(ctx); err != nil {
+		return nil, err
+	}
 	p.again = func(ctx context.Context, held *record.Record) (*Plan, error) { return c.planDelete(ctx, d, held) }
 	if p.found, err = v.takeSnapshot(ctx, app, snapshotScope{allKinds: true}); err != nil {
 		return nil, err

@@ -23,8 +23,12 @@ type Deploy struct {
 
 	// Rules are the Config documents behind Pipeline. They are stored, for [App.Rules].
 	Rules []*pipeline.Object
-	// Hooks names the plugins in Pipeline, each with its hooks. It is stored, for [App.Hooks].
-	Hooks map[string][]string
+	// Plugins are those in Pipeline, and Settings whatever else it takes to build it
+	// again. Revisions and plan files store both, for a [Rebuild].
+	Plugins  []Plugin
+	Settings map[string]string
+	// RevisionAllSecrets stores the Secrets of other namespaces than the record's in the revision too.
+	RevisionAllSecrets bool
 	// Version is the app's version. Without one, it is inferred from the objects' labels.
 	Version string
 	// Labels go on the app's record. Changing the value of one is an error.
@@ -58,7 +62,8 @@ type Deploy struct {
 	// Strict makes every warning refuse the plan.
 	Strict bool
 
-	appID string // the label value for a new app; empty picks one
+	appID    string       // the label value for a new app; empty picks one
+	restores *restoration // set for a stored revision
 }
 
 var errEmpty = errors.New("an empty set of resources would delete everything in the app: " +
@@ -120,7 +125,7 @@ func (c *Client) startDeploy(ctx context.Context, d *Deploy, held *record.Record
 		return nil, fmt.Errorf("app %q cannot be deployed: its objects need one label, so write label:KEY=VALUE", d.App)
 	}
 	p.App.Version, p.env.App.Version = d.Version, d.Version
-	p.deploy, p.partial = d, d.Patch || d.Filter != nil
+	p.deploy, p.partial, p.deleteContents = d, d.Patch || (d.Filter != nil && d.restores == nil), d.DeleteContents
 	p.again = func(ctx context.Context, held *record.Record) (*Plan, error) { return c.planDeploy(ctx, *d, held) }
 	for _, finding := range d.Findings {
 		p.env.Report(finding)

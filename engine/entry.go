@@ -90,7 +90,7 @@ func (p *Plan) completeEntry() {
 	}
 	d, e := p.deploy, &p.entry
 	last, lastIsOurs := p.record.Deploy()
-	e.note = record.Deploy{Version: d.Version, Hooks: d.Hooks}
+	e.note = record.Deploy{Version: d.Version, Hooks: hooksOf(d.Plugins)}
 	if d.Version == "" {
 		e.note.Version = agreedVersion(p.finalObjects())
 		e.note.Inferred = e.note.Version != ""
@@ -99,7 +99,7 @@ func (p *Plan) completeEntry() {
 	if p.partial { // the rest of the app still stands on what it was deployed with
 		e.note.Hooks = map[string][]string{}
 		maps.Copy(e.note.Hooks, last.Hooks)
-		maps.Copy(e.note.Hooks, d.Hooks)
+		maps.Copy(e.note.Hooks, hooksOf(d.Plugins))
 		if len(d.Rules) == 0 {
 			e.rules = p.record.Rules()
 		}

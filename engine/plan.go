@@ -25,6 +25,9 @@ type Selection struct {
 	DeleteTransient bool
 	// WaitTransient waits for those of them that will go with the objects deleted.
 	WaitTransient bool
+	// DeleteContents lets a Namespace or CRD be deleted although it holds objects that
+	// the app does not own, or still wants.
+	DeleteContents bool
 	// AwaitLock is how long to wait, before planning, for a run that holds the
 	// app's lock. Zero plans at once, and leaves the waiting to [Client.Apply].
 	AwaitLock time.Duration
@@ -48,6 +51,9 @@ type Plan struct {
 	found  *snapshot
 	// partial is set if the plan leaves out some of the app on purpose.
 	partial bool
+	// reviewed is set for a stored plan, which the apply must not go beyond.
+	reviewed       bool
+	deleteContents bool
 	// again plans the same request afresh. held is the app's record if its lock is ours.
 	again func(ctx context.Context, held *record.Record) (*Plan, error)
 
@@ -93,7 +99,7 @@ func (p *Plan) review(ctx context.Context) error {
 	if err := p.stages.Review(ctx, p.env, p.Plan); err != nil {
 		return err
 	}
-	if err := p.guard(ctx); err != nil {
+	if err := p.guardDeletions(ctx); err != nil {
 		return err
 	}
 	p.Findings = p.findings.sorted()

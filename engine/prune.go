@@ -57,7 +57,7 @@ func (w *worker) removeOnce(change *pipeline.Change, live *pipeline.Object, orph
 	if isTerminating(live) && isNamespace(change.ID) {
 		return live, nil // older servers answer a second delete of a Namespace with a conflict
 	}
-	if err := w.beforeDelete(w.writes, change, live); err != nil {
+	if err := w.beforeDelete(w.writes, live); err != nil {
 		return nil, err
 	}
 	gone, err := w.client.kube.Delete(w.writes, w.resource, change.ID.Namespace, change.ID.Name, pre)

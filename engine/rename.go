@@ -66,13 +66,13 @@ func (c *Client) move(ctx context.Context, lock *record.Lock, namespace, name st
 	history := record.History{Client: c.kube, Record: old}
 	copied, err := history.CopyTo(ctx, lock.Record())
 	if err == nil && copied {
-		err = c.copyState(ctx, old, lock.Record())
+		err = c.copyRevisions(ctx, old, lock.Record())
 	}
 	if err == nil && copied {
 		_, _, err = history.Trim(ctx, 0)
 	}
 	if err == nil && copied {
-		err = c.deleteState(ctx, old)
+		err = c.deleteRevisions(ctx, old)
 	}
 	if err == nil {
 		err = record.Remove(ctx, c.kube, old)

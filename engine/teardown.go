@@ -96,7 +96,7 @@ func (p *Plan) confirmGone(ctx context.Context) error {
 }
 
 func (s *session) deleteRecord(ctx context.Context, result *Result) error {
-	if err := s.client.deleteState(ctx, s.lock.Record()); err != nil {
+	if err := s.client.deleteRevisions(ctx, s.lock.Record()); err != nil {
 		return err
 	}
 	if _, _, err := s.history().Trim(ctx, 0); err != nil {

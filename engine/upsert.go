@@ -141,7 +141,7 @@ func (w *worker) replace(change *pipeline.Change) (*pipeline.Object, error) {
 			return nil, fmt.Errorf("not replaced, as the new object might not be accepted: %w", err)
 		}
 	}
-	if err := w.beforeDelete(w.writes, change, change.Live); err != nil {
+	if err := w.beforeDelete(w.writes, change.Live); err != nil {
 		return nil, err
 	}
 	// Only the object that was compared may go, which makes another write a conflict, as in an update.

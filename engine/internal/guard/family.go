@@ -19,7 +19,7 @@ func newFamily(j *Judge, contents []*pipeline.Object) *family {
 		f.contents[uidOf(obj)] = obj
 	}
 	for _, change := range j.Changes {
-		if change.Live != nil && j.App.Labels(change.Live) {
+		if change.Live != nil && j.Labels(change.Live) {
 			f.ours[uidOf(change.Live)] = true
 		}
 	}
@@ -54,7 +54,7 @@ const maxDepth = 8
 
 // isForeignRoot reports whether obj, or an ancestor among the contents, is listed as not owned.
 func (f *family) isForeignRoot(obj *pipeline.Object, depth int) bool {
-	if depth == 0 || isTerminating(obj) || f.judge.App.Labels(obj) || f.judge.IsState(obj) || madeByKubernetes(obj) {
+	if depth == 0 || isTerminating(obj) || f.judge.Labels(obj) || f.judge.IsState(obj) || madeByKubernetes(obj) {
 		return false
 	}
 	refs := ownersOf(obj)
@@ -92,6 +92,6 @@ func (f *family) isOurs(ctx context.Context, namespace string, ref ownerRef) boo
 	}
 	// The garbage collector is about to take what has lost its owner.
 	gone := owner == nil || uidOf(owner) != ref.uid
-	f.ours[ref.uid] = gone || f.judge.App.Labels(owner) || f.descends(ctx, owner)
+	f.ours[ref.uid] = gone || f.judge.Labels(owner) || f.descends(ctx, owner)
 	return f.ours[ref.uid]
 }

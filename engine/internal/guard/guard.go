@@ -38,7 +38,8 @@ func Holds(holder *pipeline.Object, id pipeline.ID) bool {
 
 // Judge decides which objects may go with their holder.
 type Judge struct {
-	App pipeline.App
+	// Labels and Owns are as in [pipeline.App].
+	Labels, Owns func(*pipeline.Object) bool
 	// Changes is the plan.
 	Changes []*pipeline.Change
 	// Wanted are the manifests, those that the plan leaves out too.
@@ -86,9 +87,9 @@ func (j *Judge) Blockers(ctx context.Context, holder *pipeline.Object, contents 
 			if !j.WholeApp {
 				why[id] = AppState
 			}
-		case j.App.Owns(obj):
+		case j.Owns(obj):
 			why[id] = Wanted
-		case j.App.Labels(obj), madeByKubernetes(obj), family.accountsFor(ctx, obj):
+		case j.Labels(obj), madeByKubernetes(obj), family.accountsFor(ctx, obj):
 		default:
 			why[id] = NotOwned
 		}

@@ -90,7 +90,7 @@ func TestBlockers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			judge := Judge{
-				App: app, Changes: test.changes, Wanted: test.wanted, WholeApp: test.wholeApp,
+				Labels: app.Labels, Owns: app.Owns, Changes: test.changes, Wanted: test.wanted, WholeApp: test.wholeApp,
 				IsState: func(obj *pipeline.Object) bool { return obj.ID().Name == "record" },
 				Get: func(_ context.Context, _ string, id pipeline.ID) (*pipeline.Object, error) {
 					if id.Name == "forbidden" {

@@ -76,6 +76,15 @@ func (h History) Save(ctx context.Context, e *Entry) error {
 	return nil
 }
 
+// HasEntry reports whether a ConfigMap is one of the record's history objects.
+func (r *Record) HasEntry(tree map[string]any) bool {
+	labels := kube.MetaMap(tree, "labels")
+	if _, isEntry := labels[isChangeLabel]; !isEntry {
+		return false
+	}
+	return labels[changeAppIDLabel] == r.Spec.LabelValue || labels[changeAppLabel] == r.App()
+}
+
 func (h History) byID() bool {
 	_, ok := h.Record.Annotations[historyByIDAnnotation]
 	return ok

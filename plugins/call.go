@@ -15,7 +15,8 @@ import (
 
 // allowedReplies are the lines that a hook may write besides findings, lookups and errors.
 var allowedReplies = map[string][]string{
-	abi.Transform: {"object", "drop"}, abi.Refs: {"ref"}, abi.Rebase: {"object"}, abi.Order: {"edge"}, abi.Ready: {"status"},
+	abi.Transform: {"object", "edits", "drop"}, abi.Rebase: {"object", "edits"},
+	abi.Refs: {"ref"}, abi.Order: {"edge"}, abi.Ready: {"status"},
 }
 
 // item is what a plugin is told about one object.
@@ -23,6 +24,7 @@ type item struct {
 	place        int // its index in the stage's own input
 	op           string
 	object, live *pipeline.Object
+	edited       bool
 }
 
 func (it item) target() *pipeline.Object {
@@ -78,9 +80,7 @@ func (c *call) run(ctx context.Context) ([]reply, error) {
 	if !errors.Is(runErr, sandbox.ErrOutput) {
 		replies, err = parseReplies(result.Stdout)
 	}
-	for _, r := range replies {
-		c.vault.Note(r.tree)
-	}
+	editErr := c.applyEdits(replies)
 	stderr := c.forwardLog(result.Stderr, runErr != nil)
 	if i := slices.IndexFunc(replies, func(r reply) bool { return r.Error != "" }); i >= 0 {
 		return nil, c.fail(c.subject(replies[i]), errors.New(replies[i].Error))
@@ -90,6 +90,9 @@ func (c *call) run(ctx context.Context) ([]reply, error) {
 	}
 	if err != nil {
 		return nil, c.fail(nil, err)
+	}
+	if editErr != nil {
+		return nil, editErr
 	}
 	return c.sort(replies)
 }
@@ -111,6 +114,9 @@ func (c *call) encodeInput() (input []byte, err error) {
 			return nil, fmt.Errorf("encode %s: %w", it.target().ID(), err)
 		}
 		input = append(input, '\n')
+		if id == 16 {
+			input = slices.Grow(input, min(len(input)/16*len(c.items), 16<<20)) // spares most of the copying
+		}
 	}
 	return append(input, closingLine...), nil
 }

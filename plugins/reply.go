@@ -14,13 +14,15 @@ import (
 const (
 	closingLine = `{"end":true}` + "\n"
 	// maxReplies keeps a flood of tiny lines from costing the host far more than its bytes.
-	maxReplies = 1_000_000
+	maxReplies   = 1_000_000
+	maxPathSteps = 1000
 )
 
-// reply is a line of a plugin's output, with its object decoded.
+// reply is a line of a plugin's output, with its object or edits decoded as a tree.
 type reply struct {
 	abi.Reply
-	tree map[string]any
+	tree  map[string]any
+	edits []any
 }
 
 // parseReplies reads a whole reply. On an error it also returns the lines before it.
@@ -62,9 +64,12 @@ func parseReply(line []byte) (r reply, err error) {
 	if !ok {
 		return r, errors.New("is not a JSON object (logs belong on stderr)")
 	}
-	if r.tree, ok = fields["object"].(map[string]any); ok {
-		// Objects are nearly all of a reply, and are decoded only once.
+	r.tree, _ = fields["object"].(map[string]any)
+	r.edits, _ = fields["edits"].([]any)
+	if r.tree != nil && fields["edits"] == nil || r.edits != nil && fields["object"] == nil {
+		// These are nearly all of a reply, and are decoded only once.
 		delete(fields, "object")
+		delete(fields, "edits")
 		if line, err = appendJSON(nil, fields); err != nil {
 			return r, err
 		}
@@ -75,11 +80,11 @@ func parseReply(line []byte) (r reply, err error) {
 	} else if err != nil {
 		return r, errors.New("is not a reply")
 	}
-	if r.Object != nil && string(r.Object) != "null" {
+	if r.tree == nil && r.Object != nil && string(r.Object) != "null" {
 		return r, errors.New(`has an "object" that is not a JSON object`)
 	}
 	if r.kind() == "" {
-		return r, errors.New("must have exactly one of object, drop, ref, edge, status, finding, lookup, error and end")
+		return r, errors.New("must have exactly one of object, edits, drop, ref, edge, status, finding, lookup, error and end")
 	}
 	return r, nil
 }
@@ -90,8 +95,8 @@ func (r *reply) kind() (kind string) {
 		name string
 		set  bool
 	}{
-		{"describe", r.Describe != nil}, {"object", r.tree != nil}, {"drop", r.Drop}, {"ref", r.Ref != nil},
-		{"edge", r.Edge != nil}, {"status", r.Status != nil}, {"finding", r.Finding != nil},
+		{"describe", r.Describe != nil}, {"object", r.tree != nil}, {"edits", r.edits != nil}, {"drop", r.Drop},
+		{"ref", r.Ref != nil}, {"edge", r.Edge != nil}, {"status", r.Status != nil}, {"finding", r.Finding != nil},
 		{"lookup", r.Lookup != nil}, {"error", r.Error != ""}, {"end", r.End},
 	} {
 		if field.set && kind != "" {
@@ -104,12 +109,20 @@ func (r *reply) kind() (kind string) {
 }
 
 func decodePath(steps []any) (pipeline.Path, error) {
+	if len(steps) > maxPathSteps {
+		return nil, fmt.Errorf("a path may have %d steps at most", maxPathSteps)
+	}
 	var path pipeline.Path
 	for _, step := range steps {
 		switch step := step.(type) {
 		case string:
 			path = append(path, step)
 			continue
+		case int64:
+			if step >= 0 && step <= math.MaxInt32 {
+				path = append(path, int(step))
+				continue
+			}
 		case float64:
 			if step >= 0 && step <= math.MaxInt32 && step == math.Trunc(step) {
 				path = append(path, int(step))

@@ -125,9 +125,6 @@ func (f Field) MarshalJSON() ([]byte, error) {
 func (f Field) Set(value any) {
 	text, err := encode(value)
 	if err == nil {
-		if old := f.node(); old != nil && old.json() == text {
-			return
-		}
 		err = f.put(text)
 	}
 	f.fail("set", err)
@@ -143,8 +140,11 @@ func (f Field) Append(value any) {
 	case !f.node().isList():
 		err = errors.New("it is not a list")
 	default:
-		list := f.touch()
+		list := f.members()
 		list.children = append(list.children, child{node: node{text: text}})
+		if !f.object.rewritten {
+			f.object.record(f.path, list.json())
+		}
 	}
 	f.fail("append to", err)
 }
@@ -154,9 +154,10 @@ func (f Field) Delete() {
 	if len(f.path) == 0 {
 		f.fail("delete", errors.New("use Call.Drop to remove a whole object"))
 	} else if f.node() != nil {
-		parent := f.parent().touch()
+		parent := f.parent().members()
 		i := parent.index(f.path[len(f.path)-1])
 		parent.children = slices.Delete(parent.children, i, i+1)
+		f.object.record(f.path, "")
 	}
 }
 
@@ -177,34 +178,37 @@ func (f Field) node() *node {
 	return n
 }
 
-// touch marks an existing map or list, and all above it, as edited.
+// touch marks the way down to an existing field as edited, and returns its node.
 func (f Field) touch() *node {
-	f.object.changed = true
 	n := &f.object.root
 	for _, step := range f.path {
-		n.edited = true
 		i := n.index(step)
+		n.edited = true
 		n = &n.children[i].node
 	}
+	return n
+}
+
+// members returns an existing map or list, ready to have members added or removed.
+func (f Field) members() *node {
+	n := f.touch()
 	n.open()
 	n.edited = true
 	return n
 }
 
 func (f Field) put(text string) error {
-	if len(f.path) == 0 {
-		if f.object == nil || text[0] != '{' {
-			return errors.New("an object must be a map")
-		}
-		f.object.root, f.object.changed = node{text: text}, true
+	switch old := f.node(); {
+	case len(f.path) == 0 && (old == nil || text[0] != '{'):
+		return errors.New("an object must be a map")
+	case old != nil && old.json() == text:
+		return nil
+	case old != nil:
+		*f.touch() = node{text: text}
+		f.object.record(f.path, text)
 		return nil
 	}
 	parent, step := f.parent(), f.path[len(f.path)-1]
-	if f.node() != nil {
-		n := parent.touch()
-		n.children[n.index(step)].node = node{text: text}
-		return nil
-	}
 	key, isKey := step.(string)
 	switch {
 	case !isKey:
@@ -214,8 +218,9 @@ func (f Field) put(text string) error {
 	case !parent.node().isMap():
 		return fmt.Errorf("%s is not a map", parent.pathText())
 	}
-	n := parent.touch()
+	n := parent.members()
 	n.children = append(n.children, child{key, node{text: text}})
+	f.object.record(f.path, text)
 	return nil
 }
 

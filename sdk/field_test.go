@@ -27,8 +27,8 @@ func TestEdits(t *testing.T) {
 		o := MustParse(start)
 		test.edit(o)
 		got := o.String()
-		if o.changed != (got != start) {
-			t.Errorf("changed = %t for %s", o.changed, got)
+		if (len(o.edits) > 0) != (got != start) {
+			t.Errorf("recorded %v for %s", o.edits, got)
 		}
 		if o.Err() != nil {
 			got = o.Err().Error()

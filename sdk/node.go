@@ -10,10 +10,14 @@ import (
 // keeps every digit of a number.
 type node struct {
 	text     string // valid JSON with no line break; stale once edited
+	spans    []span // of the maps and lists in text, in the order in which they open
 	children []child
 	opened   bool
 	edited   bool
 }
+
+// span is the extent of a map or list: its bytes, and its maps and lists, itself included.
+type span struct{ length, count int32 }
 
 // child is a member of a map, or with no key, of a list.
 type child struct {
@@ -32,7 +36,10 @@ func (n *node) open() []child {
 	}
 	n.opened = true
 	n.children = make([]child, 0, 4)
-	text := n.text
+	if n.spans == nil {
+		n.spans = measure(n.text)
+	}
+	text, spans := n.text, n.spans[1:]
 	for i := skipSeparators(text, 1); i < len(text)-1; i = skipSeparators(text, i) {
 		var key string
 		if n.isMap() {
@@ -42,9 +49,15 @@ func (n *node) open() []child {
 				break
 			}
 		}
-		end := valueEnd(text, i)
-		n.children = append(n.children, child{key, node{text: text[i:end]}})
-		i = end
+		var member node
+		if c := text[i]; (c == '{' || c == '[') && len(spans) > 0 {
+			member.text = text[i:min(i+int(spans[0].length), len(text))]
+			member.spans, spans = spans[:spans[0].count], spans[spans[0].count:]
+		} else {
+			member.text = text[i:scalarEnd(text, i)]
+		}
+		n.children = append(n.children, child{key, member})
+		i += len(member.text)
 	}
 	return n.children
 }
@@ -54,7 +67,10 @@ func (n *node) index(step any) int {
 	switch step := step.(type) {
 	case string:
 		if n.isMap() {
-			children := n.open()
+			children := n.children
+			if !n.opened {
+				children = n.open()
+			}
 			for i := range children {
 				if children[i].key == step {
 					return i
@@ -106,6 +122,12 @@ func skipSeparators(text string, i int) int {
 // stringEnd returns the position after the string that opens at i.
 func stringEnd(text string, i int) int {
 	for i++; i < len(text); i++ {
+		// In WASM a turn of a Go loop costs more than testing several bytes.
+		if i+4 < len(text) {
+			if w := text[i : i+4]; plain(w[0]) && plain(w[1]) && plain(w[2]) && plain(w[3]) {
+				i += 4
+			}
+		}
 		switch text[i] {
 		case '"':
 			return i + 1
@@ -116,13 +138,12 @@ func stringEnd(text string, i int) int {
 	return len(text)
 }
 
-// valueEnd returns the position after the value that starts at i.
-func valueEnd(text string, i int) int {
-	switch text[i] {
-	case '"':
+func plain(c byte) bool { return c != '"' && c != '\\' }
+
+// scalarEnd returns the position after the string, number or word that starts at i.
+func scalarEnd(text string, i int) int {
+	if text[i] == '"' {
 		return stringEnd(text, i)
-	case '{', '[':
-		return bracketEnd(text, i)
 	}
 	i++
 	for i < len(text) && text[i] > ' ' && text[i] != ',' && text[i] != '}' && text[i] != ']' {
@@ -131,20 +152,25 @@ func valueEnd(text string, i int) int {
 	return i
 }
 
-func bracketEnd(text string, i int) int {
-	for depth := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
+// measure finds every map and list in one pass, so that opening one need not read what it
+// holds. Reading is slow in WASM, and would otherwise be repeated at each level of a path.
+func measure(text string) []span {
+	spans := make([]span, 0, 1+len(text)/32)
+	unclosed := make([]int, 0, 32)
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
 			i = stringEnd(text, i) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
+		case c == '{' || c == '[':
+			unclosed = append(unclosed, len(spans))
+			spans = append(spans, span{int32(i + 1), 1}) // holds the start until it closes
+		case (c == '}' || c == ']') && len(unclosed) > 0:
+			at := unclosed[len(unclosed)-1]
+			unclosed = unclosed[:len(unclosed)-1]
+			spans[at] = span{int32(i+2) - spans[at].length, int32(len(spans) - at)}
 		}
 	}
-	return len(text)
+	return spans
 }
 
 func unquote(quoted string) string {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"davit.dev/davit/sdk/abi"
 )
 
 // Object is a Kubernetes object. Only the parts that are read get parsed, and the parts that
@@ -12,9 +14,24 @@ import (
 type Object struct {
 	root    node
 	item    *int // the line of input that brought it, if one did
-	changed bool
 	dropped bool
 	err     error
+
+	// edits is what to tell davit, unless the object is so rewritten that it is sent whole.
+	edits     []edit
+	rewritten bool
+}
+
+type edit struct {
+	path  []any
+	value string // empty for a deletion
+}
+
+func (o *Object) record(path []any, value string) {
+	o.rewritten = o.rewritten || len(path) == 0 || len(o.edits) == abi.MaxEdits
+	if !o.rewritten {
+		o.edits = append(o.edits, edit{path, value})
+	}
 }
 
 // NewObject returns an object with only its type and name.

@@ -73,7 +73,12 @@ func TestTransformReturnsOnlyWhatChanged(t *testing.T) {
 	p.Transform(sdk.All(), func(call *sdk.Call, o *sdk.Object) error {
 		switch o.Kind() {
 		case "edit":
-			o.At("n").Set(1)
+			o.At("n").Append(1)
+			o.At("n", 0).Delete()
+		case "rewrite":
+			for n := range 101 {
+				o.At("n").Set(n)
+			}
 		case "drop":
 			call.Drop(o)
 		case "add":
@@ -90,7 +95,8 @@ func TestTransformReturnsOnlyWhatChanged(t *testing.T) {
 		return nil
 	})
 	for kind, reply := range map[string]string{
-		"edit":     `{"id":1,"object":{"kind":"edit","n":1}}`,
+		"edit":     `{"id":1,"edits":[{"path":["n"],"value":[1]},{"path":["n",0],"delete":true}]}`,
+		"rewrite":  `{"id":1,"object":{"kind":"rewrite","n":100}}`,
 		"drop":     `{"id":1,"drop":true}`,
 		"add":      `{"object":{"kind":"add","late":true}}`,
 		"bad-edit": `{"id":1,"error":"set kind.k: kind is not a map"}`,

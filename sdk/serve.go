@@ -182,21 +182,46 @@ func (c *Call) sendEdits(o *Object) error {
 		return o.err
 	case o.dropped:
 		c.send(abi.Reply{ID: o.item, Drop: true})
-	case o.changed:
+	case o.rewritten:
 		c.sendObject(o.item, o)
+	case len(o.edits) > 0:
+		c.sendLine(appendEdits(c.startLine(o.item), o.edits))
 	}
 	return nil
 }
 
-// sendObject bypasses encoding/json, which would scan the whole object once more.
+// Objects and edits bypass encoding/json, which in WASM would take most of a call's time.
 func (c *Call) sendObject(item *int, o *Object) {
-	if c.out.Available() < 2*len(o.root.text) {
-		_ = c.out.Flush()
-	}
+	c.sendLine(o.root.appendJSON(append(c.startLine(item), `"object":`...)))
+}
+
+func (c *Call) startLine(item *int) []byte {
 	line := append(c.out.AvailableBuffer(), '{')
 	if item != nil {
 		line = append(strconv.AppendInt(append(line, `"id":`...), int64(*item), 10), ',')
 	}
-	line = o.root.appendJSON(append(line, `"object":`...))
-	_, _ = c.out.Write(append(line, "}\n"...))
+	return line
+}
+
+func (c *Call) sendLine(line []byte) { _, _ = c.out.Write(append(line, "}\n"...)) }
+
+func appendEdits(line []byte, edits []edit) []byte {
+	line = append(line, `"edits":[`...)
+	for _, e := range edits {
+		line = append(line, `{"path":[`...)
+		for _, step := range e.path {
+			switch step := step.(type) {
+			case string:
+				line = append(appendQuoted(line, step), ',')
+			case int:
+				line = append(strconv.AppendInt(line, int64(step), 10), ',')
+			}
+		}
+		if line = line[:len(line)-1]; e.value == "" {
+			line = append(line, `],"delete":true},`...)
+		} else {
+			line = append(append(append(line, `],"value":`...), e.value...), "},"...)
+		}
+	}
+	return append(line[:len(line)-1], ']')
 }

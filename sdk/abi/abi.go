@@ -96,6 +96,8 @@ type Reply struct {
 	Describe *Description `json:"describe,omitempty"`
 	// Object replaces the item's object. Without an ID, a transform adds it.
 	Object json.RawMessage `json:"object,omitempty"`
+	// Edits changes the item's object, in order. It is a cheaper way to say Object.
+	Edits []Edit `json:"edits,omitempty"`
 	// Drop takes the item out of the app, in a transform.
 	Drop    bool     `json:"drop,omitempty"`
 	Ref     *Ref     `json:"ref,omitempty"`
@@ -108,6 +110,17 @@ type Reply struct {
 	Error string `json:"error,omitempty"`
 	// End closes the reply. A reply without it is a failure.
 	End bool `json:"end,omitempty"`
+}
+
+// MaxEdits is the most edits that one line may have. For more, return the whole object.
+const MaxEdits = 100
+
+// Edit sets or deletes the value at a path.
+type Edit struct {
+	// Path is as in [Ref], and not empty. Setting makes the maps on the way, but no list items.
+	Path   []any           `json:"path"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	Delete bool            `json:"delete,omitempty"`
 }
 
 // Ref says that the string at Path is the name of another object.

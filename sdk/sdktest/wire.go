@@ -114,6 +114,8 @@ func (e *exchange) result(hook string, changes []sdk.Change) Result {
 			result.Objects = append(result.Objects, sdk.MustParse(string(reply.Object)))
 		case reply.Object != nil:
 			result.Objects[*reply.ID] = sdk.MustParse(string(reply.Object))
+		case reply.Edits != nil:
+			result.Objects[*reply.ID] = edited(subject, reply.Edits)
 		case reply.Drop:
 			result.Objects[*reply.ID] = nil
 		case reply.Ref != nil:
@@ -130,6 +132,18 @@ func (e *exchange) result(hook string, changes []sdk.Change) Result {
 	}
 	result.Objects = slices.DeleteFunc(result.Objects, func(o *sdk.Object) bool { return o == nil })
 	return result
+}
+
+func edited(o *sdk.Object, edits []abi.Edit) *sdk.Object {
+	o = o.Copy()
+	for _, edit := range edits {
+		if field := o.At(steps(edit.Path)...); edit.Delete {
+			field.Delete()
+		} else {
+			field.Set(edit.Value)
+		}
+	}
+	return o
 }
 
 func matches(matchers []abi.Matcher, o *sdk.Object) bool {

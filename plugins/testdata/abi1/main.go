@@ -82,8 +82,10 @@ func answer(request, item object) {
 	case "refs":
 		write(object{"id": id, "ref": object{"path": []any{"spec", "sources", 0}, "kind": "ConfigMap"}})
 	case "rebase":
-		item["object"].(object)["spec"] = at(item, "live", "spec")
-		write(object{"id": id, "object": item["object"]})
+		write(object{"id": id, "edits": []object{
+			{"path": []any{"spec", "sources"}, "delete": true},
+			{"path": []any{"spec", "size"}, "value": at(item, "live", "spec", "size")},
+		}})
 	case "check":
 		if item["op"] == "delete" {
 			write(object{"id": id, "finding": object{"severity": "error", "message": "no deletions", "path": []any{"metadata"}}})

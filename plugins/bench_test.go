@@ -1,0 +1,94 @@
+//go:build unix
+
+package plugins_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins"
+)
+
+// deployments returns Deployments of about 2.5 KB each as JSON.
+func deployments(b *testing.B, count int) []*pipeline.Object {
+	var env, yaml strings.Builder
+	for i := range 28 {
+		fmt.Fprintf(&env, "{name: SETTING_NUMBER_%d, value: some-typical-value-%[1]d},", i)
+	}
+	for i := range count {
+		fmt.Fprintf(&yaml, `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web-%d, namespace: shop, labels: {app: web-%[1]d, tier: front}, annotations: {owner: storefront}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web-%[1]d}}
+  template:
+    metadata: {labels: {app: web-%[1]d, tier: front}}
+    spec:
+      volumes: [{name: settings, configMap: {name: settings}}]
+      containers:
+      - name: web
+        image: quay.io/shop/web:1.%[1]d
+        ports: [{name: http, containerPort: 8080}]
+        resources: {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 256Mi}}
+        readinessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 5}
+        volumeMounts: [{name: settings, mountPath: /etc/web, readOnly: true}]
+        env: [%s]
+      - {name: logs, image: quay.io/shop/logs:3, args: [--follow, /var/log/web]}
+`, i, env.String())
+	}
+	return parse(b, yaml.String())
+}
+
+// cpuMilliseconds counts this process and the children that it has waited for.
+func cpuMilliseconds(b *testing.B) (total float64) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(0, syscall.Getrusage(who, &usage))(b)
+		total += float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e6
+	}
+	return total
+}
+
+// BenchmarkTransform measures all that a plugin adds to a command when the cache is warm:
+// reading the module, starting its process, the call, and taking in the result.
+func BenchmarkTransform(b *testing.B) {
+	many := deployments(b, 1000)
+	others := make([]*pipeline.Object, len(many))
+	for i, obj := range many {
+		others[i] = pipeline.NewObject(obj.With(pipeline.Path{"kind"}, "Widget").Tree(), obj.Source())
+	}
+	for _, test := range []struct {
+		name, prefix, dir string
+		objects           []*pipeline.Object
+		registry          string // of the images afterwards
+	}{
+		{"sdk/1000-deployments", "", "../sdk/examples/mirror", many, "mirror.example.com/quay.io"},
+		{"sdk/1-deployment", "", "../sdk/examples/mirror", many[:1], "mirror.example.com/quay.io"},
+		{"sdk/matches-nothing", "", "../sdk/examples/mirror", others, "quay.io"},
+		{"kyaml/1000-deployments", "krm:", "testdata/kyaml", many, "mirror.example.com/quay.io"},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			ref := test.prefix + build(b, test.dir)
+			options := plugins.Options{Config: map[string]any{"registry": "mirror.example.com"}, Timeout: 10 * plugins.DefaultTimeout, Memory: 2 << 30}
+			var got []*pipeline.Object
+			before := cpuMilliseconds(b)
+			for b.Loop() {
+				r := newRig(b)
+				got = must(r.load(ref, options).Render(b.Context(), r.env, test.objects))(b)
+				r.Close()
+			}
+			b.ReportMetric((cpuMilliseconds(b)-before)/float64(b.N), "cpu-ms/op")
+			for i, obj := range test.objects {
+				for n, image := range []string{fmt.Sprint("/shop/web:1.", i), "/shop/logs:3"} {
+					obj = obj.With(pipeline.Path{"spec", "template", "spec", "containers", n, "image"}, test.registry+image)
+				}
+				wantEqual(b, got[i].Tree(), obj.Tree())
+			}
+		})
+	}
+}

@@ -117,6 +117,10 @@ func (p *Plan) Pending() []*pipeline.Change {
 	return pending
 }
 
+// Partial reports whether the plan leaves out some of the app on purpose. After
+// such a delete the app is still there.
+func (p *Plan) Partial() bool { return p.partial }
+
 // Err returns a [*RefusedError] if the plan's findings keep it from being applied.
 func (p *Plan) Err() error {
 	var blocking []pipeline.Finding

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
 )
 
@@ -48,7 +49,7 @@ func (s *session) finish(ctx context.Context, command func() error) int {
 		err = interruption{err, context.Cause(ctx)}
 	}
 	if s.ui == nil { // help, or flags that did not parse
-		s.ui = ui.New(s.stdin, s.stdout, s.stderr, ui.Options{Color: s.global.ui.Color, JSON: s.global.ui.JSON && err != nil})
+		s.ui = ui.New(s.stdin, s.stdout, s.stderr, ui.Options{Color: s.global.ui.Color, JSON: s.global.ui.JSON && err != nil && s.output == ""})
 		s.quiet = true
 	}
 	for _, cleanup := range slices.Backward(s.cleanups) {
@@ -62,6 +63,11 @@ func (s *session) finish(ctx context.Context, command func() error) int {
 		status = exitFailed
 		if result := (*exitStatus)(nil); errors.As(err, &result) {
 			status = result.status
+		} else {
+			err = errors.New(s.scrub(err.Error()))
+		}
+		if s.output == "json" && !s.printed && !s.dataOnly {
+			s.printJSON(report.ErrorDocument(err))
 		}
 		s.ui.Error(s.errorText(err))
 	} else if !s.quiet {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -8,15 +9,23 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/engine"
 )
 
 // namespaceFlags are -n and --app-namespace.
 type namespaceFlags struct{ namespace, appNamespace string }
 
-func (f *namespaceFlags) register(cmd *cobra.Command) {
+func (f *namespaceFlags) registerNamespace(cmd *cobra.Command) {
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVarP(&f.namespace, "namespace", "n", "",
 			"The `namespace` of the app, and of manifests that name none ($KAPP_NAMESPACE, else the context's)")
+	})
+}
+
+func (f *namespaceFlags) register(cmd *cobra.Command) {
+	f.registerNamespace(cmd)
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVar(&f.appNamespace, "app-namespace", "", "Keep the app's record and history in this `namespace` instead")
 	})
 }
@@ -54,9 +63,33 @@ func (f *appFlags) register(cmd *cobra.Command) {
 // resolve checks that an app is named, and fills in its namespaces.
 func (f *appFlags) resolve(s *session) error {
 	if f.name == "" {
-		return fmt.Errorf("Expected app name to be non-empty: name the app with --app (-a)")
+		return errors.New("Expected app name to be non-empty: name the app with --app (-a)")
 	}
 	return f.namespaceFlags.resolve(s)
+}
+
+func (f *appFlags) target() engine.Target {
+	return engine.Target{
+		App:             f.name,
+		Namespace:       f.namespace,
+		RecordNamespace: f.appNamespace,
+		Suffixed:        strings.EqualFold(os.Getenv("KAPP_FQ_CONFIGMAP_NAMES"), "true"),
+	}
+}
+
+// discoveryFlags limit where an app's objects are looked for.
+type discoveryFlags struct{ ignoreFailingAPIs, onlyKnownNamespaces bool }
+
+func (f *discoveryFlags) register(cmd *cobra.Command) {
+	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(&f.ignoreFailingAPIs, "dangerous-ignore-failing-api-services", false, "Go on although an API group that the app uses does not answer")
+		set.BoolVar(&f.onlyKnownNamespaces, "dangerous-scope-to-fallback-allowed-namespaces", false, "Look only in the namespaces that the app is known to use")
+	})
+}
+
+func (f *discoveryFlags) scope(target engine.Target) engine.Target {
+	target.IgnoreFailingAPIs, target.OnlyKnownNamespaces = f.ignoreFailingAPIs, f.onlyKnownNamespaces
+	return target
 }
 
 // fileFlags name the manifests.

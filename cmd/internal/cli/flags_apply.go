@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/engine"
 )
 
-const defaultApplyConcurrency = 32
+const defaultApplyConcurrency = 64
 
 // applyFlags say how changes are applied and awaited.
 type applyFlags struct {
@@ -40,7 +43,7 @@ func (f *applyFlags) registerAs(cmd *cobra.Command, prefix string, deleting bool
 			"The `strategy` of objects that name none: fallback-on-replace, always-replace or skip")
 		set.BoolVar(&f.ignored, prefix+"apply-ignored", false, "Also delete what merely inherited the app's label, such as Pods")
 		set.BoolVar(&f.exitEarlyOnApplyError, prefix+"exit-early-on-apply-error", true, "Stop at the first failed write; false goes on with independent changes")
-		set.DurationVar(&f.lockTimeout, prefix+"lock-timeout", 15*time.Minute, "Wait this long for another deploy of the app to end")
+		addLockTimeoutFlag(set, prefix, &f.lockTimeout)
 	})
 	addFlags(cmd, waitGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&f.wait, prefix+"wait", true, "Wait until each change is ready, or gone")
@@ -52,4 +55,42 @@ func (f *applyFlags) registerAs(cmd *cobra.Command, prefix string, deleting bool
 		set.BoolVar(&f.exitEarlyOnWaitError, prefix+"exit-early-on-wait-error", true, "Stop at the first failed wait; false goes on with independent changes")
 		set.Int(prefix+"wait-concurrency", 5, "Accepted for kapp's sake; one watch serves any `number` of objects")
 	})
+}
+
+func addLockTimeoutFlag(set *pflag.FlagSet, prefix string, timeout *time.Duration) {
+	set.DurationVar(timeout, prefix+"lock-timeout", 5*time.Minute, "Wait this long for another deploy of the app to end; 0 does not wait")
+}
+
+// lockTimeout turns the flag into the engine's option, where zero is the default.
+func lockTimeout(flag time.Duration) time.Duration {
+	if flag == 0 {
+		return -1
+	}
+	return flag
+}
+
+func (f *applyFlags) check() error {
+	if f.concurrency < 1 {
+		return errors.New("Expected --apply-concurrency to be at least 1")
+	}
+	if min(f.timeout, f.checkInterval, f.waitTimeout, f.waitCheckInterval, f.waitResourceTimeout, f.lockTimeout) < 0 {
+		return errors.New("Expected no timeout or check interval to be negative")
+	}
+	return nil
+}
+
+func (f *applyFlags) options() engine.ApplyOptions {
+	// To the engine zero means its default; to the user it means no time at all.
+	const instant = time.Millisecond
+	return engine.ApplyOptions{
+		Concurrency:          f.concurrency,
+		Timeout:              max(f.timeout, instant),
+		CheckInterval:        max(f.checkInterval, instant),
+		WaitTimeout:          max(f.waitTimeout, instant),
+		WaitCheckInterval:    max(f.waitCheckInterval, instant),
+		ResourceTimeout:      f.waitResourceTimeout,
+		ContinueOnApplyError: !f.exitEarlyOnApplyError,
+		ContinueOnWaitError:  !f.exitEarlyOnWaitError,
+		LockTimeout:          lockTimeout(f.lockTimeout),
+	}
 }

@@ -15,6 +15,9 @@ type diffFlags struct {
 	filter                     string
 }
 
+// only reports whether the plan is to be shown and not applied.
+func (f *diffFlags) only() bool { return f.run || f.graph }
+
 func (f *diffFlags) register(cmd *cobra.Command) { f.registerAs(cmd, "diff-") }
 
 func (f *diffFlags) registerAs(cmd *cobra.Command, prefix string) {

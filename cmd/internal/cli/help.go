@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	flagGroupKey    = "group"
-	outputFlagGroup = "Output"
+	flagGroupKey       = "group"
+	outputFlagGroup    = "Output"
+	dangerousFlagGroup = "Dangerous"
 )
 
 // addFlags adds the flags that define makes to a command, under a heading of
@@ -38,9 +39,9 @@ type flagGroup struct {
 	flags *pflag.FlagSet
 }
 
-// groupFlags sorts the visible flags under their headings, in the order of
+// flagsByGroup sorts the visible flags under their headings, in the order of
 // their definition.
-func groupFlags(set *pflag.FlagSet) []flagGroup {
+func flagsByGroup(set *pflag.FlagSet) []flagGroup {
 	var groups []flagGroup
 	set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden || flag.Name == "help" {
@@ -61,8 +62,10 @@ func groupFlags(set *pflag.FlagSet) []flagGroup {
 	return groups
 }
 
+// Help lists the commands in the order in which a user meets them.
+func init() { cobra.EnableCommandSorting = false }
+
 func setUpHelp(root *cobra.Command, program string) {
-	cobra.EnableCommandSorting = false
 	root.SetHelpCommandGroupID("Other")
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { writeHelp(cmd.OutOrStdout(), cmd, program) })
 }
@@ -85,7 +88,7 @@ func writeHelp(w io.Writer, cmd *cobra.Command, program string) {
 		fmt.Fprintf(w, "\nExamples:\n%s\n", ownName.ReplaceAllString(cmd.Example, "${1}"+program+" "))
 	}
 	writeCommands(w, cmd)
-	for _, group := range groupFlags(cmd.LocalFlags()) {
+	for _, group := range flagsByGroup(cmd.LocalFlags()) {
 		fmt.Fprintf(w, "\n%s:\n%s", group.title, flagUsages(group.flags, width))
 	}
 	if cmd.HasParent() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubectl reads such kubeconfigs too
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )

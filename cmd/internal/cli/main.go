@@ -6,17 +6,21 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"k8s.io/klog/v2"
 )
 
 var errInterrupted = errors.New("Interrupted")
 
 // Main runs the command line of this process and returns its exit status.
 func Main() int {
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // what client-go logs, it also returns
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)

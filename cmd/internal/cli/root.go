@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/cmd/internal/plugincmd"
 )
 
 func newRoot(s *session) *cobra.Command {
@@ -31,18 +35,39 @@ func newRoot(s *session) *cobra.Command {
 	root.Flags().SortFlags = false
 	s.global.register(root)
 
-	addCommands(root, "Deploy") // deploy, delete, render, explain, plan, apply
+	for _, flag := range []string{"context", "kubeconfig-context"} {
+		_ = root.RegisterFlagCompletionFunc(flag, nameLister(s.contextNames).complete) // fails only if the flag has one
+	}
 
-	addCommands(root, "Look") // list, inspect, logs, drift
-
-	addCommands(root, "Manage") // history, rollback, hand-back
-
+	addCommands(root, "Deploy",
+		newDeployCommand(s),
+		newDeleteCommand(s),
+		newRenderCommand(s),
+		newAppGroupCommand(s),
+	)
+	addCommands(root, "Look",
+		newListCommand(s),
+		newInspectCommand(s),
+		newLogsCommand(s),
+		newLabelCommand(s),
+		newConfigMapCommand(s),
+		newServiceAccountCommand(s),
+	)
+	addCommands(root, "Manage",
+		newAppChangeCommand(s),
+		newRenameCommand(s),
+	)
+	plugin := plugincmd.Command(func() hclog.Logger { return s.log })
+	plugin.Annotations = trait(dataOnly)
 	addCommands(root, "Other",
+		plugin,
+		newToolsCommand(s),
+		newDeployConfigCommand(s),
+		newCompletionCommand(),
 		newVersionCommand(s),
 	)
 
-	complete(root, s)
-	root.Args = cobra.ArbitraryArgs
+	s.equip(root)
 	askVersion := root.Flags().BoolP("version", "v", false, "Print the version")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if *askVersion {
@@ -68,11 +93,11 @@ func addCommands(root *cobra.Command, title string, commands ...*cobra.Command) 
 	}
 }
 
-// complete gives every command what kapp's all have: a group needs a
+// equip gives every command what kapp's all have: a group needs a
 // subcommand, and a leaf has --tty and no arguments unless it says so.
-func complete(cmd *cobra.Command, s *session) {
+func (s *session) equip(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		complete(sub, s)
+		s.equip(sub)
 	}
 	if cmd.HasSubCommands() {
 		cmd.Args = cobra.ArbitraryArgs
@@ -83,6 +108,7 @@ func complete(cmd *cobra.Command, s *session) {
 		cmd.Args = noArguments
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
+	s.completeFlags(cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
 		set.Bool("tty", cmd.Annotations[traitKey] == decorated, "Decorate the output even if it is not a terminal")
 	})
@@ -104,7 +130,7 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 	}
 	advice := "Use one of available subcommands: " + strings.Join(names, ", ")
 	if len(args) == 0 {
-		return fmt.Errorf("%s", advice)
+		return errors.New(advice)
 	}
 	cmd.SuggestionsMinimumDistance = 2
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {

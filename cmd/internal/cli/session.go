@@ -3,12 +3,16 @@ package cli
 import (
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/cmd/internal/plugincmd"
+	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
 )
 
 // session is what the commands of one run share. Its ui and log are ready once
@@ -22,11 +26,21 @@ type session struct {
 	// output is the value of -o, or "" for kapp's output.
 	output string
 
-	ui  *ui.UI
-	log hclog.Logger
+	ui   *ui.UI
+	log  hclog.Logger
+	view report.View
 
-	// quiet leaves out "Succeeded".
-	quiet bool
+	// client and plugins are made on first use.
+	client  *engine.Client
+	plugins *plugincmd.Chain
+	// applying, if set, takes the engine's events.
+	applying atomic.Pointer[func(engine.Event)]
+	// group, if set, takes the documents of -o json.
+	group *groupRun
+
+	dataOnly bool // the command has that trait
+	quiet    bool // leave out "Succeeded"
+	printed  bool // -o json has its document
 	// cleanups run last to first when the command ends.
 	cleanups []func() error
 }
@@ -63,12 +77,14 @@ func (s *session) start(cmd *cobra.Command) error {
 	options := s.global.ui
 	options.TTY, _ = cmd.Flags().GetBool("tty") // groups have no such flag
 	options.Data = s.output != ""
-	s.quiet = options.Data || printsDataOnly(cmd)
+	s.dataOnly = printsDataOnly(cmd)
+	s.quiet = options.Data || s.dataOnly
 	if options.JSON && options.Data {
-		s.global.ui.JSON = false
+		s.global.ui.JSON, s.output = false, ""
 		return errors.New("--json and --output exclude each other: --json has kapp's shape, -o json is typed")
 	}
 	s.ui = ui.New(s.stdin, s.stdout, s.stderr, options)
+	s.view = report.View{Color: s.ui.Enabled, Kapp: s.kapp(), Secrets: report.NewSecrets(nil)}
 
 	level := hclog.Info
 	if s.global.debug {

@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"davit.dev/davit/cmd/internal/report"
 )
 
 // kappVersion is the release of kapp that davit stands in for.
 const kappVersion = "0.64.0"
 
-// version is set by the linker for a release.
-var version string
-
 type buildInfo struct {
+	report.Envelope
 	Version     string `json:"version"`
 	Commit      string `json:"commit,omitempty"`
 	KappVersion string `json:"kappVersion"`
@@ -23,9 +23,9 @@ type buildInfo struct {
 }
 
 func thisBuild() buildInfo {
-	build := buildInfo{Version: version, KappVersion: kappVersion, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	build := buildInfo{Envelope: report.NewEnvelope("Version"), KappVersion: kappVersion, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		if build.Version == "" && info.Main.Version != "(devel)" {
+		if info.Main.Version != "(devel)" {
 			build.Version = info.Main.Version
 		}
 		for _, setting := range info.Settings {
@@ -47,11 +47,16 @@ func newVersionCommand(s *session) *cobra.Command {
 		Example: "  davit version",
 		RunE:    func(*cobra.Command, []string) error { return s.printVersion() },
 	}
+	s.addOutputFlag(cmd, "json")
 	return cmd
 }
 
 func (s *session) printVersion() error {
 	build := thisBuild()
+	if s.output != "" {
+		s.printJSON(build)
+		return nil
+	}
 	if s.kapp() {
 		s.ui.Block("kapp version " + kappVersion + "\n")
 		return nil

@@ -22,7 +22,7 @@ func (u *UI) Confirm(ctx context.Context) error {
 		return errors.New("Cannot ask for confirmation with --json: add --yes")
 	}
 	for {
-		u.mu.Lock()
+		u.lock()
 		u.write(paragraph, "Continue? [yN]: ")
 		u.mu.Unlock()
 		answer, err := u.readLine(ctx)
@@ -61,7 +61,7 @@ func (u *UI) readLine(ctx context.Context) (string, error) {
 	}
 	// A terminal has echoed the end of the line; nothing else has.
 	if got.err != nil || !u.echoes {
-		u.mu.Lock()
+		u.lock()
 		u.put(u.out, "\n")
 		u.mu.Unlock()
 	}

@@ -64,7 +64,7 @@ func (u *UI) Table(table Table) error {
 	if err != nil {
 		return err
 	}
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
 	switch {
 	case u.options.JSON:

@@ -4,6 +4,7 @@ package ui
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -36,6 +37,7 @@ type UI struct {
 	decorated bool
 	echoes    bool // stdin is a terminal
 
+	banner   sync.WaitGroup
 	mu       sync.Mutex
 	last     element
 	document document
@@ -88,6 +90,25 @@ func (u *UI) Size() (width, height int) {
 	return 80, 24
 }
 
+// Banner prints a first [UI.Line] whose text takes time to find. It returns at
+// once, and other output waits for it.
+func (u *UI) Banner(find func() string) {
+	if !u.decorated && !u.options.JSON {
+		return
+	}
+	u.banner.Go(func() {
+		text := find()
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		u.addLine(paragraph, text)
+	})
+}
+
+func (u *UI) lock() {
+	u.banner.Wait()
+	u.mu.Lock()
+}
+
 // Line prints a paragraph of its own. Undecorated output drops it. Like all
 // text that may hold colours, it must have been made [Safe] by the caller.
 func (u *UI) Line(text string) { u.line(paragraph, text) }
@@ -100,8 +121,12 @@ func (u *UI) Linef(format string, args ...any) { u.Line(SafeLines(fmt.Sprintf(fo
 func (u *UI) Progress(text string) { u.line(block, text) }
 
 func (u *UI) line(sort element, text string) {
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
+	u.addLine(sort, text)
+}
+
+func (u *UI) addLine(sort element, text string) {
 	switch {
 	case u.options.JSON:
 		u.document.Lines = append(u.document.Lines, text)
@@ -112,7 +137,7 @@ func (u *UI) line(sort element, text string) {
 
 // Block prints text as it is, decorated or not: a diff, YAML, a log line.
 func (u *UI) Block(text string) {
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
 	if u.options.JSON {
 		u.document.Blocks = append(u.document.Blocks, text)
@@ -123,7 +148,7 @@ func (u *UI) Block(text string) {
 
 // Data writes a command's result to stdout, with nothing around it.
 func (u *UI) Data(data []byte) {
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
 	if u.options.JSON {
 		u.document.Blocks = append(u.document.Blocks, string(data))
@@ -134,7 +159,7 @@ func (u *UI) Data(data []byte) {
 
 // Notice prints a line on stderr that no form of output drops.
 func (u *UI) Notice(text string) {
-	u.mu.Lock()
+	u.mu.Lock() // not after the banner: finding that may log
 	defer u.mu.Unlock()
 	_ = u.above(u.stderr, text+"\n")
 }
@@ -147,7 +172,7 @@ func (u *UI) Warn(text string) {
 // Error prints the error that ends the command, made safe.
 func (u *UI) Error(text string) {
 	text = SafeLines(text)
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
 	if u.options.JSON {
 		u.document.Lines = append(u.document.Lines, text)
@@ -161,10 +186,17 @@ func (u *UI) onStderr() Palette {
 	return Palette{Enabled: u.options.Color && wantsColor(obeysANSI(u.stderr), os.Getenv)}
 }
 
+// Fail notes that some output could not be made, for Close to return.
+func (u *UI) Fail(err error) {
+	u.lock()
+	defer u.mu.Unlock()
+	u.writeErr = cmp.Or(u.writeErr, err)
+}
+
 // Close prints the --json object. It returns the first failure to write, since
 // output that went missing must not pass for success.
 func (u *UI) Close() error {
-	u.mu.Lock()
+	u.lock()
 	defer u.mu.Unlock()
 	if u.options.JSON {
 		u.put(u.stdout, u.document.String())

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
+)
+
+func newAppChangeCommand(s *session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "app-change",
+		Aliases: []string{"ac", "app-changes", "appchange", "appchanges"},
+		Short:   "List or trim the record of an app's deploys",
+		Example: "  davit app-change list -a shop",
+	}
+	cmd.AddCommand(newAppChangeListCommand(s), newAppChangeTrimCommand(s))
+	return cmd
+}
+
+type appChangeListFlags struct {
+	app           appFlags
+	before, after time.Time
+}
+
+func newAppChangeListCommand(s *session) *cobra.Command {
+	var flags appChangeListFlags
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"l", "ls"},
+		Short:   "List an app's deploys, newest first",
+		Example: `  davit app-change list -a shop
+
+  # Only the more recent ones
+  davit app-change list -a shop --after 2025-01-31`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.listAppChanges(cmd.Context(), &flags) },
+	}
+	flags.app.register(cmd)
+	addFlags(cmd, "Filter", func(set *pflag.FlagSet) {
+		formats := []string{time.RFC3339, time.DateOnly}
+		set.TimeVar(&flags.before, "before", time.Time{}, formats, "Only those started before this `time`: RFC 3339, or YYYY-MM-DD in UTC")
+		set.TimeVar(&flags.after, "after", time.Time{}, formats, "Only those started after this `time`")
+	})
+	s.addOutputFlag(cmd, "json")
+	return cmd
+}
+
+func (s *session) listAppChanges(ctx context.Context, f *appChangeListFlags) error {
+	if !f.before.IsZero() && f.before.Before(f.after) {
+		return fmt.Errorf("After time %s should be less than before time %s", timeText(f.after), timeText(f.before))
+	}
+	client, target, err := s.connectTo(ctx, &f.app)
+	if err != nil {
+		return err
+	}
+	changes, err := client.AppChanges(ctx, target)
+	if err != nil {
+		return err
+	}
+	changes = slices.DeleteFunc(changes, func(change engine.AppChange) bool {
+		return !f.before.IsZero() && !change.StartedAt.Before(f.before) || !f.after.IsZero() && !change.StartedAt.After(f.after)
+	})
+	if s.output != "" {
+		s.printJSON(newList("AppChangeList", mapped(changes, newAppChangeEntry)))
+		return nil
+	}
+	table := ui.Table{
+		Title:   "App changes",
+		Content: "app changes",
+		Columns: []ui.Column{
+			{Title: "Name"}, {Title: "Started At"}, {Title: "Finished At"}, {Title: "Successful"}, {Title: "Description"},
+			{Title: "Namespaces", Hidden: true}, {Title: "Version", Hidden: s.kapp()},
+		},
+	}
+	for _, change := range changes {
+		table.Rows = append(table.Rows, slices.Concat(
+			ui.Row(change.Name, timeText(change.StartedAt), timeText(change.FinishedAt)),
+			[]ui.Cell{s.successCell(change.Successful)},
+			ui.Row(change.Description, strings.Join(change.Namespaces, ","), versionText(change.Version, change.VersionInferred, false)),
+		))
+	}
+	return s.ui.Table(table)
+}
+
+func newAppChangeTrimCommand(s *session) *cobra.Command {
+	var app appFlags
+	var most int
+	cmd := &cobra.Command{
+		Use:     "garbage-collect",
+		Aliases: []string{"gc"},
+		Short:   "Delete the records of an app's oldest deploys",
+		Example: "  davit app-change garbage-collect -a shop --max 20",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return s.trimAppChanges(cmd.Context(), &app, most) },
+	}
+	app.register(cmd)
+	addFlags(cmd, "App", func(set *pflag.FlagSet) { set.IntVar(&most, "max", 200, "Keep this `number` of app changes") })
+	return cmd
+}
+
+func (s *session) trimAppChanges(ctx context.Context, app *appFlags, most int) error {
+	if most < 0 {
+		return errors.New("Expected --max to be zero or more")
+	}
+	client, target, err := s.connectTo(ctx, app)
+	if err != nil {
+		return err
+	}
+	changes, err := client.AppChanges(ctx, target)
+	if err != nil {
+		return err
+	}
+	if len(changes) > most {
+		s.ui.Linef("Deleting the oldest %d of %d app changes", len(changes)-most, len(changes))
+	}
+	if err := s.ui.Confirm(ctx); err != nil {
+		return err
+	}
+	kept, deleted, err := client.TrimAppChanges(ctx, target, most)
+	if err != nil {
+		return err
+	}
+	s.ui.Linef("Kept %d, deleted %d app changes", kept, deleted)
+	return nil
+}

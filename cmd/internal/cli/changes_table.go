@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
+}
+
+func (s *session) changesTable(changes []*pipeline.Change, summary engine.Summary) ui.Table {
+	table := ui.Table{
+		Title: "Changes",
+		Columns: slices.Concat(objectColumns, []ui.Column{
+			{Title: "Age"}, {Title: "Op"}, {Title: "Op st.", Key: "op_strategy"}, {Title: "Wait to"},
+		}, readinessColumns),
+		Notes: []string{"Op:      " + summary.Ops(), "Wait to: " + summary.Waits()},
+	}
+	for _, change := range changes {
+		op, wait := ui.Cell{}, ui.Cell{}
+		if change.Op != pipeline.Noop {
+			op.Text = string(change.Op)
+		}
+		if change.Wait != pipeline.WaitNone {
+			wait.Text = string(change.Wait)
+		}
+		switch change.Op {
+		case pipeline.Create:
+			op.Paint = s.ui.Green
+		case pipeline.Delete:
+			op.Paint = s.ui.Red
+		}
+		table.Rows = append(table.Rows, slices.Concat(
+			objectCells(change.Object()),
+			[]ui.Cell{{Text: ageOf(change.Live)}, op, {Text: strategyText(change)}, wait},
+			s.readinessCells(change.Live, change.Readiness),
+		))
+	}
+	return table
+}
+
+func strategyText(change *pipeline.Change) string {
+	switch change.Strategy {
+	case "", pipeline.FallbackOnUpdate, pipeline.FallbackOnUpdateOrNoop, pipeline.FallbackOnReplace, pipeline.AlwaysReplace, pipeline.Skip, pipeline.Orphan:
+		return strings.ReplaceAll(string(change.Strategy), "-", " ")
+	}
+	return "???"
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/cmd/internal/filter"
+	"davit.dev/davit/cmd/internal/podlogs"
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+type logsFlags struct {
+	app         appFlags
+	follow, tag bool
+	lines       int64
+	pod         string
+	containers  []string
+}
+
+func newLogsCommand(s *session) *cobra.Command {
+	var flags logsFlags
+	cmd := &cobra.Command{
+		Use:   "logs",
+		Short: "Print the logs of an app's pods",
+		Example: `  # The last 10 lines of each container
+  davit logs -a shop
+
+  # Keep printing those of the web pods, new ones too
+  davit logs -a shop --follow --pod-name 'web*'`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.logs(cmd.Context(), &flags) },
+	}
+	flags.app.register(cmd)
+	addFlags(cmd, "Log", func(set *pflag.FlagSet) {
+		set.BoolVarP(&flags.follow, "follow", "f", false, "Go on printing until interrupted")
+		set.Int64Var(&flags.lines, "lines", 10, "Start this `number` of lines from the end; -1, with --follow, is all")
+		set.StringVarP(&flags.pod, "pod-name", "m", "", "Only pods whose name matches this `glob`")
+		set.StringSliceVarP(&flags.containers, "container-name", "c", nil, "Only containers whose name matches this `glob` (repeats)")
+		set.BoolVar(&flags.tag, "container-tag", true, "Start each line with its pod and container")
+	})
+	return cmd
+}
+
+func (s *session) logs(ctx context.Context, f *logsFlags) error {
+	if f.lines <= 0 && !f.follow {
+		return errors.New("Expected --lines to be greater than zero since --follow is not specified")
+	}
+	client, target, err := s.connectTo(ctx, &f.app)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	printer := &podlogs.Printer{
+		Open: func(ctx context.Context, pod pipeline.ID, container string) (io.ReadCloser, error) {
+			return client.Logs(ctx, pod, engine.LogOptions{Container: container, Follow: f.follow, Lines: int(max(f.lines, 0))})
+		},
+		Containers: func(pod *pipeline.Object) (filter.Globs, bool) {
+			return f.containers, f.pod == "" || filter.Globs{f.pod}.Match(pod.ID().Name)
+		},
+		Tag:  f.tag,
+		Line: func(line string) { s.ui.Block(ui.SafeLines(line) + "\n") },
+		Note: func(note string) { s.ui.Progress(ui.Safe(note)) },
+		Fail: func(err error) { failures = append(failures, err) },
+	}
+	if f.follow {
+		printer.Fail = func(err error) { s.ui.Warn(err.Error()) }
+		reading, stop := context.WithCancel(ctx)
+		err := followPods(ctx, reading, client, target, printer)
+		stop()
+		printer.Wait()
+		if ctx.Err() != nil {
+			return nil // an interrupt is the way to end --follow
+		}
+		return err
+	}
+	pods, err := client.Pods(ctx, target)
+	if err != nil {
+		return err
+	}
+	sortObjects(pods)
+	for _, pod := range pods {
+		printer.Print(ctx, pod)
+	}
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+// followPods hands each pod to the printer until watching ends. Their logs go on
+// until reading does.
+func followPods(watching, reading context.Context, client *engine.Client, target engine.Target, printer *podlogs.Printer) error {
+	return client.WatchPods(watching, target, func(pod *pipeline.Object, gone bool) {
+		if !gone {
+			printer.Follow(reading, pod)
+		}
+	})
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/cmd/internal/report"
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+func newServiceAccountCommand(s *session) *cobra.Command {
+	const example = "  davit service-account list -a shop"
+	var app appFlags
+	list := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"l", "ls"},
+		Short:   "List an app's service accounts with their bindings and roles",
+		Example: example,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return s.listServiceAccounts(cmd.Context(), &app) },
+	}
+	app.register(list)
+	s.addOutputFlag(list, "json")
+	cmd := &cobra.Command{
+		Use:     "service-account",
+		Aliases: []string{"sa", "service-accounts", "serviceaccount", "serviceaccounts", "serviceccounts"},
+		Short:   list.Short,
+		Example: example,
+	}
+	cmd.AddCommand(list)
+	return cmd
+}
+
+// grant is a binding with the account and role that it joins, or one of the three
+// that has no link within the app.
+type grant struct {
+	Account report.ObjectRef `json:"serviceAccount,omitzero"`
+	Binding report.ObjectRef `json:"binding,omitzero"`
+	Role    report.ObjectRef `json:"role,omitzero"`
+}
+
+func (s *session) listServiceAccounts(ctx context.Context, app *appFlags) error {
+	objects, err := s.objectsOf(ctx, app)
+	if err != nil {
+		return err
+	}
+	grants := grantsAmong(objects)
+	if s.output != "" {
+		s.printJSON(newList("ServiceAccountList", grants))
+		return nil
+	}
+	const missing = "?"
+	namespaceOf := func(ref report.ObjectRef) string {
+		if ref.Name == "" {
+			return missing
+		}
+		return namespaceText(ref.Namespace)
+	}
+	rows := mapped(grants, func(g grant) []ui.Cell {
+		return ui.Row(namespaceOf(g.Account), cmp.Or(g.Account.Name, missing),
+			namespaceOf(cmp.Or(g.Role, g.Binding)), cmp.Or(g.Binding.Name, missing), cmp.Or(g.Role.Name, missing))
+	})
+	sortRows(rows)
+	return s.ui.Table(ui.Table{
+		Title:   "Service accounts",
+		Content: "service accounts",
+		Columns: []ui.Column{
+			{Title: "Namespace"}, {Title: "Name"}, {Title: "Binding/Role Namespace", Key: "binding_role_namespace"}, {Title: "Binding"}, {Title: "Role"},
+		},
+		Rows: rows,
+	})
+}
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+func grantsAmong(objects []*pipeline.Object) []grant {
+	index := byID(objects)
+	linked := map[*pipeline.Object]bool{}
+	var grants []grant
+	for _, binding := range objects {
+		roleID := pipeline.ID{Group: rbacGroup, Kind: binding.Text("roleRef", "kind"), Name: binding.Text("roleRef", "name")}
+		if roleID.Kind == "Role" {
+			roleID.Namespace = binding.ID().Namespace
+		}
+		role := index[roleID]
+		if binding.ID().Group != rbacGroup || role == nil {
+			continue
+		}
+		for i := range binding.List("subjects") {
+			subject := func(field string) string { return binding.Text("subjects", i, field) }
+			accountID := pipeline.ID{Kind: subject("kind"), Namespace: cmp.Or(subject("namespace"), binding.ID().Namespace), Name: subject("name")}
+			if account := index[accountID]; account != nil {
+				linked[account], linked[binding], linked[role] = true, true, true
+				grants = append(grants, grant{report.Ref(account), report.Ref(binding), report.Ref(role)})
+			}
+		}
+	}
+	for _, obj := range objects {
+		switch id := obj.ID(); {
+		case linked[obj]:
+		case id.Is("", "ServiceAccount"):
+			grants = append(grants, grant{Account: report.Ref(obj)})
+		case id.Is(rbacGroup, "RoleBinding"), id.Is(rbacGroup, "ClusterRoleBinding"):
+			grants = append(grants, grant{Binding: report.Ref(obj)})
+		case id.Is(rbacGroup, "Role"), id.Is(rbacGroup, "ClusterRole"):
+			grants = append(grants, grant{Role: report.Ref(obj)})
+		}
+	}
+	return grants
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+func newListLabelsCommand(s *session) *cobra.Command {
+	accessor := "labels"
+	var values bool
+	cmd := &cobra.Command{
+		Use:     "list-labels",
+		Aliases: []string{"ls-labels"},
+		Short:   "Count the labels, annotations or owners of all objects in the cluster",
+		Example: "  davit tools list-labels --values",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return s.listLabels(cmd.Context(), accessor, values) },
+	}
+	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
+		set.Var(oneOf(&accessor, "labels", "annotations", "ownerrefs"), "accessor", "Count this `field`: labels, annotations or ownerrefs")
+		set.BoolVar(&values, "values", false, "Count each value by itself")
+	})
+	new(fileFlags).register(cmd) // kapp accepts them, and ignores them too
+	cmd.Flags().Lookup("file").Hidden, cmd.Flags().Lookup("sort").Hidden = true, true
+	s.addOutputFlag(cmd, "json")
+	return cmd
+}
+
+type labelCount struct {
+	Name      string `json:"name"`
+	Value     string `json:"value,omitempty"`
+	Resources int    `json:"resources"`
+}
+
+func (s *session) listLabels(ctx context.Context, accessor string, values bool) error {
+	var namespaces namespaceFlags
+	if err := namespaces.resolve(s); err != nil {
+		return err
+	}
+	client, err := s.connect(ctx)
+	if err != nil {
+		return err
+	}
+	objects, err := client.ListAll(ctx, engine.Target{Namespace: namespaces.namespace})
+	if err != nil {
+		return err
+	}
+	rules, _, _, err := builtin.Load(nil)
+	if err != nil {
+		return err
+	}
+	masker := rules.Masker() // an annotation may hold a copy of a Secret
+	tally := map[labelCount]int{}
+	for _, obj := range objects {
+		for name, value := range entriesOf(masker.Mask(obj), accessor) {
+			if !values {
+				value = ""
+			}
+			tally[labelCount{Name: name, Value: value}]++
+		}
+	}
+	counts := slices.SortedFunc(maps.Keys(tally), func(a, b labelCount) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Value, b.Value))
+	})
+	for i, count := range counts {
+		counts[i].Resources = tally[count]
+	}
+	if s.output != "" {
+		s.printJSON(newList("LabelList", counts))
+		return nil
+	}
+	return s.ui.Table(ui.Table{
+		Title:   "Labels",
+		Content: "labels",
+		Columns: []ui.Column{{Title: "Name"}, {Title: "Value", Hidden: !values}, {Title: "Resources"}},
+		Rows:    mapped(counts, func(c labelCount) []ui.Cell { return ui.Row(c.Name, c.Value, strconv.Itoa(c.Resources)) }),
+	})
+}
+
+func entriesOf(obj *pipeline.Object, accessor string) map[string]string {
+	entries := map[string]string{}
+	if accessor == "ownerrefs" {
+		for i := range obj.List("metadata", "ownerReferences") {
+			owner := func(field string) string { return obj.Text("metadata", "ownerReferences", i, field) }
+			entries[strings.Join([]string{obj.ID().Namespace, owner("apiVersion"), owner("kind"), owner("name")}, "/")] = ""
+		}
+		return entries
+	}
+	for key := range obj.Map("metadata", accessor) {
+		entries[key] = obj.Text("metadata", accessor, key)
+	}
+	return entries
+}

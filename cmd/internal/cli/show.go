@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/report"
@@ -19,13 +20,15 @@ func (f *flow) show(plan *engine.Plan) error {
 	if err := f.showChanges(plan, f.diff); err != nil {
 		return err
 	}
+	var notices []string
 	if f.diff.summary {
-		for _, notice := range f.view.Notices(plan.Changes) {
-			f.ui.Progress(notice)
-		}
+		notices = f.view.Notices(plan.Changes)
 	}
 	for _, left := range plan.Left {
-		f.ui.Progress(ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason)))
+		notices = append(notices, ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason)))
+	}
+	if len(notices) > 0 {
+		f.ui.Line(strings.Join(notices, "\n"))
 	}
 	if f.diff.graph && f.output == "" {
 		f.ui.Block(f.view.Mermaid(plan.Graph))

@@ -43,6 +43,7 @@ func newRoot(s *session) *cobra.Command {
 		newDeployCommand(s),
 		newDeleteCommand(s),
 		newRenderCommand(s),
+		newExplainCommand(s),
 		newAppGroupCommand(s),
 	)
 	addCommands(root, "Look",

@@ -57,6 +57,7 @@ func newRoot(s *session) *cobra.Command {
 	addCommands(root, "Manage",
 		newAppChangeCommand(s),
 		newRenameCommand(s),
+		newHandBackCommand(s),
 	)
 	plugin := plugincmd.Command(func() hclog.Logger { return s.log })
 	plugin.Annotations = trait(dataOnly)

@@ -118,7 +118,7 @@ func readAsKubectl(text string) (trees []any, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if body := skipBlank(strings.TrimPrefix(string(data), "---\n")); json.Valid([]byte(body)) && strings.ContainsAny(body, "{[") {
+		if body := skipBlank(strings.TrimPrefix(string(data), "---\n")); json.Valid([]byte(body)) && strings.ContainsAny(strings.TrimSpace(body)[:1], "{[") {
 			data = []byte(body)
 		} else if !isComparable(data) {
 			return nil, errNotComparable

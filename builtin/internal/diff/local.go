@@ -112,7 +112,8 @@ func (p prediction) comesBack(path pipeline.Path, stored any, siblings map[strin
 	if slices.ContainsFunc(p.foreign, func(edit pipeline.Path) bool { return edit.HasPrefix(path) || path.HasPrefix(edit) }) {
 		return false
 	}
-	return p.sameManifest || p.hasOriginal && !inOriginal
+	// Without managers, what the server added cannot be told from a hand edit.
+	return len(p.managers) > 0 && (p.sameManifest || p.hasOriginal && !inOriginal)
 }
 
 func sameQuantity(path pipeline.Path, a, b any) bool {

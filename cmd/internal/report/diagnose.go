@@ -40,7 +40,8 @@ type Diagnosis struct {
 // PodState is a pod that is not ready.
 type PodState struct {
 	Name    string `json:"name"`
-	State   string `json:"state"`
+	Phase   string `json:"phase"`
+	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Alike counts the other pods in the same state, which are not listed.
 	Alike      int              `json:"alike"`
@@ -107,23 +108,23 @@ func (d *diagnoser) examine(ctx context.Context, live *pipeline.Object) {
 		return cmp.Or(strings.Compare(b.Text("metadata", "creationTimestamp"), a.Text("metadata", "creationTimestamp")), a.ID().Compare(b.ID()))
 	})
 	for _, pod := range pods {
-		trouble := podTrouble(pod)
-		if i := slices.IndexFunc(d.Pods, func(p PodState) bool { return p.State == trouble }); i >= 0 {
+		why := podTrouble(pod)
+		if i := slices.IndexFunc(d.Pods, func(p PodState) bool { return trouble{p.Phase, p.Reason} == why }); i >= 0 {
 			d.Pods[i].Alike++
-		} else if trouble != "" && len(d.Pods) < diagnosedPods {
-			d.Pods, concerned = append(d.Pods, d.podState(ctx, pod, trouble)), append(concerned, pod)
+		} else if why != (trouble{}) && len(d.Pods) < diagnosedPods {
+			d.Pods, concerned = append(d.Pods, d.podState(ctx, pod, why)), append(concerned, pod)
 		}
 	}
 	d.readEvents(ctx, concerned)
 }
 
-func (d *diagnoser) podState(ctx context.Context, pod *pipeline.Object, trouble string) PodState {
+func (d *diagnoser) podState(ctx context.Context, pod *pipeline.Object, why trouble) PodState {
 	d.learnSecretsOf(ctx, pod)
 	message := pod.Text("status", "message")
 	if scheduled := condition(pod, "PodScheduled"); scheduled.Text("status") == "False" {
 		message = scheduled.Text("message")
 	}
-	state := PodState{Name: pod.ID().Name, State: trouble, Message: d.Secrets.Scrub(message), Containers: troubledContainers(pod)}
+	state := PodState{Name: pod.ID().Name, Phase: why.phase, Reason: why.reason, Message: d.Secrets.Scrub(message), Containers: troubledContainers(pod)}
 	for i, c := range state.Containers {
 		state.Containers[i].Message = d.Secrets.Scrub(c.Message)
 		if !c.isWaiting || c.ExitCode != nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"davit.dev/davit/pipeline"
@@ -129,6 +130,8 @@ func (v View) linked(graph pipeline.Graph, links [][]pipeline.Dependency, start 
 		}
 	}
 	follow(pipeline.Dependency{Step: start})
-	slices.SortStableFunc(entries, func(a, b WaitEntry) int { return a.change.ID.Compare(b.change.ID) })
+	slices.SortStableFunc(entries, func(a, b WaitEntry) int {
+		return cmp.Or(a.change.ID.Compare(b.change.ID), cmp.Compare(a.Rule, b.Rule))
+	})
 	return entries
 }

@@ -70,9 +70,25 @@ func (t tracer) goneFrom(earlier, later *pipeline.Object) []pipeline.Path {
 		if !difference.Removed || folded || isEmpty(difference.Before) {
 			continue
 		}
-		if _, isBack := follow(difference.Path, earlier, t.shown); !isBack || later == t.shown {
-			paths = append(paths, difference.Path)
+		masked, _ := t.mask(earlier, t.change).Get(difference.Path...)
+		for _, path := range innerPaths(difference.Path, masked) {
+			if _, isBack := follow(path, earlier, t.shown); !isBack || later == t.shown {
+				paths = append(paths, path)
+			}
 		}
+	}
+	return paths
+}
+
+// innerPaths takes maps apart, and leaves lists whole.
+func innerPaths(path pipeline.Path, value any) []pipeline.Path {
+	fields, _ := value.(map[string]any)
+	if len(fields) == 0 {
+		return []pipeline.Path{path}
+	}
+	var paths []pipeline.Path
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		paths = append(paths, innerPaths(path.Child(key), fields[key])...)
 	}
 	return paths
 }

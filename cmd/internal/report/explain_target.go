@@ -97,7 +97,11 @@ func filter[T any](items []T, keep func(T) bool) []T {
 // Resolve sets the question's Path to the field that path means. In a list, a key
 // stands for the item of that name. A field that the object only used to have counts.
 func (q *Question) Resolve(path pipeline.Path) error {
-	trees := []any{q.outcome().Tree()}
+	outcome := q.outcome()
+	if len(path) > 0 && path[0] == "stringData" && q.Change.ID.Is("", "Secret") && outcome.Map("stringData") == nil {
+		path = pipeline.Path{"data"}.Child(path[1:]...) // where the server keeps it
+	}
+	trees := []any{outcome.Tree()}
 	if q.Change.Before != nil {
 		trees = append(trees, q.Change.Before.Tree())
 	}

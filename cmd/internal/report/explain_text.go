@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
@@ -58,19 +59,35 @@ func (p *page) order(title string, entries []WaitEntry) {
 	if len(entries) > 0 {
 		p.heading(title)
 	}
+	var previous []WaitEntry
 	for len(entries) > 0 {
 		sameRule := func(entry WaitEntry) bool { return entry.Rule == entries[0].Rule && entry.Origin == entries[0].Origin }
 		group := filter(entries, sameRule)
-		for i, entry := range group {
-			if i == noticeLimit && len(group) > i+1 {
-				p.line("  and %d more", len(group)-i)
-				break
-			}
-			p.line("  %s %s", action(entry.change), name(entry.change.ID))
+		if !slices.EqualFunc(group, previous, func(a, b WaitEntry) bool { return a.change == b.change }) {
+			p.changes(group)
 		}
-		p.wrapped("    by ", ui.Safe(originText(group[0].Origin)+": "+group[0].Rule))
+		previous = group
+		p.wrapped("    Rule: ", ui.Safe(group[0].Rule))
+		p.wrapped("    From: ", ui.Safe(ruleSource(group[0].Origin)))
 		entries = filter(entries, func(entry WaitEntry) bool { return !sameRule(entry) })
 	}
+}
+
+func (p *page) changes(entries []WaitEntry) {
+	for i, entry := range entries {
+		if i == noticeLimit && len(entries) > i+1 {
+			p.line("  and %d more", len(entries)-i)
+			break
+		}
+		p.line("  %s %s", action(entry.change), name(entry.change.ID))
+	}
+}
+
+func ruleSource(origin pipeline.Origin) string {
+	if origin.Kind == pipeline.FromBuiltin {
+		return originText(origin) + " (built in)"
+	}
+	return originText(origin)
 }
 
 func (p *page) readiness(e *Explanation) {
@@ -90,7 +107,7 @@ func (p *page) readiness(e *Explanation) {
 		p.heading("The deploy does not wait for it")
 	}
 	if readiness.By != (pipeline.Origin{}) {
-		p.wrapped("  Judged by: ", ui.Safe(originText(readiness.By)))
+		p.wrapped("  Judged by: ", ui.Safe(ruleSource(readiness.By)))
 	}
 	if readiness.State != "" {
 		p.wrapped("  Now: ", strings.TrimSuffix(string(readiness.State)+": "+ui.Safe(readiness.Message), ": "))

@@ -28,15 +28,14 @@ func (v View) Failure(result *engine.Result, found []Diagnosis, rollback string)
 	written := p.outcomes("Applied", outcomes, engine.Unhealthy, engine.Applied, engine.Done)
 	written += p.outcomes("Cut off, so perhaps applied", outcomes, engine.Unconfirmed)
 	if written == 0 && len(outcomes) > 0 {
-		p.heading("Nothing was applied")
-		return strings.TrimSuffix(p.text.String(), "\n")
+		p.heading("Nothing was applied.")
 	}
 	p.outcomes("Not applied", outcomes, engine.Rejected, engine.NotStarted)
 	if rollback != "" && written > 0 {
 		p.heading("To go back:")
 		p.line("  %s", ui.Safe(rollback))
 	}
-	return strings.TrimSuffix(p.text.String(), "\n")
+	return p.text.String()
 }
 
 // outcomes lists the changes in some states, in the order of states, and counts them.
@@ -83,7 +82,7 @@ func (p *page) diagnosis(d Diagnosis) {
 		if pod.Alike > 0 {
 			alike = fmt.Sprintf(" (and %d more like it)", pod.Alike)
 		}
-		p.line("  Pod %s%s: %s", ui.Safe(pod.Name), alike, p.paint(red, ui.Safe(pod.State)))
+		p.line("  Pod %s%s: %s", ui.Safe(pod.Name), alike, p.paint(red, ui.Safe(trouble{pod.Phase, pod.Reason}.word())))
 		if pod.Message != "" {
 			p.line("    %s", ui.Safe(pod.Message))
 		}
@@ -91,10 +90,13 @@ func (p *page) diagnosis(d Diagnosis) {
 			p.container(c)
 		}
 	}
-	if len(d.Events) > 0 {
+	events := filter(d.Events, func(event WarningEvent) bool {
+		return event.Message == "" || !strings.Contains(d.Message, event.Message)
+	})
+	if len(events) > 0 {
 		p.line("  Warning events:")
 	}
-	for _, event := range d.Events {
+	for _, event := range events {
 		p.line("    %s on %s%s", p.paint(yellow, ui.Safe(event.Reason)), ui.Safe(event.Kind+" "+event.Name), detail(event.Message))
 	}
 	for _, unread := range d.Unread {

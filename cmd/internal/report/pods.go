@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -78,25 +79,34 @@ func condition(obj *pipeline.Object, kind string) *pipeline.Object {
 	return nil
 }
 
-// podTrouble says in a few words why a pod is not ready, or returns "".
-func podTrouble(pod *pipeline.Object) string {
-	phase := pod.Text("status", "phase")
+// trouble is why a pod is not ready. It is zero for one that is, or has succeeded.
+type trouble struct{ phase, reason string }
+
+func (t trouble) String() string { return strings.TrimSuffix(t.phase+": "+t.reason, ": ") }
+
+func podTrouble(pod *pipeline.Object) trouble {
+	t := trouble{cmp.Or(pod.Text("status", "phase"), "Pending"), pod.Text("status", "reason")}
 	switch {
 	case pod.Text("metadata", "deletionTimestamp") != "":
-		return "Deleting"
-	case phase == "Succeeded", phase == "Running" && condition(pod, "Ready").Text("status") == "True":
-		return ""
-	case phase == "":
-		phase = "Pending"
+		return trouble{phase: "Deleting"}
+	case t.phase == "Succeeded", t.phase == "Running" && condition(pod, "Ready").Text("status") == "True":
+		return trouble{}
 	}
-	reason := pod.Text("status", "reason")
 	if scheduled := condition(pod, "PodScheduled"); scheduled.Text("status") == "False" {
-		reason = scheduled.Text("reason")
+		t.reason = scheduled.Text("reason")
 	}
-	if containers := troubledContainers(pod); reason == "" && len(containers) > 0 {
-		reason = containers[0].State
+	if containers := troubledContainers(pod); t.reason == "" && len(containers) > 0 {
+		t.reason = containers[0].State
 	}
-	return strings.TrimSuffix(phase+": "+reason, ": ")
+	return t
+}
+
+// word is the one word that says most.
+func (t trouble) word() string {
+	if t.reason == "Error" {
+		return t.phase
+	}
+	return cmp.Or(t.reason, t.phase)
 }
 
 // ContainerState is a container that is neither ready nor finished.

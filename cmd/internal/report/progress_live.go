@@ -95,14 +95,13 @@ func (p *liveProgress) children(change *pipeline.Change, below []*pipeline.Objec
 	}
 	counts := map[string]int{}
 	for _, child := range below {
-		if trouble := podTrouble(child); child.ID().Kind == "Pod" && trouble != "" {
-			// The reason says more than the phase before it.
-			counts[trouble[strings.LastIndex(trouble, " ")+1:]]++
+		if word := podTrouble(child).word(); child.ID().Kind == "Pod" && word != "" {
+			counts[word]++
 		}
 	}
 	var parts []string
-	for _, trouble := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, count(counts[trouble], "pod")+" "+p.text(trouble))
+	for _, word := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, count(counts[word], "pod")+" "+p.text(word))
 	}
 	open.pods = strings.Join(parts, ", ")
 }

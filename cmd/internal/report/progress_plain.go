@@ -29,7 +29,8 @@ type plainProgress struct {
 	applying             map[pipeline.ID]bool
 	// waits holds the changes that are applied, until their end has been printed.
 	waits map[pipeline.ID]*plainWait
-	news  []*plainWait
+	// news is printed at the next flush, and later in the next round.
+	news, later []*plainWait
 
 	heading          string
 	headingAt, round time.Time
@@ -183,17 +184,17 @@ func (p *plainProgress) children(change *pipeline.Change, below []*pipeline.Obje
 	}
 	wait.children = nil
 	for _, child := range below {
-		state, trouble := "ok", ""
+		state, why := "ok", ""
 		if child.ID().Kind == "Pod" {
-			trouble = podTrouble(child)
+			why = podTrouble(child).String()
 		}
 		if child.Text("status", "phase") == "Failed" {
 			state = "fail"
-		} else if trouble != "" {
+		} else if why != "" {
 			state = "ongoing"
 		}
 		wait.children = append(wait.children, " L "+state+": waiting on "+ui.Safe(child.String()))
-		wait.children = append(wait.children, p.details("    ^ ", trouble)...)
+		wait.children = append(wait.children, p.details("    ^ ", why)...)
 	}
 	p.queue(wait)
 }
@@ -202,6 +203,10 @@ func (p *plainProgress) children(change *pipeline.Change, below []*pipeline.Obje
 func (p *plainProgress) flush(now time.Time) {
 	for _, wait := range p.news {
 		wait.isNews = false
+		if !wait.isOver && now.Sub(wait.at) < roundLength {
+			p.later = append(p.later, wait) // a rollout of many pods moves many times a second
+			continue
+		}
 		lines := slices.Concat(wait.lines, wait.children)
 		if wait.mutes(strings.Join(lines, "\n"), now) {
 			continue
@@ -229,6 +234,12 @@ func (p *plainProgress) tick(now time.Time) {
 		return
 	}
 	p.round = now
+	for _, wait := range p.later {
+		if !wait.isOver {
+			p.queue(wait)
+		}
+	}
+	p.later = nil
 	isStale := now.Sub(p.headingAt) >= muteLength
 	if isStale || strings.HasPrefix(p.heading, "---- waiting") && p.heading != sectionLine(p.waitingTitle(), p.done, p.total) {
 		p.section(now, p.waitingTitle(), p.done)

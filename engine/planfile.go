@@ -67,13 +67,26 @@ func (c *Client) identify(ctx context.Context) (planfile.Cluster, error) {
 	return planfile.Cluster{Server: c.Server(), UID: kube.Meta(system, "uid")}, nil
 }
 
+// StoredPlan asks for a plan that was saved.
+type StoredPlan struct {
+	// Data is what [Client.SavePlan] returned.
+	Data     []byte
+	Pipeline Rebuild
+	// NoWait and AwaitLock are as in [Selection].
+	NoWait    bool
+	AwaitLock time.Duration
+}
+
 // LoadPlan returns the plan that [Client.SavePlan] stored, and writes nothing. It
 // fails with a [*StalePlanError] if the app or its objects have moved since, and
 // [Client.Apply] checks that again under the lock. Of the pipeline only the Ready
 // stages run, and Rebase and Diff where an object must be planned again; the
-// apply stops if that goes beyond the stored plan. awaitLock is as in [Selection].
-func (c *Client) LoadPlan(ctx context.Context, data []byte, rebuild Rebuild, awaitLock time.Duration) (*Plan, error) {
-	file, err := planfile.Decode(data)
+// apply stops if that goes beyond the stored plan.
+func (c *Client) LoadPlan(ctx context.Context, stored StoredPlan) (*Plan, error) {
+	if stored.Pipeline == nil {
+		return nil, errors.New("a stored plan needs a Pipeline")
+	}
+	file, err := planfile.Decode(stored.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +106,8 @@ func (c *Client) LoadPlan(ctx context.Context, data []byte, rebuild Rebuild, awa
 			Suffixed: request.Suffixed, IgnoreFailingAPIs: request.IgnoreFailingAPIs, OnlyKnownNamespaces: request.OnlyKnownNamespaces,
 		},
 		Selection: Selection{
-			Filter: func(obj *pipeline.Object) bool { return planned[obj.ID()] }, DeleteContents: request.DeleteContents, AwaitLock: awaitLock,
+			Filter:         func(obj *pipeline.Object) bool { return planned[obj.ID()] },
+			DeleteContents: request.DeleteContents, NoWait: stored.NoWait, AwaitLock: stored.AwaitLock,
 		},
 		Objects: file.Manifests, Rendered: true, AllowEmpty: true, Version: file.App.Version, Labels: request.Labels,
 		Rules: file.Rules, Settings: file.Settings, Plugins: pluginsOf(file.Plugins), RevisionAllSecrets: request.RevisionAllSecrets,
@@ -108,11 +122,7 @@ func (c *Client) LoadPlan(ctx context.Context, data []byte, rebuild Rebuild, awa
 	if err := c.checkCluster(ctx, file, app); err != nil {
 		return nil, err
 	}
-	current := &App{App: file.App}
-	if app.Record != nil {
-		current = newApp(app)
-	}
-	if d.Pipeline, err = rebuild(current, Setup{Rules: d.Rules, Settings: d.Settings, Plugins: d.Plugins}); err != nil {
+	if d.Pipeline, err = stored.Pipeline(&App{App: file.App, located: app}, Setup{Rules: d.Rules, Settings: d.Settings, Plugins: d.Plugins}); err != nil {
 		return nil, err
 	}
 	return c.resumePlan(ctx, file, d, nil)
@@ -165,6 +175,7 @@ func (c *Client) resumePlan(ctx context.Context, file *planfile.File, request De
 		return nil, err
 	}
 	p.Graph = file.Graph(p.Changes)
+	p.narrow(d.Selection)
 	p.completeEntry()
 	if err := p.guardDeletions(ctx); err != nil {
 		return nil, err

@@ -104,7 +104,7 @@ func (s *session) deployGroup(ctx context.Context, run *groupRun, f *groupDeploy
 			return err
 		}
 	}
-	f.delete.diff = f.deploy.diff
+	f.delete.diff, f.delete.deleteContents, f.delete.plugins.waived = f.deploy.diff, f.deploy.deleteContents, f.deploy.withoutPlugins
 	f.delete.apply.exitStatus = f.delete.apply.exitStatus || f.deploy.apply.exitStatus
 	return s.deleteMembers(ctx, run, &f.group, f.delete, mapped(members, func(member deployFlags) string { return member.app.name }))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/builtin"
-	"davit.dev/davit/cmd/internal/plugincmd"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
@@ -18,15 +17,18 @@ type deleteFlags struct {
 	apply       applyFlags
 	filter      filterFlags
 	discovery   discoveryFlags
-	plugins     plugincmd.Flags
+	plugins     storedPluginFlags
 	previousApp string
+
+	deleteContents bool
 }
 
 // registerShared adds the flags that hold for each app of a group too.
 func (f *deleteFlags) registerShared(cmd *cobra.Command) {
 	f.diff.register(cmd)
 	f.apply.registerAs(cmd, "", true)
-	addFlags(cmd, "Plugin", f.plugins.Register)
+	f.plugins.register(cmd)
+	addDeleteContentsFlag(cmd, &f.deleteContents)
 }
 
 func newDeleteCommand(s *session) *cobra.Command {
@@ -68,7 +70,7 @@ func (s *session) delete(ctx context.Context, f *deleteFlags) error {
 		return err
 	}
 	target = f.discovery.scope(target)
-	target.PreviousApp = f.previousApp
+	target.PreviousApp, selection.DeleteContents = f.previousApp, f.deleteContents
 	plan, err := client.PlanDelete(ctx, engine.Delete{
 		Target:    target,
 		Selection: selection,
@@ -103,6 +105,9 @@ func (s *session) deletePipeline(ctx context.Context, f *deleteFlags, app *engin
 	}
 	s.useMasks(rules, f.diff.mask)
 	options := builtin.Options{IgnoreFailingAPIServices: f.discovery.ignoreFailingAPIs, Preflight: []string{}}
-	stages, _, err := s.buildPipeline(ctx, rules, options, &f.plugins)
-	return stages, err
+	stages, chain, err := s.buildPipeline(ctx, rules, options, &f.plugins.Flags)
+	if err != nil {
+		return stages, err
+	}
+	return stages, s.requirePlugins(pluginsWith(app.Hooks, deleteHooks...), deleteHooks, chain, f.plugins.waived)
 }

@@ -67,13 +67,12 @@ func (s *session) deploy(ctx context.Context, f *deployFlags, prepared *deployme
 		return err
 	}
 	deploy := &flow{
-		session: s, client: client, kind: "Deploy", diff: &f.diff, apply: &f.apply, options: f.apply.options(),
+		session: s, client: client, kind: "Deploy", diff: &f.diff, apply: &f.apply, options: f.record.withHistory(f.apply.options()),
 		refusal: func(plan *engine.Plan) error { return f.allow.refusal(request, plan) },
 		logs:    f.logs.during(request.Target),
 	}
-	deploy.options.KeepChanges = f.record.keepChanges
-	if f.record.keepChanges <= 0 {
-		deploy.options.KeepChanges = -1
+	if f.rollbackOnFailure {
+		deploy.recovery = s.rollbackOnFailure(deploy, f, prepared)
 	}
 	result, err := deploy.run(ctx, plan)
 	if result != nil && len(result.RecordSpec) > 0 {
@@ -82,6 +81,14 @@ func (s *session) deploy(ctx context.Context, f *deployFlags, prepared *deployme
 		}
 	}
 	return err
+}
+
+// withHistory returns options with the length of the app's history, where zero is the engine's default.
+func (f *recordFlags) withHistory(options engine.ApplyOptions) engine.ApplyOptions {
+	if options.KeepChanges = f.keepChanges; f.keepChanges <= 0 {
+		options.KeepChanges = -1
+	}
+	return options
 }
 
 func (f *recordFlags) writeSpec(spec []byte) error {

@@ -37,6 +37,9 @@ type deployFlags struct {
 
 	allowEmpty, allKinds, takeOver bool
 	takeOverApps                   []string
+	deleteContents                 bool
+
+	rollbackOnFailure, withoutPlugins, allSecrets bool
 }
 
 // register adds all of deploy's flags.
@@ -84,6 +87,7 @@ func (f *deployFlags) registerShared(cmd *cobra.Command) {
 		set.AddFlag(&pflag.Flag{Name: "ownership-override-allowed-apps", Value: set.Lookup("dangerous-ownership-override-allowed-apps").Value, Usage: apps, Hidden: true})
 		set.BoolVar(&f.allKinds, "dangerous-disable-gk-scoping", false, "Look for objects to prune in every kind, not only those the app has used")
 	})
+	addDeleteContentsFlag(cmd, &f.deleteContents)
 }
 
 // registerApplying adds the flags that matter only once a plan is applied.
@@ -91,6 +95,11 @@ func (f *deployFlags) registerApplying(cmd *cobra.Command) {
 	f.apply.register(cmd)
 	f.record.register(cmd)
 	f.logs.register(cmd)
+	addFlags(cmd, "Apply", func(set *pflag.FlagSet) {
+		set.BoolVar(&f.rollbackOnFailure, "rollback-on-failure", false, "If the deploy fails, go back to the last successful revision, deleting no claim, Namespace or CRD")
+	})
+	addWithoutPluginsFlag(cmd, &f.withoutPlugins)
+	addAllSecretsFlag(cmd, &f.allSecrets)
 }
 
 func addPreviousAppFlag(cmd *cobra.Command, name *string) {

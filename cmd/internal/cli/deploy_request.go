@@ -120,9 +120,7 @@ func (s *session) prepareDeploy(ctx context.Context, f *deployFlags) (*deploymen
 	if err != nil {
 		return nil, err
 	}
-	request.Pipeline = stages
-	for _, plugin := range chain.Plugins {
-		request.Plugins = append(request.Plugins, engine.Plugin{Name: plugin.Name, Digest: plugin.Digest, Hooks: plugin.Hooks})
-	}
+	request.Pipeline, request.Plugins, request.Settings = stages, enginePlugins(chain), settingsOf(options)
+	request.DeleteContents, request.RevisionAllSecrets = f.deleteContents, f.allSecrets
 	return &deployment{request: request, rules: in.rules, options: options, chain: chain}, nil
 }

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
 )
 
 // flow takes a plan to its end: it shows it, asks, applies it and reports.
@@ -25,8 +27,10 @@ type flow struct {
 	refusal func(*engine.Plan) error
 	// logs, if set, shows pods' logs during the apply.
 	logs *deployLogs
-	// wayBack, if set, is the command that undoes a failed apply.
-	wayBack string
+	// agreed does not ask, since the plan has been reviewed.
+	agreed bool
+	// recovery, if set, undoes an apply that fails.
+	recovery recovery
 }
 
 // run returns no result if nothing was applied. Its error may be an exitStatus.
@@ -65,14 +69,46 @@ func (f *flow) review(plan *engine.Plan) error {
 }
 
 func (f *flow) confirm(ctx context.Context, plan *engine.Plan) error {
-	if len(plan.Pending()) == 0 && !f.deleting {
+	if f.agreed || len(plan.Pending()) == 0 && !f.deleting {
 		return nil
 	}
 	return f.ui.Confirm(ctx)
 }
 
-// execute applies a plan that was agreed to, and says how far that got.
+// runDocument is a run under -o json.
+type runDocument struct {
+	*report.ResultDocument
+	// Revision is the one that the run stored, and Restores the one that it went back to.
+	Revision int          `json:"revision,omitempty"`
+	Restores int          `json:"restores,omitempty"`
+	Rollback *runDocument `json:"rollback,omitempty"`
+}
+
+// execute applies a plan that was agreed to, and undoes it if that is asked for.
 func (f *flow) execute(ctx context.Context, plan *engine.Plan) (*engine.Result, error) {
+	result, document, err := f.carryOut(ctx, plan)
+	if err != nil && f.recovers(ctx, result) {
+		err = f.recoverFrom(ctx, result, document, err)
+	}
+	if f.output == "json" {
+		if err != nil {
+			document.Error = f.scrub(err.Error())
+		}
+		f.printJSON(document)
+	}
+	return result, err
+}
+
+// recovers reports whether a failed run is to be undone. One that was interrupted is not.
+func (f *flow) recovers(ctx context.Context, result *engine.Result) bool {
+	started := func(outcome engine.Outcome) bool {
+		return outcome.State != engine.NotStarted && outcome.Change.Op != pipeline.Noop
+	}
+	return f.recovery != nil && ctx.Err() == nil && (result.Revision != 0 || slices.ContainsFunc(result.Outcomes, started))
+}
+
+// carryOut applies a plan, and says how far that got.
+func (f *flow) carryOut(ctx context.Context, plan *engine.Plan) (*engine.Result, *runDocument, error) {
 	progress := f.view.NewProgress(ctx, f.ui, f.client)
 	logs := f.logs.open(ctx, f, plan)
 	var started atomic.Bool
@@ -100,14 +136,19 @@ func (f *flow) execute(ctx context.Context, plan *engine.Plan) (*engine.Result, 
 	var found []report.Diagnosis
 	if err != nil && started.Load() {
 		found = f.view.Diagnose(ctx, f.client, result)
-		if text := f.view.Failure(result, found, f.wayBack); text != "" {
+		wayBack := f.rollbackCommand(result)
+		if f.recovers(ctx, result) {
+			wayBack = ""
+		}
+		if text := f.view.Failure(result, found, wayBack); text != "" {
 			f.ui.Notice("\n" + text)
 		}
 	}
+	document := &runDocument{Revision: result.Revision, Restores: result.Plan.Restores()}
 	if f.output == "json" {
-		f.printJSON(f.view.ResultDocument(f.kind, f.reportOf(result.Plan), result, found, err))
+		document.ResultDocument = f.view.ResultDocument(f.kind, f.reportOf(result.Plan), result, found, err)
 	}
-	return result, err
+	return result, document, err
 }
 
 // exitStatus returns what the exit-status flags ask for, if anything.

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/cmd/internal/report"
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+type driftFlags struct {
+	app         appFlags
+	diff        diffFlags
+	discovery   discoveryFlags
+	plugins     storedPluginFlags
+	lockTimeout time.Duration
+}
+
+func newDriftCommand(s *session) *cobra.Command {
+	var f driftFlags
+	cmd := &cobra.Command{
+		Use:   "drift",
+		Short: "Show what differs from an app's last deploy, and who changed it",
+		Long: `Show what differs from an app's last deploy, and which field manager changed it.
+
+It needs no files and writes nothing. The diff leads from the cluster back to what was
+deployed. The exit status is 0 without drift, 3 with drift, and 1 on an error.`,
+		Example: `  davit drift -a shop
+
+  # For a monitoring job
+  davit drift -a shop -o json`,
+		Annotations: trait(decorated),
+		RunE:        func(cmd *cobra.Command, _ []string) error { return s.drift(cmd.Context(), &f) },
+	}
+	f.app.register(cmd)
+	borrowFlags(cmd, f.diff.register, only("diff-context", "diff-line-numbers", "diff-mask"))
+	addFlags(cmd, "Diff", func(set *pflag.FlagSet) {
+		set.BoolVarP(&f.diff.changes, "diff-changes", "c", true, "Show the text diff of each object")
+	})
+	addFlags(cmd, "App", func(set *pflag.FlagSet) { addLockTimeoutFlag(set, "", &f.lockTimeout) })
+	f.plugins.register(cmd)
+	f.discovery.register(cmd)
+	s.addOutputFlag(cmd, "json", "markdown")
+	return cmd
+}
+
+type driftDocument struct {
+	report.Envelope
+	App      pipeline.App          `json:"app"`
+	Revision int                   `json:"revision"`
+	Drifted  bool                  `json:"drifted"`
+	Changes  []report.ChangeEntry  `json:"changes"`
+	Findings []report.FindingEntry `json:"findings"`
+}
+
+func (s *session) drift(ctx context.Context, f *driftFlags) error {
+	client, target, chain, err := s.followUp(ctx, &f.app, &f.plugins)
+	if err != nil {
+		return err
+	}
+	drift, err := client.Drift(ctx, f.discovery.scope(target), s.rebuild(rebuilding{
+		chain: chain, waived: f.plugins.waived, hooks: driftHooks, mask: f.diff.mask,
+		options: builtin.Options{DryRunEverything: true, SkipValidation: true, HideServerWarnings: true},
+	}), f.lockTimeout)
+	if err != nil {
+		return err
+	}
+	s.view.Secrets.Learn(drift.Changes...)
+	plan := report.Plan{App: drift.App, Cluster: client.Server(), Changes: drift.Changes, Findings: drift.Findings, Title: "Drift"}
+	document := s.view.PlanDocument(plan)
+	switch s.output {
+	case "json":
+		s.printJSON(driftDocument{report.NewEnvelope("Drift"), drift.App, drift.Revision.Number, len(drift.Changes) > 0, document.Changes, document.Findings})
+	case "markdown":
+		s.ui.Data([]byte(s.view.Markdown(plan)))
+	default:
+		if f.diff.changes {
+			s.printDiffs(drift.Changes, &f.diff)
+		}
+		if len(drift.Changes) > 0 {
+			if err := s.ui.Table(driftTable(document.Changes)); err != nil {
+				return err
+			}
+		}
+		s.warn(drift.Findings)
+	}
+	if len(drift.Changes) > 0 {
+		return &exitStatus{exitChanges, fmt.Sprintf("App '%s' has drifted from revision %d", drift.App.Name, drift.Revision.Number)}
+	}
+	s.ui.Linef("No drift from revision %d", drift.Revision.Number)
+	return nil
+}
+
+var driftStates = map[pipeline.Op]string{
+	pipeline.Create: "missing", pipeline.Exists: "missing", pipeline.Update: "changed", pipeline.Delete: "extra",
+}
+
+func driftTable(changes []report.ChangeEntry) ui.Table {
+	const fieldsShown = 5
+	table := ui.Table{
+		Title: "Drift", Content: "objects",
+		Columns: slices.Concat(objectColumns, []ui.Column{{Title: "Drift"}, {Title: "Fields"}, {Title: "By"}}),
+	}
+	for _, change := range changes {
+		var paths, managers []string
+		for _, field := range change.Fields {
+			paths, managers = append(paths, field.Path), append(managers, field.Managers...)
+		}
+		if len(paths) > fieldsShown {
+			paths = append(paths[:fieldsShown], fmt.Sprintf("and %d more", len(paths)-fieldsShown))
+		}
+		slices.Sort(managers)
+		obj := change.Object
+		table.Rows = append(table.Rows, ui.Row(
+			namespaceText(obj.Namespace), obj.Name, obj.Kind, obj.APIVersion,
+			driftStates[change.Op], strings.Join(paths, "\n"), strings.Join(slices.Compact(managers), "\n"),
+		))
+	}
+	return table
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/engine"
+)
+
+// planShapingFlags are the apply flags that decide what a plan holds.
+var planShapingFlags = []string{settingUpdateStrategy, "apply-ignored", "wait-ignored", settingWaitCustomResources}
+
+func newPlanCommand(s *session) *cobra.Command {
+	var flags deployFlags
+	var out string
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what a deploy would do, and store that for apply",
+		Long: `Show what a deploy would do, and store that in a file for apply.
+
+It writes nothing to the cluster. The file holds the real values of Secrets, so only you
+may read it: treat it as you treat the Secrets.`,
+		Example: `  # Review now, and apply exactly that later
+  davit plan -a shop -f config/ --diff-changes --out shop.plan
+
+  # With a summary to post on a pull request
+  davit plan -a shop -f config/ --out shop.plan -o markdown`,
+		Annotations: trait(decorated),
+		RunE:        func(cmd *cobra.Command, _ []string) error { return s.plan(cmd.Context(), &flags, out) },
+	}
+	flags.registerPlanning(cmd)
+	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) { set.StringVar(&out, "out", "", "Store the plan in this `file`") })
+	borrowFlags(cmd, flags.apply.register, only(append(planShapingFlags, "lock-timeout")...))
+	addAllSecretsFlag(cmd, &flags.allSecrets)
+	s.addOutputFlag(cmd, planFormats...)
+	return cmd
+}
+
+func addAllSecretsFlag(cmd *cobra.Command, all *bool) {
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.BoolVar(all, "revision-all-secrets", false, "Store the Secrets of other namespaces in the revision too, so that a rollback restores them")
+	})
+}
+
+func (s *session) plan(ctx context.Context, f *deployFlags, out string) error {
+	if err := checkPlanPath(out, f.files.files); err != nil {
+		return err
+	}
+	client, _, err := s.connectTo(ctx, &f.app)
+	if err != nil {
+		return err
+	}
+	prepared, err := s.prepareDeploy(ctx, f)
+	if err != nil {
+		return err
+	}
+	plan, err := client.Plan(ctx, prepared.request)
+	if err != nil {
+		return err
+	}
+	review := &flow{
+		session: s, client: client, diff: &f.diff, apply: &f.apply,
+		refusal: func(plan *engine.Plan) error { return f.allow.refusal(prepared.request, plan) },
+	}
+	if err = review.review(plan); err == nil && !f.diff.only() {
+		err = s.storePlan(ctx, client, plan, out)
+	}
+	review.printPlan(plan, err)
+	if err == nil && f.diff.exitStatus {
+		return diffExitStatus(len(plan.Pending()) > 0)
+	}
+	return err
+}
+
+func checkPlanPath(out string, inputs []string) error {
+	if out == "" || out == "-" {
+		return errors.New("Expected --out to name the file for the plan; to see a plan without storing it, use deploy --diff-run")
+	}
+	target, err := os.Stat(out)
+	if err != nil {
+		return nil // Whatever is wrong with the path, writing will say.
+	}
+	if !target.Mode().IsRegular() {
+		return fmt.Errorf("--out %s is not a regular file", out)
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
+			return fmt.Errorf("--out %s would overwrite the manifests", out)
+		}
+	}
+	return nil
+}
+
+func (s *session) storePlan(ctx context.Context, client *engine.Client, plan *engine.Plan, out string) error {
+	data, err := client.SavePlan(ctx, plan)
+	if err != nil {
+		return err
+	}
+	if err := writePrivate(out, data); err != nil {
+		return fmt.Errorf("--out %s: %w", out, err)
+	}
+	s.ui.Linef("The plan is stored. To carry it out: %s apply %s", s.program, out)
+	return nil
+}
+
+// writePrivate replaces a file with a new one of mode 0600. Writing in place would keep the old mode.
+func writePrivate(path string, data []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".davit-plan-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // err is the one to report
+	}
+	return err
+}

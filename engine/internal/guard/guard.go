@@ -65,6 +65,8 @@ func (j *Judge) Blockers(ctx context.Context, holder *pipeline.Object, contents 
 	for _, change := range j.Changes {
 		switch {
 		case !Holds(holder, change.ID):
+		case change.Op == pipeline.Noop && change.Wait == pipeline.WaitDelete:
+			// What the cluster made for the app, and is expected to go by itself.
 		case change.Op != pipeline.Delete:
 			why[change.ID] = Wanted
 		case change.Strategy == pipeline.Orphan:

@@ -85,6 +85,9 @@ func (s *session) start(cmd *cobra.Command) error {
 	}
 	s.ui = ui.New(s.stdin, s.stdout, s.stderr, options)
 	s.view = report.View{Color: s.ui.Enabled, Kapp: s.kapp(), Secrets: report.NewSecrets(nil)}
+	if s.ui.Live() {
+		s.view.Width, _ = s.ui.Size()
+	}
 
 	level := hclog.Info
 	if s.global.debug {

@@ -11,7 +11,8 @@ import (
 // ExplanationText lays an explanation out for a terminal of the given width. The
 // answer about one field leaves out the order and the waiting.
 func (v View) ExplanationText(e *Explanation, width int) string {
-	p := &page{View: v, width: width}
+	v.Width = width
+	p := &page{View: v}
 	p.verdict(e)
 	if len(e.path) == 0 {
 		p.order("Waits for", e.WaitsFor)

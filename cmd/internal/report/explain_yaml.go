@@ -119,7 +119,7 @@ func (p *page) annotate(rows []annotated, brief bool) {
 	const gap, usualOrigin = 2, 24
 	column := 0
 	for _, r := range rows {
-		if wide := columns(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.width-usualOrigin, 80)-gap {
+		if wide := columns(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.Width-usualOrigin, 80)-gap {
 			column = max(column, wide+gap)
 		}
 	}
@@ -129,21 +129,21 @@ func (p *page) annotate(rows []annotated, brief bool) {
 			continue
 		}
 		comment, text := "# "+ui.Safe(originText(r.origin)), r.text
-		if r.isStep && brief && columns(text) > p.width {
-			text = shorten(text, max(p.width-gap-columns(comment), p.width/2))
+		if r.isStep && brief && columns(text) > p.Width {
+			text = shorten(text, max(p.Width-gap-columns(comment), p.Width/2))
 		}
-		start := max(min(column, p.width-columns(comment)), columns(text)+gap)
+		start := max(min(column, p.Width-columns(comment)), columns(text)+gap)
 		blank := start - columns(text)
 		if r.isStep {
 			text = p.paint(faint, text)
 		}
-		if start+columns(comment) > p.width && !opensBlock(r.text) {
+		if start+columns(comment) > p.Width && !opensBlock(r.text) {
 			p.line("%s", text)
 			if r.isRepeated {
 				continue
 			}
 			text, comment = "", "# ^ "+comment[2:]
-			blank = max(0, min(column, p.width-columns(comment)))
+			blank = max(0, min(column, p.Width-columns(comment)))
 		}
 		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.paint(originStyles[r.origin.Kind], comment))
 	}

@@ -82,9 +82,9 @@ func (p *page) diagnosis(d Diagnosis) {
 		if pod.Alike > 0 {
 			alike = fmt.Sprintf(" (and %d more like it)", pod.Alike)
 		}
-		p.line("  Pod %s%s: %s", ui.Safe(pod.Name), alike, p.paint(red, ui.Safe(trouble{pod.Phase, pod.Reason}.word())))
+		p.wrapped("  Pod ", ui.Safe(pod.Name)+alike+": "+p.paint(red, ui.Safe(trouble{pod.Phase, pod.Reason}.word())))
 		if pod.Message != "" {
-			p.line("    %s", ui.Safe(pod.Message))
+			p.wrapped("    ", ui.Safe(pod.Message))
 		}
 		for _, c := range pod.Containers {
 			p.container(c)
@@ -97,10 +97,10 @@ func (p *page) diagnosis(d Diagnosis) {
 		p.line("  Warning events:")
 	}
 	for _, event := range events {
-		p.line("    %s on %s%s", p.paint(yellow, ui.Safe(event.Reason)), ui.Safe(event.Kind+" "+event.Name), detail(event.Message))
+		p.wrapped("    ", p.paint(yellow, ui.Safe(event.Reason))+" on "+ui.Safe(event.Kind+" "+event.Name)+detail(event.Message))
 	}
 	for _, unread := range d.Unread {
-		p.line("  Could not read %s", ui.Safe(unread))
+		p.wrapped("  Could not read ", ui.Safe(unread))
 	}
 }
 
@@ -120,7 +120,7 @@ func (p *page) container(c ContainerState) {
 	}
 	p.line("    %s %s: %s", sort, ui.Safe(c.Name), ui.Safe(state))
 	if c.Message != "" {
-		p.line("      %s", ui.Safe(strings.TrimSpace(c.Message)))
+		p.wrapped("      ", ui.Safe(strings.TrimSpace(c.Message)))
 	}
 	if len(c.Log) > 0 {
 		p.line("      Last log lines:")

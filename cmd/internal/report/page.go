@@ -5,11 +5,10 @@ import (
 	"strings"
 )
 
-// page builds text for a terminal of some width.
+// page builds a report line by line.
 type page struct {
 	View
-	width int
-	text  strings.Builder
+	text strings.Builder
 }
 
 func (p *page) line(format string, args ...any) { fmt.Fprintf(&p.text, format+"\n", args...) }
@@ -18,7 +17,7 @@ func (p *page) heading(title string) {
 	if p.text.Len() > 0 {
 		p.line("")
 	}
-	p.line("%s", p.paint(bold, title))
+	p.wrapped("", p.paint(bold, title))
 }
 
 // wrapped adds safe text after lead, broken at spaces to fit the page.
@@ -26,7 +25,7 @@ func (p *page) wrapped(lead, text string) {
 	margin := strings.Repeat(" ", len(lead)-len(strings.TrimLeft(lead, " "))+2)
 	line, fresh := lead, true
 	for word := range strings.SplitSeq(text, " ") {
-		if !fresh && columns(line)+1+columns(word) > p.width {
+		if p.Width > 0 && !fresh && columns(line)+1+columns(word) > p.Width {
 			p.line("%s", line)
 			line, fresh = margin, true
 		}

@@ -89,6 +89,8 @@ func (p *Progress) Handle(e engine.Event) {
 			p.awaited[e.Change.ID] = awaitedWorkload{e.Change, e.Live}
 		case e.Type == engine.EventDone || e.Type == engine.EventFailed:
 			delete(p.awaited, e.Change.ID)
+		case e.Type == engine.EventFinished:
+			clear(p.awaited)
 		}
 		d.event(e, now)
 	})

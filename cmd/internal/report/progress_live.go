@@ -128,23 +128,23 @@ func (p *liveProgress) printFinished() {
 func (p *liveProgress) footer(now time.Time) []string {
 	width, height := p.out.Size()
 	width--
+	const narrowest, tallest = 25, 16
 	open := slices.SortedFunc(maps.Values(p.open), func(a, b *openChange) int {
 		return cmp.Or(a.since.Truncate(time.Second).Compare(b.since.Truncate(time.Second)), a.change.ID.Compare(b.change.ID))
 	})
 	var lines []string
 	for i, c := range open {
-		if len(lines)+2 > min(height-3, 16) {
+		if width < narrowest || len(lines)+2 > min(height-3, tallest) {
 			lines = append(lines, shorten(fmt.Sprintf("     and %d more", len(open)-i), width))
 			break
 		}
-		label := changeLabel(c.change) + " (" + duration(now.Sub(c.since)) + ")"
+		spent := " (" + duration(now.Sub(c.since)) + ")"
+		label := shorten(changeLabel(c.change), width-len("wait ")-len(spent)) + spent
 		why := strings.TrimSuffix(c.why+"; "+c.pods, "; ")
-		if width < 20 {
-			break
-		} else if 5+columns(label)+2+columns(why) <= width {
+		if 5+columns(label)+2+columns(why) <= width {
 			lines = append(lines, p.paint(yellow, "wait")+" "+label+": "+why)
 		} else {
-			lines = append(lines, p.paint(yellow, "wait")+" "+shorten(label, width-5), "     "+shorten(why, width-5))
+			lines = append(lines, p.paint(yellow, "wait")+" "+label, "     "+shorten(why, width-5))
 		}
 	}
 	const barWidth = 20

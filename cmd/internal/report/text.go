@@ -7,13 +7,15 @@ import (
 	"golang.org/x/text/width"
 )
 
-func indentRest(text, margin string) string { return strings.ReplaceAll(text, "\n", "\n"+margin) }
-
-// columns returns how wide clean text is on a terminal.
+// columns returns how wide safe text, painted or not, is on a terminal.
 func columns(text string) int {
-	total := 0
+	total, inCode := 0, false
 	for _, r := range text {
-		total += runeColumns(r)
+		if inCode = inCode || r == '\x1b'; inCode {
+			inCode = r != 'm'
+		} else {
+			total += runeColumns(r)
+		}
 	}
 	return total
 }
@@ -28,7 +30,7 @@ func runeColumns(r rune) int {
 	return 1
 }
 
-// shorten cuts clean text down to limit columns.
+// shorten cuts plain text down to limit columns.
 func shorten(text string, limit int) string {
 	const ellipsis = "..."
 	if columns(text) <= limit {

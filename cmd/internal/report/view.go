@@ -8,6 +8,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
@@ -18,7 +19,9 @@ import (
 type View struct {
 	Color bool
 	// Kapp leaves out whatever kapp does not print.
-	Kapp    bool
+	Kapp bool
+	// Width, if set, is the column at which prose is broken between words.
+	Width   int
 	Secrets *Secrets
 }
 
@@ -61,7 +64,12 @@ func (v View) Finding(finding pipeline.Finding) string {
 	if finding.Severity == pipeline.Error {
 		label = v.paint(boldRed, "Error:")
 	}
-	return label + " " + indentRest(ui.SafeLines(v.findingText(finding)), "  ")
+	p, lead := &page{View: v}, label+" "
+	for line := range strings.Lines(ui.SafeLines(v.findingText(finding))) {
+		p.wrapped(lead, strings.TrimSuffix(line, "\n"))
+		lead = "  "
+	}
+	return strings.TrimSuffix(p.text.String(), "\n")
 }
 
 func (v View) findingText(finding pipeline.Finding) string {

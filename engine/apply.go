@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"davit.dev/davit/engine/internal/kube"
 	"davit.dev/davit/engine/internal/record"
 	"davit.dev/davit/pipeline"
 )
@@ -80,7 +81,7 @@ type Result struct {
 type Outcome struct {
 	Change *pipeline.Change
 	State  State
-	// Live is the object as last seen, and nil if it is known to be absent.
+	// Live is the object as last seen, and nil if it is known to be absent. It may lack managedFields.
 	Live      *pipeline.Object
 	Readiness pipeline.Readiness
 	Err       error
@@ -235,21 +236,5 @@ func (s *session) close(ctx context.Context) error {
 
 // windDown returns a context for what must be written even after an interrupt.
 func windDown(ctx context.Context) (context.Context, context.CancelFunc) {
-	return withGrace(ctx, windDownTimeout)
-}
-
-// withGrace returns a context that outlives ctx by grace.
-func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	unhook := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(grace):
-			cancel(context.Cause(ctx))
-		case <-longer.Done():
-		}
-	})
-	return longer, func() {
-		unhook()
-		cancel(nil)
-	}
+	return kube.WithGrace(ctx, windDownTimeout)
 }

@@ -60,7 +60,7 @@ func (c *Client) ListAll(ctx context.Context, t Target) ([]*pipeline.Object, err
 			c.warn(g.String())
 		}
 	}
-	return sortedByID(distinct(found.objects, func(*pipeline.Object) bool { return true })), nil
+	return sortedByID(distinct(found.objects, func(*pipeline.Object) int { return 0 })), nil
 }
 
 // Query selects objects of one kind.

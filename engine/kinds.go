@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/engine/internal/kube"
-	"davit.dev/davit/pipeline"
 )
 
 const discoveryAttempts = 8
@@ -102,7 +100,7 @@ func (k *kinds) require(ctx context.Context, needed []schema.GroupVersion) error
 
 // groupFailed reports whether some version of a group did not answer.
 func (k *kinds) groupFailed(group string) bool {
-	for gv := range maps.Keys(k.catalog().Failed) {
+	for gv := range k.catalog().Failed {
 		if gv.Group == group {
 			return true
 		}
@@ -139,33 +137,3 @@ func isSearchable(r kube.Resource) bool {
 	}
 	return r.Listable
 }
-
-func gvkOf(obj *pipeline.Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(obj.APIVersion(), obj.ID().Kind)
-}
-
-func kindOf(id pipeline.ID) schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
-
-func isNamespace(id pipeline.ID) bool { return id.Is("", "Namespace") }
-
-func isCRD(id pipeline.ID) bool { return id.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
-
-// liveObject wraps a tree from the server; nil stays nil.
-func liveObject(tree map[string]any) *pipeline.Object {
-	if tree == nil {
-		return nil
-	}
-	return pipeline.NewObject(tree, pipeline.Source{})
-}
-
-func liveObjects(trees []map[string]any) []*pipeline.Object {
-	objects := make([]*pipeline.Object, len(trees))
-	for i, tree := range trees {
-		objects[i] = liveObject(tree)
-	}
-	return objects
-}
-
-func uidOf(obj *pipeline.Object) string { return obj.Text("metadata", "uid") }
-
-func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }

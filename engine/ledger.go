@@ -88,9 +88,11 @@ func (s *session) finishDeploy(ctx context.Context, result *Result, change *reco
 	defer cancel()
 
 	change.Change.FinishedAt, change.Change.Successful = time.Now().UTC(), &succeeded
-	after := result.touchedFootprint()
+	var after footprint
 	if succeeded {
 		after = result.remainingFootprint()
+	} else {
+		after = result.touchedFootprint()
 	}
 	s.lock.Defer(func(r *record.Record) { writeChange(r, change, after) })
 

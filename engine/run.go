@@ -99,7 +99,7 @@ func (s *session) newRun(p *Plan, graph pipeline.Graph, outcomes []Outcome) *run
 
 func (r *run) execute(ctx context.Context) error {
 	var endWrites context.CancelFunc
-	r.writes, endWrites = withGrace(ctx, writeGrace)
+	r.writes, endWrites = kube.WithGrace(ctx, writeGrace)
 	defer endWrites()
 	r.waits, r.stop = context.WithCancel(ctx)
 	defer r.stop()
@@ -217,7 +217,7 @@ func (r *run) handle(rep report) {
 			r.release(t)
 		}
 	case EventDone:
-		outcome.State, outcome.Live, outcome.Readiness = Done, rep.Live, rep.Readiness
+		outcome.State, outcome.Live, outcome.Readiness = Done, withoutManagedFields(rep.Live), rep.Readiness
 		r.progress.Done++
 		r.release(t)
 	case EventFailed:

@@ -117,8 +117,8 @@ func (v *view) searchableNamespaces(ctx context.Context) []string {
 	return names
 }
 
-// distinct keeps one of each object, however many versions or groups serve it: the first that prefer accepts, or else the first.
-func distinct(objects []*pipeline.Object, prefer func(*pipeline.Object) bool) []*pipeline.Object {
+// distinct keeps one of each object, however many versions or groups serve it: the first of the highest rank.
+func distinct(objects []*pipeline.Object, rank func(*pipeline.Object) int) []*pipeline.Object {
 	kept := make([]*pipeline.Object, 0, len(objects))
 	places := make(map[string]int, len(objects))
 	for _, obj := range objects {
@@ -129,7 +129,7 @@ func distinct(objects []*pipeline.Object, prefer func(*pipeline.Object) bool) []
 		if place, seen := places[key]; !seen {
 			places[key] = len(kept)
 			kept = append(kept, obj)
-		} else if !prefer(kept[place]) && prefer(obj) {
+		} else if rank(obj) > rank(kept[place]) {
 			kept[place] = obj
 		}
 	}

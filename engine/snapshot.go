@@ -65,12 +65,18 @@ func (v *view) takeSnapshot(ctx context.Context, app *located, scope snapshotSco
 			v.client.warn(g.String() + "; the app has deployed none")
 		}
 	}
+	unserved := map[schema.GroupKind]bool{}
 	for kind := range recorded.kinds {
-		if _, served := v.kinds.at(kind, nil); !served && v.kinds.groupFailed(kind.Group) {
+		if _, served := v.kinds.at(kind, nil); served {
+			continue
+		}
+		if unserved[kind] = true; v.kinds.groupFailed(kind.Group) {
 			found.gaps = append(found.gaps, gap{kind: kind, err: errors.New("its API does not answer")})
 		}
 	}
 	s.hidden, s.blind = recorded.hiddenBy(found.gaps), recorded.blindSpots(found.gaps)
+	// Its CRD is probably gone. But a server that has just started, or "served: false", looks the same.
+	maps.Copy(s.hidden.kinds, unserved)
 	return s, nil
 }
 
@@ -108,10 +114,10 @@ func (v *view) resourcesToList(recorded footprint, scope snapshotScope) []kube.R
 	return resources
 }
 
-// preferredForm picks, among the forms of one object, that of its manifest, or else the one that was deployed.
-func preferredForm(app *located, manifests []*pipeline.Object) func(*pipeline.Object) bool {
+// preferredForm ranks the forms of one object: first that of its manifest, then one that a manifest names, then the one that was deployed.
+func preferredForm(app *located, manifests []*pipeline.Object) func(*pipeline.Object) int {
 	var versions map[pipeline.ID]string
-	return func(live *pipeline.Object) bool {
+	return func(live *pipeline.Object) int {
 		if versions == nil { // few apps have any object twice
 			versions = make(map[pipeline.ID]string, len(manifests))
 			for _, manifest := range manifests {
@@ -122,9 +128,14 @@ func preferredForm(app *located, manifests []*pipeline.Object) func(*pipeline.Ob
 		if _, named := versions[id]; !named && live.HasAnnotation(versionedAnnotation) {
 			id.Name = id.Name[:max(0, strings.LastIndex(id.Name, "-ver-"))]
 		}
-		if version, named := versions[id]; named {
-			return version == live.APIVersion()
+		switch version, named := versions[id]; {
+		case version == live.APIVersion():
+			return 3
+		case named:
+			return 2
+		case app.owns(live):
+			return 1
 		}
-		return len(manifests) == 0 && app.owns(live)
+		return 0
 	}
 }

@@ -150,6 +150,9 @@ func (c *Client) survey(ctx context.Context, t Target, held *record.Record, awai
 		return err
 	})
 	if err := group.Wait(); err != nil {
+		if unreachable, ok := errors.AsType[*ConnectionError](err); ok {
+			err = unreachable // which of the two failed first is chance, and no help
+		}
 		return nil, nil, err
 	}
 	if held != nil {

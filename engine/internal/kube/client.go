@@ -12,27 +12,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 )
 
 const (
-	defaultAttempts = 16 // about ten seconds of backoff
-	firstBackoff    = 20 * time.Millisecond
-	maxBackoff      = time.Second
-	maxRetryAfter   = 30 * time.Second
 	// The API server gives up on a request after a minute.
 	defaultTimeout = 75 * time.Second
 	maxErrorBody   = 1 << 20
@@ -94,26 +87,6 @@ func (c *Client) LearnSecret(tree map[string]any) { c.secrets.learn(tree) }
 // Scrub removes the Secret values that the client has seen from text.
 func (c *Client) Scrub(text string) string { return c.secrets.scrub(text, nil) }
 
-type urgentKey struct{}
-
-// Urgent marks requests that must not queue behind others, such as renewing a lock.
-func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
-
-type fenceKey struct{}
-
-// Fenced makes every attempt at a write first ask allow, and fail with its error.
-func Fenced(ctx context.Context, allow func(context.Context) error) context.Context {
-	return context.WithValue(ctx, fenceKey{}, allow)
-}
-
-func passFence(ctx context.Context, req *request) error {
-	allow, _ := ctx.Value(fenceKey{}).(func(context.Context) error)
-	if allow == nil || req.method == http.MethodGet || req.dryRun {
-		return nil
-	}
-	return allow(Fenced(ctx, nil))
-}
-
 type request struct {
 	method      string
 	path        string
@@ -136,48 +109,13 @@ type reply struct {
 	repeated bool
 }
 
-// do sends req until it succeeds, fails for good or runs out of attempts.
-func (c *Client) do(ctx context.Context, req *request) (reply, error) {
-	attempts := req.attempts
-	if attempts == 0 {
-		attempts = defaultAttempts
-	}
-	repeated := false
-	for attempt := 1; ; attempt++ {
-		rep, err := c.send(ctx, req)
-		rep.repeated = repeated
-		switch {
-		case err == nil:
-			return rep, nil
-		case ctx.Err() != nil:
-			return rep, context.Cause(ctx)
-		case attempt >= attempts || !c.worthRetrying(err, attempt):
-			return rep, err
-		}
-		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
-		if err := Sleep(ctx, max(Backoff(attempt), retryAfter(rep.header))); err != nil {
-			return rep, err
-		}
-	}
-}
-
-func (c *Client) worthRetrying(err error, attempt int) bool {
-	switch {
-	case isDialFailure(err) && !c.reached.Load():
-		return false // a wrong address, not a restarting server
-	case IsWebhookDown(err):
-		return attempt < 2 // slow to fail and slow to recover: the caller decides
-	}
-	return IsTransient(err)
-}
-
 func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) {
 	if err := c.throttle.acquire(ctx, ctx.Value(urgentKey{}) != nil); err != nil {
 		return rep, err
 	}
 	started := time.Now()
 	defer func() {
-		c.throttle.release(apierrors.IsTooManyRequests(err))
+		c.throttle.release(isOverload(err))
 		if c.log.IsDebug() {
 			c.log.Debug("request", "method", req.method, "path", req.path, "query", req.query.Encode(),
 				"took", time.Since(started).Round(time.Millisecond), "error", err)
@@ -281,33 +219,4 @@ type stream struct {
 func (s *stream) Close() error {
 	defer s.cancel(nil)
 	return s.ReadCloser.Close()
-}
-
-// Backoff returns the pause after the given failed attempt, counted from 1.
-func Backoff(attempt int) time.Duration {
-	pause := min(maxBackoff, firstBackoff<<min(attempt-1, 10))
-	return pause*3/4 + rand.N(pause/2)
-}
-
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return min(maxRetryAfter, time.Duration(seconds)*time.Second)
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return min(maxRetryAfter, time.Until(at))
-	}
-	return 0
-}
-
-// Sleep waits for d, or returns why ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

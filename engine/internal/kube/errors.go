@@ -41,6 +41,9 @@ func (c *Client) statusError(req *request, code int, body []byte) error {
 	if status.Code == 0 {
 		status.Code = int32(code)
 	}
+	if code == http.StatusUnauthorized {
+		status.Message += ": the cluster does not accept your credentials; log in again, or check the kubeconfig"
+	}
 	// These two quote only names, and are too frequent to search.
 	if status.Reason != metav1.StatusReasonNotFound && status.Reason != metav1.StatusReasonAlreadyExists {
 		status.Message = c.secrets.scrub(status.Message, req.object)
@@ -64,6 +67,14 @@ func IsWebhookDown(err error) bool {
 	return strings.Contains(text, "failed calling webhook") || strings.Contains(text, "failed calling admission webhook") ||
 		strings.Contains(text, "conversion webhook for")
 }
+
+// isWarmingUp recognises the 429 that the first list or watch of a new CRD gets
+// while its cache fills. That takes milliseconds, and says nothing about load.
+func isWarmingUp(err error) bool {
+	return apierrors.IsTooManyRequests(err) && strings.Contains(err.Error(), "storage is (re)initializing")
+}
+
+func isOverload(err error) bool { return apierrors.IsTooManyRequests(err) && !isWarmingUp(err) }
 
 // IsTransient reports whether the same request may well succeed later.
 func IsTransient(err error) bool {

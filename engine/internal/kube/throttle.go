@@ -11,12 +11,13 @@ import (
 const (
 	maxInFlight = 256
 	minInFlight = 2
+	recovery    = 0.125
 	// One burst of refusals is one signal, not one for each request in it.
 	slowDownInterval = 200 * time.Millisecond
 )
 
 // throttle bounds the request rate and the requests in flight. The bound halves
-// when the server answers 429 and grows back by one per round of successes.
+// when the server answers 429 and grows back with each success.
 type throttle struct {
 	rate flowcontrol.RateLimiter // nil means no limit
 	turn chan struct{}           // only its holder queues for a token or a slot
@@ -71,7 +72,7 @@ func (t *throttle) release(refused bool) {
 	t.mu.Lock()
 	switch {
 	case !refused:
-		t.limit = min(maxInFlight, t.limit+1/t.limit)
+		t.limit = min(maxInFlight, t.limit+recovery)
 	case time.Since(t.slowed) > slowDownInterval:
 		t.limit = max(minInFlight, min(t.limit, float64(t.inFlight))/2)
 		t.slowed = time.Now()

@@ -14,7 +14,10 @@ import (
 	"davit.dev/davit/engine/internal/kube"
 )
 
-const maxConflicts = 20
+const (
+	maxConflicts = 20
+	takeGrace    = 5 * time.Second
+)
 
 // LockLostError means that someone else began to change the app while we held its lock.
 type LockLostError struct {
@@ -47,7 +50,7 @@ type Lock struct {
 func (l *Lock) take(ctx context.Context, r *Record) error {
 	l.claim.Since = time.Now().UTC().Truncate(time.Second)
 	// An interrupt must not leave a lock that was taken but is unknown to us.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := kube.WithGrace(ctx, takeGrace)
 	defer cancel()
 	stored, err := l.send(ctx, r.Clone())
 	if err == nil {

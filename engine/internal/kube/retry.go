@@ -1,0 +1,79 @@
+package kube
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	defaultAttempts = 16 // about ten seconds of backoff
+	firstBackoff    = 20 * time.Millisecond
+	maxBackoff      = time.Second
+	maxRetryAfter   = 30 * time.Second
+	// A server that says "later" is alive, and gets more patience than one that fails.
+	overloadPatience = 2 * time.Minute
+)
+
+// do sends req until it succeeds, fails for good or runs out of attempts.
+func (c *Client) do(ctx context.Context, req *request) (reply, error) {
+	started, repeated := time.Now(), false
+	for attempt := 1; ; attempt++ {
+		rep, err := c.send(ctx, req)
+		rep.repeated = repeated
+		switch {
+		case err == nil:
+			return rep, nil
+		case ctx.Err() != nil:
+			return rep, context.Cause(ctx)
+		case !c.worthRetrying(req, err, attempt, time.Since(started)):
+			return rep, err
+		}
+		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
+		pause := Backoff(attempt)
+		if !isWarmingUp(err) {
+			pause = max(pause, retryAfter(rep.header))
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return rep, err
+		}
+	}
+}
+
+func (c *Client) worthRetrying(req *request, err error, attempt int, spent time.Duration) bool {
+	switch {
+	case req.attempts > 0 && attempt >= req.attempts:
+		return false
+	case isDialFailure(err) && !c.reached.Load():
+		return false // a wrong address, not a restarting server
+	case IsWebhookDown(err):
+		return attempt < 2 // slow to fail and slow to recover: the caller decides
+	case apierrors.IsUnauthorized(err):
+		return attempt < 2 // the refusal has made a credential plugin fetch a new token
+	case isOverload(err):
+		return spent < overloadPatience
+	}
+	// A request that hangs takes a whole timeout at each attempt.
+	return IsTransient(err) && attempt < defaultAttempts && spent < 3*c.timeout
+}
+
+// Backoff returns the pause after the given failed attempt, counted from 1.
+func Backoff(attempt int) time.Duration {
+	pause := min(maxBackoff, firstBackoff<<min(attempt-1, 10))
+	return pause*3/4 + rand.N(pause/2)
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.Atoi(value); err == nil {
+		return min(maxRetryAfter, time.Duration(seconds)*time.Second)
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return min(maxRetryAfter, time.Until(at))
+	}
+	return 0
+}

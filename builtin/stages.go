@@ -75,7 +75,7 @@ func (r *Rules) Pipeline(options Options) (pipeline.Pipeline, error) {
 		Version: version.Stage{},
 		// The user's rules come last, so that they can remove what would be kept.
 		Rebase: slices.Concat(rebase.Defaults(r.config), keep.Stages(r.config), rebase.User(r.config)),
-		Diff:   differ,
+		Diff:   preflight.AheadOfRefusals(differ, checks),
 		Check:  append([]pipeline.Checker{r.config.UnusedRules(), ready.Annotations()}, checks...),
 		Order:  order.Stages(r.config, options.PruneFirst),
 		Ready: []pipeline.ReadyJudge{ready.New(r.config, ready.Options{

@@ -11,7 +11,11 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-const groupAnnotation = "kapp.k14s.io/change-group"
+const (
+	groupAnnotation = "kapp.k14s.io/change-group"
+	// annotationOrigin, followed by the key, names a rule that is an annotation.
+	annotationOrigin = "annotation "
+)
 
 // changeRules orders by change groups and rules, from annotations and bindings.
 // Each rule of each object is one edge, to a group.
@@ -79,7 +83,7 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 	for _, key := range keys {
 		text, _ := obj.Annotation(key)
 		// The object's own line: finding each annotation's would parse its file again.
-		origin := pipeline.Origin{Kind: pipeline.FromRule, Name: "annotation " + key, File: obj.Source().File, Line: obj.Source().Line}
+		origin := pipeline.Origin{Kind: pipeline.FromRule, Name: annotationOrigin + key, File: obj.Source().File, Line: obj.Source().Line}
 		if marks.HasKey(key, groupAnnotation) {
 			b.join(change, text, origin)
 		} else if rule, err := config.ParseChangeRule(text); err != nil {
@@ -141,6 +145,9 @@ func (b *ruleBuilder) groupName(change *pipeline.Change, pattern string, origin 
 // file to mend, and it must remain possible to delete it.
 func (b *ruleBuilder) complain(change *pipeline.Change, origin pipeline.Origin, err error) {
 	finding := pipeline.Finding{Severity: pipeline.Error, ID: change.ID, At: origin, Message: err.Error()}
+	if key, isAnnotation := strings.CutPrefix(origin.Name, annotationOrigin); isAnnotation {
+		finding = change.Object().Finding(pipeline.Error, marks.Annotation(key), key+": "+err.Error())
+	}
 	if change.Op != pipeline.Delete {
 		b.errs = append(b.errs, finding)
 		return

@@ -77,7 +77,7 @@ func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Obje
 	}
 	switch id.Group + "/" + id.Kind {
 	case "apps/Deployment":
-		return deployment(ctx, env, obj)
+		return j.deployment(ctx, env, obj)
 	case "apps/StatefulSet":
 		return statefulSet(obj)
 	case "apps/DaemonSet":

@@ -171,6 +171,19 @@ func TestKinds(t *testing.T) {
 	}
 }
 
+func TestFailureOfAnEarlierRolloutIsNotThisOnes(t *testing.T) {
+	deployment := func(failedAt, status string) string {
+		return "metadata: {managedFields: [{time: '2024-01-01T00:00:30Z', fieldsV1: {'f:spec': {}}}]}, spec: {progressDeadlineSeconds: 60}, " +
+			seen(status+has("Progressing=False lastUpdateTime: '2024-01-01T00:00:"+failedAt+"Z'"))
+	}
+	b := newBench(t, "", ready.Options{})
+	b.want("apps/v1 Deployment", deployment("31", ""), "failed")
+	b.want("apps/v1 Deployment", deployment("30", "replicas: 1, updatedReplicas: 1, readyReplicas: 1, "), "ready")
+	b.want("apps/v1 Deployment", deployment("30", ""), "waiting+recheck")
+	b.now = b.now.Add(2 * time.Minute)
+	b.want("apps/v1 Deployment", deployment("30", ""), "failed")
+}
+
 func TestOptions(t *testing.T) {
 	b := newBench(t, "", ready.Options{SkipCustomResources: true, IgnoreFailingAPIServices: true})
 	b.want(thing, seen(has("Stalled=True")), "ready")

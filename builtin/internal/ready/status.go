@@ -11,7 +11,7 @@ import (
 
 // condition is an item of status.conditions. It is zero for a missing one.
 type condition struct {
-	kind, status, reason, message string
+	kind, status, reason, message, updated string
 	// generation is the one that it describes, or 0 if it does not say.
 	generation int64
 }
@@ -25,7 +25,7 @@ func conditions(obj *pipeline.Object) []condition {
 			}
 			return ""
 		}
-		all[i] = condition{text("type"), text("status"), text("reason"), text("message"), number(obj, "status", "conditions", i, "observedGeneration")}
+		all[i] = condition{text("type"), text("status"), text("reason"), text("message"), text("lastUpdateTime"), number(obj, "status", "conditions", i, "observedGeneration")}
 	}
 	return all
 }

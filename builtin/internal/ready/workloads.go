@@ -1,7 +1,6 @@
 package ready
 
 import (
-	"context"
 	"fmt"
 
 	"davit.dev/davit/pipeline"
@@ -12,36 +11,6 @@ func replicas(obj *pipeline.Object) int64 {
 		return wanted
 	}
 	return 1
-}
-
-func deployment(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
-	if !isObserved(obj) {
-		return unobserved(obj)
-	}
-	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
-	if isSet(obj, "spec", "paused") {
-		return ready(fmt.Sprintf("Paused, with %d of %d replicas updated", updated, wanted))
-	}
-	if c := conditionOf(obj, "Progressing"); c.isFalse() {
-		return failed("Deployment is not progressing%s", c.cause())
-	}
-	if text, ok := obj.Annotation(minimumAnnotation); ok {
-		return minimumAvailable(ctx, env, obj, text)
-	}
-	old := number(obj, "status", "replicas") - updated
-	unavailable := max(number(obj, "status", "unavailableReplicas"), wanted-number(obj, "status", "readyReplicas"))
-	switch c := conditionOf(obj, "ReplicaFailure"); {
-	case c.isTrue():
-		return waiting("Deployment has encountered replica failure%s", c.cause())
-	case unavailable > 0:
-		return waiting("Waiting for %d unavailable replicas", unavailable)
-	// Old pods alone can make up the count, so being available is not enough.
-	case updated < wanted:
-		return waiting("Waiting for %d replicas to be updated", wanted-updated)
-	case old > 0:
-		return waiting("Waiting for %d old replicas to be deleted", old)
-	}
-	return ready("")
 }
 
 func statefulSet(obj *pipeline.Object) pipeline.Readiness {

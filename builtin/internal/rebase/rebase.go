@@ -4,6 +4,9 @@ package rebase
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/mask"
@@ -46,7 +49,7 @@ type stage struct {
 	masker *mask.Masker
 }
 
-func (s *stage) Rebase(ctx context.Context, _ *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
+func (s *stage) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
 	rebased := make([]*pipeline.Object, len(pairs))
 	for i, pair := range pairs {
 		for _, rule := range s.rules {
@@ -61,11 +64,30 @@ func (s *stage) Rebase(ctx context.Context, _ *pipeline.Env, pairs []pipeline.Pa
 				message := s.masker.Text(err.Error(), pair.Manifest, pair.Desired, pair.Live)
 				return nil, pipeline.Finding{Severity: pipeline.Error, ID: pair.Desired.ID(), At: s.Origin, Message: message}
 			}
+			if !rule.IsDefault() && slices.Index(rule.Sources, config.FromExisting) == 0 {
+				warnOfOverridden(env, rule, pair.Desired, next)
+			}
 			pair.Desired = next
 		}
 		rebased[i] = pair.Desired
 	}
 	return rebased, nil
+}
+
+// warnOfOverridden reports a rule that keeps a Secret's value in vain, because the
+// server lets stringData win over data.
+func warnOfOverridden(env *pipeline.Env, rule config.RebaseRule, before, after *pipeline.Object) {
+	if !after.ID().Is("", "Secret") {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(after.Map("stringData"))) {
+		if before.Text("data", key) != after.Text("data", key) {
+			env.Report(pipeline.Finding{
+				Severity: pipeline.Warning, ID: after.ID(), At: rule.Origin,
+				Message: fmt.Sprintf("the cluster's value of %q is not kept, because stringData overrides it: write that key under data, in base64", key),
+			})
+		}
+	}
 }
 
 func apply(ctx context.Context, rule config.RebaseRule, pair pipeline.Pair) (*pipeline.Object, error) {

@@ -107,6 +107,19 @@ func TestCopyAndRemove(t *testing.T) {
 	}
 }
 
+func TestKeepingWhatStringDataOverridesIsWarnedOf(t *testing.T) {
+	manifest := configtest.Object(t, "v1 Secret", "stringData: {pin: first}")
+	pairs := []pipeline.Pair{{Manifest: manifest, Desired: manifest, Live: configtest.Object(t, "v1 Secret", "data: {pin: eA==, other: eA==}")}}
+	for sources, want := range map[string]int{"existing, new": 1, "new, existing": 0} {
+		rules := configtest.Rules(t, "rebaseRules: [{path: [data], type: copy, sources: ["+sources+"], resourceMatchers: [{allMatcher: {}}]}]")
+		var warnings []pipeline.Finding
+		env := &pipeline.Env{OnFinding: func(f pipeline.Finding) { warnings = append(warnings, f) }}
+		if _, err := rebase.User(rules)[0].Rebase(t.Context(), env, pairs); err != nil || len(warnings) != want {
+			t.Errorf("%s: got %v and %v, want %d warnings", sources, warnings, err, want)
+		}
+	}
+}
+
 func overlayRule(body string) string {
 	source := "#@ load('@ytt:overlay', 'overlay')\n#@ load('@ytt:data', 'data')\n" + body
 	return "rebaseRules: [{resourceMatchers: [{allMatcher: {}}], ytt: {overlayContractV1: {overlay.yml: " + strconv.Quote(source) + "}}}]"

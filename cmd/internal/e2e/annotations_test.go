@@ -220,7 +220,7 @@ func TestDisableOriginalKeepsHandBackFromWritingIt(t *testing.T) {
 	env := e2e.New(t)
 	app := e2e.Join(e2e.ConfigMap("with", "{a: b}"), e2e.ConfigMap("without", "{a: b}", annotationOf("disable-original", "")))
 	env.Deploy(app)
-	env.Run("hand-back", "-a", "app", "-y", "-f", env.File("app.yaml", app)).OK()
+	env.Run("hand-back", "-a", "app", "-y", "-f", env.File("app.yaml", app)).Exit(1).Says("configmap/without")
 	for name, want := range map[string]bool{"with": true, "without": false} {
 		if _, has := env.Get("cm/" + name).GetAnnotations()["kapp.k14s.io/original"]; has != want {
 			t.Errorf("%s has an original: %v", name, has)

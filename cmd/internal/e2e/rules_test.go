@@ -101,10 +101,13 @@ func TestValuesSurviveAYttRule(t *testing.T) {
 func TestDefaultRebaseRulesKeepWhatTheClusterFillsIn(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
+	placeholder := func(name string, annotations ...string) string {
+		return e2e.Secret(name, "{}", append(annotations, "secretgen.carvel.dev/image-pull-secret: ''")...) + "data: {.dockerconfigjson: e30=}"
+	}
 	app := e2e.Join(
 		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}",
-		e2e.Secret("pull", "{.dockerconfigjson: '{}'}", "secretgen.carvel.dev/image-pull-secret: ''"),
-		e2e.Secret("own", "{.dockerconfigjson: '{}'}", "secretgen.carvel.dev/image-pull-secret: ''", "kapp.k14s.io/disable-default-secretgen-rebase-rules: ''"),
+		placeholder("pull"),
+		placeholder("own", "kapp.k14s.io/disable-default-secretgen-rebase-rules: ''"),
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-sum}, rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {part-of: $NS}}]}}",
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-part, labels: {part-of: $NS}}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}")
 	env.Deploy(app)
@@ -147,7 +150,7 @@ func TestPermissionPreflight(t *testing.T) {
 				fmt.Sprintf(role, "pods"):                                     `not permitted to "escalate" roles.rbac.authorization.k8s.io named r in namespace $NS, nor to "delete" pods`,
 				fmt.Sprintf(binding, "strong"):                                `not permitted to "bind"`,
 			} {
-				env.TryDeploy(e2e.Join(rules, app), as).Exit(1).Says("preflight checks failed:", want).NoWrites()
+				env.TryDeploy(e2e.Join(rules, app), as).Exit(1).Says("Error: preflight checks failed:", want).NoWrites()
 			}
 			env.Diff(e2e.Join(rules, e2e.Service("web", 80)), as).Exit(3)
 
@@ -170,6 +173,7 @@ func TestCRDUpgradePreflight(t *testing.T) {
 	unsafe := crd("b: {type: string, maxLength: 5}")
 	env.TryDeploy(unsafe, "--preflight", "CRDUpgradeSafety").Exit(1).NoWrites().
 		Says("preflight checks failed:", "field ^.a may not be removed", "maxLength constraint added")
+	env.TryDeploy(strings.Replace(unsafe, "Namespaced", "Cluster", 1), "--preflight", "CRDUpgradeSafety").Exit(1).Says("Error: preflight checks failed:", "NoScopeChange")
 	named := e2e.Join(unsafe, rulesConfig("preflightRules: [{name: CRDUpgradeSafety}]"))
 	env.TryDeploy(named).Exit(1).Says("NoExistingFieldRemoved")
 	env.Deploy(named, "--preflight", "PermissionValidation")

@@ -85,7 +85,9 @@ func TestMendingAFailedRolloutIsNotTakenForAFailure(t *testing.T) {
 	env.TryDeploy(waitWorkload("Deployment", "never-ready", "progressDeadlineSeconds: 1,")).Exit(1)
 	env.Deploy(waitWorkload("Deployment", "good", ""))
 	env.TryDeploy(waitWorkload("Deployment", "never-ready", "progressDeadlineSeconds: 1,")).Exit(1)
-	env.Deploy(waitWorkload("Deployment", "better sleep 1", ""))
+	// A change that leaves the same pods stuck does not wait out a new deadline.
+	env.TryDeploy(waitWorkload("Deployment", "never-ready", "progressDeadlineSeconds: 600,")).Exit(1).Says("ProgressDeadlineExceeded")
+	env.Deploy(waitWorkload("Deployment", "better sleep 1", "strategy: {type: Recreate},"))
 }
 
 func TestRerunOfAFailedDeployStillPrunesNothing(t *testing.T) {

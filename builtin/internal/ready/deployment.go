@@ -1,0 +1,80 @@
+package ready
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"davit.dev/davit/pipeline"
+)
+
+func (j *judge) deployment(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
+	if !isObserved(obj) {
+		return unobserved(obj)
+	}
+	if isSet(obj, "spec", "paused") {
+		return ready(fmt.Sprintf("Paused, with %d of %d replicas updated", number(obj, "status", "updatedReplicas"), replicas(obj)))
+	}
+	c := conditionOf(obj, "Progressing")
+	if !c.isFalse() {
+		return rollout(ctx, env, obj)
+	}
+	failure := failed("Deployment is not progressing%s", c.cause())
+	if since, err := time.Parse(time.RFC3339, c.updated); err != nil || since.After(specWritten(obj)) {
+		return failure
+	}
+	// The controller keeps an earlier rollout's failure until it sees progress, also
+	// through a rollback. It stands if it is about the pods that are wanted now, or
+	// if another deadline passes.
+	verdict := rollout(ctx, env, obj)
+	if verdict.State != pipeline.Waiting {
+		return verdict
+	}
+	patience := time.Duration(number(obj, "spec", "progressDeadlineSeconds"))*time.Second + grace
+	if number(obj, "status", "updatedReplicas") > 0 {
+		if set := currentReplicaSet(ctx, env, obj); set != nil && strings.Contains(c.message, strconv.Quote(set.ID().Name)) {
+			patience = grace
+		}
+	}
+	if j.watches.elapsed(keyOf(env, obj, "progress")) >= patience {
+		return failure
+	}
+	return soon(verdict)
+}
+
+// specWritten returns when, by the server's clock, the spec was last changed.
+func specWritten(obj *pipeline.Object) time.Time {
+	var last time.Time
+	for i := range obj.List("metadata", "managedFields") {
+		entry := pipeline.Path{"metadata", "managedFields", i}
+		written, err := time.Parse(time.RFC3339, obj.Text(entry.Child("time")...))
+		if err == nil && obj.Map(entry.Child("fieldsV1", "f:spec")...) != nil && written.After(last) {
+			last = written
+		}
+	}
+	return last
+}
+
+// rollout judges a Deployment by its counts of pods.
+func rollout(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
+	if text, ok := obj.Annotation(minimumAnnotation); ok {
+		return minimumAvailable(ctx, env, obj, text)
+	}
+	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
+	old := number(obj, "status", "replicas") - updated
+	unavailable := max(number(obj, "status", "unavailableReplicas"), wanted-number(obj, "status", "readyReplicas"))
+	switch c := conditionOf(obj, "ReplicaFailure"); {
+	case c.isTrue():
+		return waiting("Deployment has encountered replica failure%s", c.cause())
+	case unavailable > 0:
+		return waiting("Waiting for %d unavailable replicas", unavailable)
+	// Old pods alone can make up the count, so being available is not enough.
+	case updated < wanted:
+		return waiting("Waiting for %d replicas to be updated", wanted-updated)
+	case old > 0:
+		return waiting("Waiting for %d old replicas to be deleted", old)
+	}
+	return ready("")
+}

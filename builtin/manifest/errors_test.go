@@ -32,6 +32,8 @@ func TestRefusalsNameLineAndCauseButNoValue(t *testing.T) {
 		{header + "data:\n\u00a0\u00a0a: hunter2", 5, "no-break space"},
 		{header + "data:\n    a: x\n    c: x\n  b: hunter2", 7, "indentation"},
 		{header + "data:\n  a: 'hunter2\n  b: c\n", 5, "never closed"},
+		{header + "data:\n  a:\u00a0hunter2\n  b: c", 5, "no-break space"},
+		{"// hunter2\n" + object + "}", 1, "comment"},
 		{header + "data: [hunter2\n\n", 4, "bracket"},
 		{header + "data:\n  a: x\n  b hunter2\n  c: x", 6, "key: value"},
 		{header + "data:\n  a: hunter2: x", 5, "quote"},

@@ -6,10 +6,12 @@
 package handback
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/validation"
 
@@ -54,13 +56,15 @@ type Obstacle struct {
 
 // Review plans the app both ways and compares the plans. It writes nothing.
 func Review(ctx context.Context, request Request) (Result, error) {
+	rebased := &recorder{Origin: byHandBack}
 	ours, err := request.Plan(ctx, request.Objects, request.Pipeline.Then(pipeline.Pipeline{
 		Prepare: []pipeline.Transformer{stoppedClock{byHandBack}},
+		Rebase:  []pipeline.Rebaser{rebased},
 	}))
 	if err != nil {
 		return Result{}, err
 	}
-	r := review{marker: newMarker(request.Rules), ours: map[pipeline.ID]*pipeline.Change{}, refs: ours.Refs}
+	r := review{marker: newMarker(request.Rules), ours: map[pipeline.ID]*pipeline.Change{}, refs: ours.Refs, rebased: rebased}
 	objects, unreadable := readAsKapp(request.Objects, request.Inputs)
 	if r.Obstacles = slices.Concat(unreadable, unreadableRules(request.Rules)); len(r.Obstacles) > 0 {
 		return r.Result, nil
@@ -89,9 +93,32 @@ func Review(ctx context.Context, request Request) (Result, error) {
 
 type review struct {
 	Result
-	marker marker
-	ours   map[pipeline.ID]*pipeline.Change
-	refs   []pipeline.Ref
+	marker  marker
+	ours    map[pipeline.ID]*pipeline.Change
+	refs    []pipeline.Ref
+	rebased *recorder
+}
+
+// A recorder is a last rebase stage that notes what the others made of each
+// object, before the differ adds its bookkeeping.
+type recorder struct {
+	pipeline.Origin
+	objects sync.Map
+}
+
+func (r *recorder) Rebase(_ context.Context, _ *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
+	rebased := make([]*pipeline.Object, len(pairs))
+	for i, pair := range pairs {
+		rebased[i] = pair.Desired
+		r.objects.Store(pair.Desired.ID(), pair.Desired)
+	}
+	return rebased, nil
+}
+
+func (r *recorder) of(change *pipeline.Change) *pipeline.Object {
+	stored, _ := r.objects.Load(change.ID)
+	obj, _ := stored.(*pipeline.Object)
+	return cmp.Or(obj, change.Desired)
 }
 
 // isPending is false for a new app version alone, which kapp does not see.
@@ -128,7 +155,7 @@ func (r *review) compareManifests(ctx context.Context, ours *pipeline.Change, th
 		if err != nil {
 			return err
 		}
-		obstacles = r.rebaseObstacles(ours.Desired, rebased)
+		obstacles = r.rebaseObstacles(r.rebased.of(ours), rebased)
 	}
 	if len(obstacles) > 0 {
 		r.Obstacles = append(r.Obstacles, obstacles...)
@@ -149,20 +176,22 @@ func (r *review) mark(live *pipeline.Object, annotations map[string]string) {
 	}
 	isMarked := all[kappmarks.OriginalKey] == annotations[kappmarks.OriginalKey] && all[kappmarks.HashKey] == annotations[kappmarks.HashKey]
 	maps.Copy(all, annotations)
+	canHoldMarks := !live.HasAnnotation(disableOriginal) && validation.ValidateAnnotationsSize(all) == nil
 	const liveDiff = "kapp would compare it with the live object, and update it for the server's defaults, since "
 	switch {
 	case isMarked:
+	case canHoldMarks:
+		r.Marks = append(r.Marks, Mark{live, annotations})
+	case annotations[kappmarks.HashKey] == kappmarks.NoDifference:
 	case live.HasAnnotation(disableOriginal):
 		r.Obstacles = append(r.Obstacles, Obstacle{
 			Subject: live.String(), Problem: liveDiff + "it has the annotation " + disableOriginal,
 			Remedy: "remove that annotation, unless the object holds secrets",
 		})
-	case validation.ValidateAnnotationsSize(all) != nil:
+	default:
 		r.Obstacles = append(r.Obstacles, Obstacle{
 			Subject: live.String(), Problem: liveDiff + "its manifest is too large for an annotation",
 			Remedy: "none; kapp does that at every deploy",
 		})
-	default:
-		r.Marks = append(r.Marks, Mark{live, annotations})
 	}
 }

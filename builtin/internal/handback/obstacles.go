@@ -1,7 +1,6 @@
 package handback
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -99,7 +98,7 @@ func (r *review) cause(d pipeline.Difference, ours, theirs *pipeline.Object) (pr
 	case labelled && d.Added:
 		return "kapp would add the app's labels to a part that cannot be updated", fmt.Sprintf(annotateAndDeploy, disableOwnership)
 	case ref >= 0 && prepared && !rewritten, ref >= 0 && r.refs[ref].Explicit && !r.hasTemplateRule(r.refs[ref].To):
-		return "kapp would not put the versioned name here", r.referenceRemedy(ours, r.refs[ref])
+		return "kapp would not put the versioned name here", referenceRemedy(ours, r.refs[ref])
 	case rewritten && slices.Contains(d.Path, any("annotations")):
 		return "kapp would rewrite this explicit reference", "write it as block YAML with sorted keys, and with a namespace"
 	case rewritten:
@@ -133,29 +132,15 @@ func (r *review) hasTemplateRule(target pipeline.ID) bool {
 	})
 }
 
-// referenceRemedy spells out the template rule that makes kapp rewrite a reference.
-func (r *review) referenceRemedy(consumer *pipeline.Object, ref pipeline.Ref) string {
-	rule := map[string]any{"resourceMatchers": kindMatchers(ref.To)}
-	nameKey, hasKey := ref.Path[len(ref.Path)-1].(string)
-	switch {
-	case ref.Explicit && ref.Path[0] != "metadata":
-		return "move the explicit reference to the object's own annotations"
-	case ref.Explicit:
-	case !hasKey:
-		return "add the annotation " + marks.KeepOriginal + " to what it names, and deploy"
-	default:
-		rule["affectedResources"] = map[string]any{"objectReferences": []any{map[string]any{
-			"path": asPattern(ref.Path[:len(ref.Path)-1]), "nameKey": nameKey, "resourceMatchers": kindMatchers(consumer.ID()),
-		}}}
-	}
-	return addRule("templateRules", rule)
-}
-
 // rebaseObstacles compares what the two tools would send in an update.
 func (r *review) rebaseObstacles(ours, theirs *pipeline.Object) (obstacles []Obstacle) {
 	for _, d := range pipeline.Differences(ours.Tree(), theirs.Tree()) {
+		field := d.Path
+		for !isKey(field[len(field)-1]) { // A rebase rule's path cannot end in an index.
+			field = field[:len(field)-1]
+		}
 		keep := addRule("rebaseRules", map[string]any{
-			"path": asPattern(d.Path), "type": config.Copy, "sources": []string{config.FromExisting, config.FromNew},
+			"path": asPattern(field), "type": config.Copy, "sources": []string{config.FromExisting, config.FromNew},
 			"resourceMatchers": kindMatchers(ours.ID()),
 		})
 		_, byRule := editor(ours, d.Path, func(o pipeline.Origin) bool { return o.Kind == pipeline.FromRule })
@@ -171,32 +156,4 @@ func (r *review) rebaseObstacles(ours, theirs *pipeline.Object) (obstacles []Obs
 		}
 	}
 	return obstacles
-}
-
-func addRule(list string, rule map[string]any) string {
-	text, _ := json.Marshal(rule)
-	return fmt.Sprintf("add to a Config's %s: %s", list, text)
-}
-
-func kindMatchers(id pipeline.ID) []any {
-	return []any{map[string]any{"apiGroupKindMatcher": map[string]any{"apiGroup": id.Group, "kind": id.Kind}}}
-}
-
-func asPattern(path pipeline.Path) []any {
-	// A rule's path cannot end in an index.
-	for len(path) > 1 && !isKey(path[len(path)-1]) {
-		path = path[:len(path)-1]
-	}
-	pattern := slices.Clone(path)
-	for i, part := range pattern {
-		if !isKey(part) {
-			pattern[i] = map[string]any{"allIndexes": true}
-		}
-	}
-	return pattern
-}
-
-func isKey(part any) bool {
-	_, ok := part.(string)
-	return ok
 }

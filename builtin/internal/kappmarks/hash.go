@@ -11,6 +11,10 @@ import (
 	yaml "gopkg.in/yaml.v2" // The hash covers this very library's quoting, key order and folding.
 )
 
+// NoDifference is the hash of an object that is just as its manifest. kapp sees
+// no change in that even without its annotations.
+const NoDifference = "58e0494c51d30eb3494f7c9198986bb9"
+
 // Hash returns the value of HashKey. live is the object in the cluster, Unmarked
 // and without excluded fields; rebased is the original after the rebase rules.
 func Hash(live, rebased map[string]any) (string, error) {

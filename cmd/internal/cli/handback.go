@@ -135,7 +135,9 @@ func (h handingBack) show(result builtin.HandBack) error {
 			Message:  "kapp's annotations expose Secret values: they hold them in clear text, for every tool that shows annotations",
 		})
 	}
-	if err := h.ui.Table(table); err != nil {
+	if len(table.Rows) == 0 {
+		h.ui.Linef("No object is left to annotate for kapp")
+	} else if err := h.ui.Table(table); err != nil {
 		return err
 	}
 	for _, warning := range warnings {
@@ -160,7 +162,7 @@ func (h handingBack) showObstacles(obstacles []builtin.Obstacle) {
 		fmt.Fprintf(&text, "  To prevent it: %s\n", ui.Safe(obstacle.Remedy))
 	}
 	if len(obstacles) > 0 {
-		h.ui.Block(text.String())
+		h.ui.Block(strings.TrimPrefix(text.String(), "\n"))
 	}
 }
 

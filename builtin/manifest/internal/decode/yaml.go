@@ -87,6 +87,13 @@ func syntaxProblem(text string, err error, at marks) *Problem {
 	if likely := likelyCause(text, line); likely != "" {
 		cause = likely
 	}
+	// The parser reads on past these two, and fails only later.
+	if at := strings.Index(text, ":\u00a0"); at >= 0 && lineAt(text, at) <= line && lineAt(text, at) >= line-1 {
+		line, cause = lineAt(text, at), "a no-break space after the colon; use a plain space"
+	}
+	if body := skipBlank(text); strings.HasPrefix(body, "//") || strings.HasPrefix(body, "/*") {
+		line, cause = lineAt(text, len(text)-len(body)), `a comment starts with "#"`
+	}
 	return problemf(line, "invalid YAML: %s", cause)
 }
 

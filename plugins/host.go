@@ -16,6 +16,7 @@ package plugins
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -123,7 +124,7 @@ func (h *Host) sandboxFor(ref string, code []byte, digest string) *sandbox.Sandb
 	}
 	if h.sandboxes[digest] == nil {
 		h.sandboxes[digest] = sandbox.New(code, h.cache.Path(cache.Compiled, digest), func() {
-			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB) for its first use", printable(ref), float64(len(code))/1e6))
+			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB) for its first use", printable(filepath.Base(ref)), float64(len(code))/1e6))
 			h.cache.Trim(cache.Compiled)
 		})
 	}

@@ -165,7 +165,7 @@ func TestPluginThatMatchesNothingIsNotStarted(t *testing.T) {
 	dir, path := t.TempDir(), describing(`"hooks":{"transform":[{"kind":"Widget"}],"check":[{"kind":"Widget"}]}`).file(t)
 	cold := rigWithCache(t, dir)
 	cold.load(path, plugins.Options{})
-	wantText(t, cold.log.String(), "compiling plugin "+path)
+	wantText(t, cold.log.String(), "compiling plugin tiny.wasm")
 
 	// With the machine code gone, a process would have to compile, and would say so.
 	must(0, os.RemoveAll(filepath.Join(dir, "compiled")))(t)

@@ -121,7 +121,11 @@ func buildAndOpen(cmd *cobra.Command, host *plugins.Host, dir string) (*plugins.
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	path := filepath.Join(scratch, "plugin.wasm")
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(scratch, filepath.Base(absolute)+".wasm")
 	if err := os.WriteFile(path, module, 0o600); err != nil {
 		return nil, err
 	}

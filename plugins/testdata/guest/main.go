@@ -35,6 +35,11 @@ func main() {
 	switch c := request.Config; {
 	case request.Kind == "ResourceList":
 		krm(first)
+	case request.Hook == "describe":
+		// It declares a lookup, but can be loaded without the grant.
+		var description bytes.Buffer
+		_ = plugin().Serve(bytes.NewReader(first), &description, os.Stderr)
+		fmt.Print(strings.Replace(description.String(), `"grants":["lookup"],`, "", 1))
 	case c.Hook != "" && c.Hook != request.Hook:
 		fmt.Println(`{"end":true}`)
 	case !misbehave(c, in):
@@ -102,6 +107,7 @@ func misbehave(c config, in *bufio.Reader) bool {
 func plugin() *sdk.Plugin {
 	var c config
 	p := &sdk.Plugin{Name: "guest", Version: "1.0.0", Config: &c}
+	p.Lookups = []sdk.Lookup{{APIVersion: "v1", Kind: "Secret"}}
 	p.Transform(sdk.All(), func(call *sdk.Call, o *sdk.Object) error { return transform(c, call, o) })
 	p.Refs(sdk.All(), func(*sdk.Call, *sdk.Object) ([]sdk.Ref, error) { return nil, nil })
 	p.Rebase(sdk.All(), func(_ *sdk.Call, desired, live *sdk.Object) error {
@@ -140,6 +146,12 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 		if o.Name() == c.Text {
 			panic("cannot bear it")
 		}
+	case "fetch":
+		found, err := call.Lookup(sdk.Lookup{APIVersion: "v1", Kind: "Secret", Name: c.Text})
+		fetched := sdk.NewObject("v1", "Secret", "fetched")
+		fetched.At("data").Set(found.At("data"))
+		call.Add(fetched)
+		return err
 	case "clock":
 		time.Sleep(time.Hour)
 		result.Set(time.Now().UTC().Format(time.RFC3339))

@@ -1,0 +1,2 @@
+order:
+- Deployment/shop/web waits for Job/shop/migrate

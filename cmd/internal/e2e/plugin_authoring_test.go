@@ -30,7 +30,7 @@ func TestPluginNewWorksAtOnce(t *testing.T) {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
 			env := e2e.Offline(t)
-			run := func(args ...string) *e2e.Result { return pluginToolchain(t, env.Command(args...)).Run() }
+			run := func(args ...string) e2e.Result { return pluginToolchain(t, env.Command(args...)).Run() }
 			run("plugin", "new", "Team Label", "--lang", language).OK().Says("team-label")
 			tested := run("plugin", "test", "Team Label")
 			if strings.Contains(tested.Stderr, "no Rust on PATH") {

@@ -54,7 +54,7 @@ func TestPluginShipsThroughARegistry(t *testing.T) {
 	address, server := pluginRegistry(t, env, "")
 	ref := "oci://" + address + "/plugins/mirror:1"
 	// A customer's machine has never seen the module.
-	on := func(machine string, args ...string) *e2e.Result {
+	on := func(machine string, args ...string) e2e.Result {
 		return env.Command(args...).Env("DAVIT_CACHE_DIR=" + filepath.Join(env.Dir, machine)).Run()
 	}
 	render := func(flags ...string) []string {
@@ -112,7 +112,7 @@ func TestPluginRegistryWithAPassword(t *testing.T) {
 	users := env.File("htpasswd", "vendor:$2b$04$abcdefghijklmnopqrstuuLZYjhNQAOdpbzt4WxWlUHjv1wsyH5DG\n") // the password is s3cret
 	address, _ := pluginRegistry(t, env, "auth: {htpasswd: {realm: test, path: "+users+"}}\n")
 	ref, module := "oci://"+address+"/mirror:1", e2e.Plugin(t, "sdk/examples/mirror")
-	as := func(login string, args ...string) *e2e.Result {
+	as := func(login string, args ...string) e2e.Result {
 		env.File("docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, address, base64.StdEncoding.EncodeToString([]byte(login))))
 		return env.Command(args...).Env("DOCKER_CONFIG=" + filepath.Join(env.Dir, "docker")).Run()
 	}

@@ -62,6 +62,8 @@ type blame struct {
 	// managers and removers are at paths into Before, setters into After.
 	managers          marks[string]
 	removers, setters marks[pipeline.Origin]
+	// rewritten tells whether a setter found a value there already.
+	rewritten marks[bool]
 	// maker is the stage that made the whole object, if no file has it.
 	maker pipeline.Origin
 }
@@ -98,13 +100,16 @@ func newBlame(change *pipeline.Change) *blame {
 }
 
 func (b *blame) addStage(stage pipeline.Origin, given, returned any, change *pipeline.Change) {
+	toBefore, toAfter := newFollower(nil, change.Before), newFollower(nil, change.After)
+	toBefore.from, toAfter.from = given, returned
 	for _, edit := range pipeline.Differences(given, returned) {
 		if !edit.Removed {
-			if path, ok := edit.Path.Follow(returned, change.After.Tree()); ok {
+			if path, ok := toAfter.follow(edit.Path); ok {
 				b.setters.add(path, stage)
+				b.rewritten.add(path, !edit.Added)
 			}
 		} else if change.Before != nil {
-			if path, ok := edit.Path.Follow(given, change.Before.Tree()); ok {
+			if path, ok := toBefore.follow(edit.Path); ok {
 				b.removers.add(path, stage)
 			}
 		}
@@ -114,12 +119,13 @@ func (b *blame) addStage(stage pipeline.Origin, given, returned any, change *pip
 // otherManagers marks, at paths into shown, who wrote live besides the deploy tool.
 func otherManagers(live, shown *pipeline.Object) marks[string] {
 	var found marks[string]
+	toShown := newFollower(live, shown)
 	for _, manager := range live.Managers() {
 		if manager.Name == ownManager || manager.Subresource == "status" {
 			continue
 		}
 		for _, path := range manager.Paths() {
-			if path, ok := path.Follow(live.Tree(), shown.Tree()); ok {
+			if path, ok := toShown.follow(path); ok {
 				found.add(path, manager.Name)
 			}
 		}
@@ -140,10 +146,14 @@ func (b *blame) ofOld(path pipeline.Path) string {
 
 // ofNew says who is behind a new value, or returns "" if the manifest is.
 func (b *blame) ofNew(path pipeline.Path) string {
-	if stage, ok := last(b.setters.at(path)); ok {
-		return "set by " + originText(stage)
+	stage, ok := last(b.setters.at(path))
+	if !ok {
+		return ""
 	}
-	return ""
+	if rewritten, _ := last(b.rewritten.at(path)); rewritten {
+		return "rewritten by " + originText(stage)
+	}
+	return "set by " + originText(stage)
 }
 
 func last[T any](values []T) (value T, ok bool) {

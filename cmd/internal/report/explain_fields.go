@@ -57,6 +57,8 @@ type tracer struct {
 	shown, sent, live       *pipeline.Object
 	maskedShown, maskedLive *pipeline.Object
 	managers                marks[string] // at paths into live
+	// These lead from shown to the other objects.
+	toSent, toLive, toManifest *follower
 }
 
 func (v View) fieldOrigins(q Question, shown, masked *pipeline.Object) []FieldOrigin {
@@ -65,6 +67,7 @@ func (v View) fieldOrigins(q Question, shown, masked *pipeline.Object) []FieldOr
 		t.live = withoutBookkeeping(live)
 		t.maskedLive, t.managers = v.mask(t.live, q.Change), otherManagers(live, t.live)
 	}
+	t.toSent, t.toLive, t.toManifest = newFollower(shown, t.sent), newFollower(shown, t.live), newFollower(shown, q.Change.Manifest)
 	fields := []FieldOrigin{}
 	if asked, ok := masked.Get(q.Path...); ok {
 		eachLeaf(q.Path, asked, func(path pipeline.Path, value any) { fields = append(fields, t.trace(path, value)) })
@@ -94,7 +97,7 @@ func eachLeaf(path pipeline.Path, node any, visit func(pipeline.Path, any)) {
 // trace tells the story of a field of the shown object, given its masked value.
 func (t tracer) trace(path pipeline.Path, masked any) FieldOrigin {
 	value, _ := t.shown.Get(path...)
-	livePath, isLive := follow(path, t.shown, t.live)
+	livePath, isLive := t.toLive.find(path)
 	liveValue, _ := t.live.Get(livePath...)
 	staysAsItIs := isLive && pipeline.Equal(liveValue, value)
 
@@ -145,7 +148,7 @@ func (t tracer) edits(path pipeline.Path) []pipeline.Edit {
 			return edits
 		}
 	}
-	sentPath, ok := path.Follow(t.shown.Tree(), t.sent.Tree())
+	sentPath, ok := t.toSent.follow(path)
 	if !ok {
 		return nil
 	}
@@ -177,7 +180,7 @@ func (t tracer) stringDataEdits(key any) []pipeline.Edit {
 
 // isRebased reports whether the value at path is not the prepared manifest's.
 func (t tracer) isRebased(path pipeline.Path) bool {
-	manifestPath, ok := follow(path, t.shown, t.change.Manifest)
+	manifestPath, ok := t.toManifest.find(path)
 	value, _ := t.shown.Get(path...)
 	prepared, _ := t.change.Manifest.Get(manifestPath...)
 	return !ok || !pipeline.Equal(prepared, value)
@@ -219,17 +222,4 @@ func (t tracer) scrubbed(value any) *any {
 		value = items
 	}
 	return &value
-}
-
-// follow finds a field of one object in another, which may be nil.
-func follow(path pipeline.Path, from, to *pipeline.Object) (pipeline.Path, bool) {
-	if to == nil {
-		return nil, false
-	}
-	followed, ok := path.Follow(from.Tree(), to.Tree())
-	if !ok {
-		return nil, false
-	}
-	_, ok = to.Get(followed...)
-	return followed, ok
 }

@@ -65,6 +65,7 @@ func (t tracer) asShownKind(tree any) *pipeline.Object {
 // goneFrom returns the paths into earlier that later drops for good.
 func (t tracer) goneFrom(earlier, later *pipeline.Object) []pipeline.Path {
 	var paths []pipeline.Path
+	toShown := newFollower(earlier, t.shown)
 	for _, difference := range pipeline.Differences(earlier.Tree(), later.Tree()) {
 		folded := t.change.ID.Is("", "Secret") && slices.Equal(difference.Path, pipeline.Path{"stringData"})
 		if !difference.Removed || folded || isEmpty(difference.Before) {
@@ -72,7 +73,7 @@ func (t tracer) goneFrom(earlier, later *pipeline.Object) []pipeline.Path {
 		}
 		masked, _ := t.mask(earlier, t.change).Get(difference.Path...)
 		for _, path := range innerPaths(difference.Path, masked) {
-			if _, isBack := follow(path, earlier, t.shown); !isBack || later == t.shown {
+			if _, isBack := toShown.find(path); !isBack || later == t.shown {
 				paths = append(paths, path)
 			}
 		}

@@ -42,6 +42,16 @@ func TestExplain(t *testing.T) {
 	}
 }
 
+func TestALongFileNameIsGivenOnce(t *testing.T) {
+	const file = "deploy/production/europe/settings.yaml"
+	obj := parse(t, file, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}")[0]
+	change := &pipeline.Change{ID: obj.ID(), Op: pipeline.Create, Manifest: obj, Desired: obj, After: obj}
+	text := View{}.ExplanationText(View{}.Explain(Question{Change: change}), 80)
+	if strings.Count(text, file) != 1 || !strings.Contains(text, "# settings.yaml:3") {
+		t.Errorf("want the whole path once, and then the file's name:\n%s", text)
+	}
+}
+
 func TestAWrongPathListsWhatIsThere(t *testing.T) {
 	_, plan := shop(t)
 	for path, want := range map[string]string{

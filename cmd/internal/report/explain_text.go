@@ -37,6 +37,9 @@ func (p *page) verdict(e *Explanation) {
 		verdict = "is for someone else to create"
 	}
 	p.heading(name(change.ID) + " " + verdict)
+	if e.longFile() != "" {
+		p.line("  File: %s", ui.Safe(e.Change.Source))
+	}
 	if e.Change.Reason != "" {
 		p.wrapped("  Why: ", ui.Safe(e.Change.Reason))
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (p *page) presentFields(e *Explanation) {
 		i = end
 	}
 	p.line("")
-	p.annotate(rows, len(e.path) == 0)
+	p.annotate(rows, e)
 }
 
 func (p *page) removedFields(e *Explanation) {
@@ -71,7 +72,7 @@ func (p *page) removedFields(e *Explanation) {
 	}
 	if len(rows) > 0 {
 		p.heading("Removed")
-		p.annotate(rows, len(e.path) == 0)
+		p.annotate(rows, e)
 	}
 }
 
@@ -114,10 +115,17 @@ var originStyles = map[pipeline.OriginKind]style{
 }
 
 // annotate lines the origins up in one column. One that does not fit beside its
-// value goes below it. Only former values are ever cut, and only if brief.
-func (p *page) annotate(rows []annotated, brief bool) {
-	const gap, usualOrigin = 2, 24
-	column := 0
+// value goes below it. Only former values are ever cut, and only in the answer about a whole object.
+func (p *page) annotate(rows []annotated, e *Explanation) {
+	const gap = 2
+	brief, file := len(e.path) == 0, e.longFile()
+	column, usualOrigin := 0, 24
+	for i, r := range rows {
+		if r.origin.Kind == pipeline.FromFile && r.origin.File == file && file != "" {
+			rows[i].origin.File = filepath.Base(file)
+			usualOrigin = min(max(usualOrigin, columns("# "+rows[i].origin.String())), p.Width/2)
+		}
+	}
 	for _, r := range rows {
 		if wide := columns(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.Width-usualOrigin, 80)-gap {
 			column = max(column, wide+gap)
@@ -147,6 +155,14 @@ func (p *page) annotate(rows []annotated, brief bool) {
 		}
 		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.paint(originStyles[r.origin.Kind], comment))
 	}
+}
+
+// longFile returns the object's file, if its path is too long to repeat on each line.
+func (e *Explanation) longFile() string {
+	if m := e.change.Manifest; m != nil && len(m.Source().File) > 20 && filepath.Base(m.Source().File) != m.Source().File {
+		return m.Source().File
+	}
+	return ""
 }
 
 // opensBlock reports whether the next line belongs to the same value.

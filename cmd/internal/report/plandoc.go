@@ -120,6 +120,7 @@ func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
 	}
 	blame := newBlame(change)
 	before, after := v.mask(change.Before, change).Tree(), v.mask(change.After, change).Tree()
+	toBefore := &follower{from: after, to: before}
 	var entries []FieldEntry
 	for _, difference := range pipeline.Differences(before, after) {
 		path := difference.Path
@@ -131,7 +132,7 @@ func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
 			entry.Op, entry.After, entry.Stages, entry.Managers = "remove", nil, blame.removers.within(path), blame.managers.within(path)
 		default:
 			entry.Stages = blame.setters.within(path)
-			if oldPath, ok := path.Follow(after, before); ok {
+			if oldPath, ok := toBefore.follow(path); ok {
 				entry.Managers = blame.managers.within(oldPath)
 			}
 		}

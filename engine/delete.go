@@ -44,7 +44,7 @@ func (c *Client) planDelete(ctx context.Context, d Delete, held *record.Record) 
 	}
 	p := c.newPlan(app, v, stages)
 	p.deleteContents = d.DeleteContents
-	if err := p.checkRevisionFormat(ctx); err != nil {
+	if err := c.checkRevisionFormat(ctx, p.record); err != nil {
 		return nil, err
 	}
 	p.again = func(ctx context.Context, held *record.Record) (*Plan, error) { return c.planDelete(ctx, d, held) }

@@ -26,6 +26,11 @@ func (c *Client) Rename(ctx context.Context, t Target, name, namespace string, l
 	if name == app.Record.App() && namespace == app.RecordNamespace {
 		return fmt.Errorf("app '%s' (namespace: %s) has that name already", name, namespace)
 	}
+	if namespace != app.RecordNamespace {
+		if err := c.checkRevisionFormat(ctx, app.Record); err != nil {
+			return err
+		}
+	}
 	there, err := record.Find(ctx, c.kube, namespace, name)
 	if err != nil {
 		return err

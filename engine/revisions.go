@@ -89,12 +89,12 @@ func (s *session) addRevision(ctx context.Context, store *revision.Store, result
 	return nil
 }
 
-// checkRevisionFormat keeps a delete from starting on an app whose revisions it must not touch.
-func (p *Plan) checkRevisionFormat(ctx context.Context) error {
-	if p.deploy != nil || p.record == nil {
+// checkRevisionFormat keeps a delete or a move from starting on an app whose revisions it must not touch.
+func (c *Client) checkRevisionFormat(ctx context.Context, r *record.Record) error {
+	if r == nil {
 		return nil
 	}
-	if _, err := p.client.openRevisions(ctx, p.record); errors.As(err, new(*revision.FormatError)) {
+	if _, err := c.openRevisions(ctx, r); errors.As(err, new(*revision.FormatError)) {
 		return err
 	}
 	return nil

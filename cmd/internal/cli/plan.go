@@ -105,7 +105,7 @@ func (s *session) storePlan(ctx context.Context, client *engine.Client, plan *en
 	if err := writePrivate(out, data); err != nil {
 		return fmt.Errorf("--out %s: %w", out, err)
 	}
-	s.ui.Linef("The plan is stored. To carry it out: %s apply %s", s.program, out)
+	s.ui.Linef("The plan is stored. To carry it out: %s apply %s", s.program, shellWord(out))
 	return nil
 }
 

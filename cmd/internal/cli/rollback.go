@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -117,8 +119,30 @@ func (f *flow) rollbackCommand(result *engine.Result) string {
 	if result.RollbackRevision == 0 {
 		return ""
 	}
-	app := result.Plan.App
-	return fmt.Sprintf("%s rollback -a %s -n %s --to %d", f.program, app.Name, app.Namespace, result.RollbackRevision)
+	app, cluster := result.Plan.App, f.global.cluster
+	command := fmt.Sprintf("%s rollback -a %s -n %s --to %d", f.program, app.Name, app.Namespace, result.RollbackRevision)
+	// Pasted without these, it could reach another cluster.
+	for _, flag := range [][2]string{
+		{"kubeconfig", cluster.path}, {"context", cluster.overrides.CurrentContext},
+		{"cluster", cluster.overrides.Context.Cluster}, {"server", cluster.overrides.ClusterInfo.Server},
+	} {
+		if flag[1] != "" {
+			command += " --" + flag[0] + " " + shellWord(flag[1])
+		}
+	}
+	if cluster.inline != "" {
+		command += " --kubeconfig-yaml ..." // It holds credentials.
+	}
+	return command
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // rollbackOnFailure returns what undoes a deploy that has failed, without asking.

@@ -43,7 +43,7 @@ func TestBadDocumentsAreRefused(t *testing.T) {
 		{"diffMaskRules: [{path: [a], resourceMatchers: [{emptyFieldMatcher: {}}]}]", `needs "path"`},
 		{"fieldManagerRules: [{" + all + "}]", `needs "managers"`},
 		{"changeGroupBindings: [{name: 'a b'}]", "must be a qualified name"},
-		{"changeGroupBindings: [{name: 'a-{nmae}'}]", `did you mean "{name}"?`},
+		{"changeGroupBindings: [{name: 'a-{names}'}]", `did you mean "{name}"?`},
 		{"changeRuleBindings: [{rules: [upsert after db]}]", "must be four words"},
 		{"changeRuleBindings: [{rules: [upsert after upsert db]}]", `word 3 must be "upserting" or "deleting"`},
 		{"changeRuleBindings: [{rules: [], ignoreIfCyclical: 'true'}]", "must be true or false"},

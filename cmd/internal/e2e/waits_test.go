@@ -205,3 +205,15 @@ func TestWaitRuleScripts(t *testing.T) {
 	env.TryDeploy(app("{state: bad}")).Exit(1).Says("Finished unsuccessfully (still bad)")
 	env.TryDeploy(app("{other: key}")).Exit(1).Says("Finished unsuccessfully", "has no .state field")
 }
+
+func TestControllerThatQuotesASecretDoesNotLeakItThroughAWait(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Apply(e2e.CRD("Widget"))
+	app := e2e.Join(e2e.Secret("login", "{pin: canary-plum-4471}"), fmt.Sprintf(waitWidget, 1))
+	env.Deploy(app)
+	env.Patch("widget/w", "status: {conditions: [{type: Ready, status: 'False', message: 'cannot log in with canary-plum-4471'}]}", "status")
+	env.TryDeploy(app, "--wait-timeout", "1s").Exit(1).Says("cannot log in").Omits("4471")
+	env.Diff(app, "-o", "json").Exit(3).Omits("4471")
+	env.Run("inspect", "-a", "app").OK().Omits("4471")
+}

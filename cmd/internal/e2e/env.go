@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -43,8 +41,8 @@ type Env struct {
 	direct string
 
 	mu sync.Mutex
-	// clusterScoped holds the resources of which Apply made an object.
-	clusterScoped []string
+	// applied holds the collections in which Apply made an object.
+	applied []collection
 }
 
 // New returns a fresh namespace in the cluster that the tests share.
@@ -141,42 +139,5 @@ func (e *Env) Eventually(what string, holds func() bool) {
 			e.t.Fatalf("gave up waiting until %s", what)
 		}
 		time.Sleep(pause)
-	}
-}
-
-// cleanUp starts the deletion of the test's cluster-scoped objects. Leftovers
-// harm no other test, so errors are ignored.
-func (e *Env) cleanUp() {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	names := map[string]bool{}
-	for _, name := range e.clusterScoped {
-		names[name] = true
-	}
-	for _, r := range e.Proxy.Requests().Writes() {
-		if r.Verb == "create" && r.Namespace == "" {
-			names[r.Resource+"."+r.Group] = true
-		}
-	}
-	// Emptying a namespace is hard work, and pointless if the cluster is about
-	// to be thrown away.
-	if os.Getenv(kubeconfigVariable) == "" {
-		delete(names, "namespaces.")
-	}
-	for name := range names {
-		kind, found := e.lookUp(name)
-		if !found {
-			continue
-		}
-		client := e.Client.Resource(kind.GroupVersionResource)
-		list, err := client.List(ctx, metav1.ListOptions{})
-		if err != nil {
-			continue
-		}
-		for _, item := range list.Items {
-			if strings.Contains(item.GetName(), e.NS) {
-				_ = client.Delete(ctx, item.GetName(), metav1.DeleteOptions{})
-			}
-		}
 	}
 }

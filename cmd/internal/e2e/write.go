@@ -43,11 +43,9 @@ func (e *Env) apply(object *unstructured.Unstructured, asJSON []byte) {
 	gvk := object.GroupVersionKind()
 	k := e.mustLookUp(gvk.Kind + "." + gvk.Group)
 	k.Version = gvk.Version
-	if !k.namespaced {
-		e.mu.Lock()
-		e.clusterScoped = append(e.clusterScoped, k.Resource+"."+k.Group)
-		e.mu.Unlock()
-	}
+	e.mu.Lock()
+	e.applied = append(e.applied, collection{k.Resource + "." + k.Group, object.GetNamespace()})
+	e.mu.Unlock()
 	client := e.clientFor(k, object.GetNamespace())
 	_, err := client.Create(e.t.Context(), object, metav1.CreateOptions{FieldManager: Manager})
 	if apierrors.IsAlreadyExists(err) {

@@ -3,6 +3,7 @@ package diff
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -101,7 +102,7 @@ func stampKeys(objects ...*pipeline.Object) []string {
 // nothing else changed; or live itself if it has them.
 func (r *run) restamped(live, sent *pipeline.Object) *pipeline.Object {
 	keys := append(stampKeys(live, sent), marks.VersionStamp)
-	if r.env.Cluster != nil && !r.env.App.Owns(live) {
+	if r.env.Cluster != nil && (!r.env.App.Owns(live) || writtenAs(live) != sent.APIVersion()) {
 		keys = append(keys, marks.Identity)
 	}
 	for _, key := range keys {
@@ -112,4 +113,13 @@ func (r *run) restamped(live, sent *pipeline.Object) *pipeline.Object {
 		}
 	}
 	return live
+}
+
+// writtenAs returns the apiVersion that a live object was last deployed with.
+func writtenAs(live *pipeline.Object) string {
+	identity, _ := live.Annotation(marks.Identity)
+	if parts := strings.Split(identity, ";"); len(parts) == 3 && parts[1] == live.ID().Key() {
+		return parts[2]
+	}
+	return live.APIVersion()
 }

@@ -129,7 +129,9 @@ func (r *run) decideDelete(change *pipeline.Change) error {
 	}
 	change.Op, change.Strategy, change.Wait = pipeline.Delete, pipeline.Strategy(strategy), pipeline.WaitDelete
 	change.Before, change.Reason = visible(change.Live), "it is no longer in the manifests"
-	if _, _, isVersion := marks.VersionOf(change.Live); isVersion {
+	if len(r.env.Manifests) == 0 {
+		change.Reason = "nothing of the app is to stay"
+	} else if _, _, isVersion := marks.VersionOf(change.Live); isVersion {
 		change.Reason = "this version is no longer needed"
 	}
 	if change.ID.Is("", "Namespace") && slices.Contains(systemNamespaces, change.ID.Name) {

@@ -34,7 +34,13 @@ func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
 		u.Reason = "the cluster has what the manifest says, and nobody else has edited it"
 		u.conclude(nil, nil)
 	default:
-		return u.compare(ctx)
+		rebased := change.Desired
+		if err := u.compare(ctx); err != nil || u.Op == "" {
+			return err
+		}
+		if _, _, isVersion := marks.VersionOf(u.Live); u.Op == pipeline.Update && !u.MetadataOnly && (u.Replaces || isVersion && !u.Adopts) {
+			u.After = u.withoutRebased(u.After, rebased)
+		}
 	}
 	return nil
 }
@@ -125,23 +131,6 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 	return u.refusalFinding(u.sent, pipeline.Update, refusal)
 }
 
-// checkReplacement makes sure that an object can be created again before it is
-// deleted. --validate=false does not waive that.
-func (u *update) checkReplacement(ctx context.Context) error {
-	_, _, err := u.env.Cluster.DryRun(ctx, pipeline.Create, u.Replacement)
-	switch {
-	case err == nil, heldByOldObject(err), whyNoAnswer(err) != "":
-		return nil
-	case !isRefusal(err):
-		return fmt.Errorf("%s: dry-run: %w", u.ID, err)
-	}
-	if u.Needs = u.excuses(u.Replacement, err); len(u.Needs) > 0 {
-		u.Approximate = excusedBy(u.ID, u.Needs)
-		return nil
-	}
-	return u.refusalFinding(u.Replacement, pipeline.Create, err)
-}
-
 // conclude completes the change. After is nil if it is known to equal before.
 func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) {
 	strategy := u.updateStrategy(u.Desired)
@@ -186,9 +175,9 @@ func (u *update) concludeUnchanged(after *pipeline.Object, strategy pipeline.Str
 	}
 	// Start from the live object, so that nothing that a rule hides is sent along.
 	if restamped := u.restamped(u.Live, u.sent); restamped != u.Live {
-		u.Op, u.MetadataOnly, u.Reason = pipeline.Update, true, "its app version or identity annotation is out of date"
+		u.Op, u.MetadataOnly, u.Reason = pipeline.Update, true, "only its app version, apiVersion or identity annotation changes"
 		u.Desired = u.sent.WithTree(restamped.Without(pipeline.Path{"metadata", "managedFields"}).Tree())
-		u.Before, u.After = u.before, visible(u.Desired)
+		u.Before, u.After = u.before.With(pipeline.Path{"apiVersion"}, writtenAs(u.Live)), visible(u.Desired)
 	}
 }
 
@@ -211,26 +200,4 @@ func describe(causes []pipeline.Difference) string {
 		text += fmt.Sprintf(" and %d more", len(causes)-named)
 	}
 	return text + " would change"
-}
-
-func runsPods(id pipeline.ID) bool {
-	return !id.IsCustom() && slices.Contains([]string{"Pod", "Job", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}, id.Kind)
-}
-
-func rollsPods(before, after *pipeline.Object) bool {
-	differs := func(path ...any) bool {
-		was, _ := before.Get(path...)
-		is, _ := after.Get(path...)
-		return !pipeline.Equal(was, is)
-	}
-	switch id := after.ID(); {
-	case id.Is("", "Pod"):
-		return differs("spec", "containers")
-	case id.Is("apps", "Deployment"), id.Is("apps", "StatefulSet"), id.Is("apps", "DaemonSet"):
-		paused, _ := after.Get("spec", "paused")
-		replicas, counted := after.Int("spec", "replicas")
-		return differs("spec", "template") && paused != true && (!counted || replicas > 0) &&
-			after.Text("spec", "updateStrategy", "type") != "OnDelete"
-	}
-	return false
 }

@@ -71,9 +71,9 @@ type namespaceUses struct {
 
 func (u *uses) of(ctx context.Context, t *target, name string) (used, known bool, err error) {
 	namespaces := map[string]bool{t.plain.Namespace: true}
-	for _, refs := range u.refs {
-		for _, ref := range refs {
-			if t.plain.Namespace == "" && ref.To == t.plain {
+	if t.plain.Namespace == "" {
+		for _, ref := range u.request.Refs {
+			if ref.To.Name == t.plain.Name {
 				namespaces[ref.From.Namespace] = true
 			}
 		}

@@ -196,3 +196,29 @@ func TestAWantedObjectThatIsBeingDeletedComesBack(t *testing.T) {
 	deploy.Wait().OK()
 	env.WantPresent("cm/settings")
 }
+
+func TestAReplaceShowsWhatItDoesNotKeep(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	app := func(image string) string {
+		return e2e.Deployment("web", image, "kapp.k14s.io/update-strategy: always-replace")
+	}
+	env.Deploy(app("example.test/web:1"))
+	env.Patch("deploy/web", "{spec: {replicas: 2}}", "scale")
+	env.Diff(app("example.test/web:1")).Says("0 update")
+	env.Diff(app("example.test/web:2")).Exit(3).Matches(`-\s+replicas: 2`)
+}
+
+func TestAnotherAPIVersionIsAnUpdateInPlace(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	crd := e2e.CRD("Widget") + "  - {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}\n"
+	env.Apply(crd)
+	widget := "{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: w, annotations: {kapp.k14s.io/update-strategy: always-replace}}}"
+	env.Deploy(widget, "--wait=false")
+	uid := env.Field("widgets.$NS.example.test/w", ".metadata.uid")
+	next := strings.Replace(widget, "/v1", "/v2", 1)
+	env.Deploy(next, "--wait=false", "-c").Says("1 update").Matches(`\+ apiVersion: .*/v2`)
+	env.Want("widgets.$NS.example.test/w", ".metadata.uid", uid)
+	env.Diff(next, "--wait=false").Exit(2)
+}

@@ -141,9 +141,7 @@ func (w *worker) judgeLive(live *pipeline.Object, ending bool) (pipeline.Readine
 
 // scrubbed cleans a message, which may be an operator's own words about a Secret.
 func (w *worker) scrubbed(verdict pipeline.Readiness) pipeline.Readiness {
-	if verdict.State == pipeline.Failed {
-		verdict.Message = w.client.Scrub(verdict.Message)
-	}
+	verdict.Message = w.client.Scrub(verdict.Message)
 	return verdict
 }
 

@@ -32,11 +32,14 @@ func (e *LockLostError) Error() string {
 // Lock is a held app lock, and the only way to write a record. It renews itself until Release.
 type Lock struct {
 	client *kube.Client
+	id     string
 	// safeUntil is when to stop trusting the lock, a little before a rival may take it.
 	safeUntil atomic.Pointer[time.Time]
-	lost      context.Context // a signal with a cause, not a request's context
-	lose      context.CancelCauseFunc
-	stop      context.CancelFunc
+	// unwritable is the record while a webhook that is down keeps it from being written.
+	unwritable atomic.Pointer[Record]
+	lost       context.Context // a signal with a cause, not a request's context
+	lose       context.CancelCauseFunc
+	stop       context.CancelFunc
 
 	mu       sync.Mutex
 	claim    claim
@@ -61,7 +64,7 @@ func (l *Lock) take(ctx context.Context, r *Record) error {
 
 func (l *Lock) isOn(r *Record) bool {
 	held, locked := r.claim()
-	return locked && held.ID == l.claim.ID
+	return locked && held.ID == l.id
 }
 
 func (l *Lock) start(stored *Record) {
@@ -85,6 +88,13 @@ func (l *Lock) Hold(ctx context.Context) (context.Context, context.CancelFunc) {
 func (l *Lock) allowWrite(ctx context.Context) error {
 	if err := context.Cause(l.lost); err != nil || l.fresh() {
 		return err
+	}
+	// The webhook may be the app's own, which only further writes can bring up or
+	// remove. It stops a rival from taking the lock too, so seeing our claim will do.
+	if r := l.unwritable.Load(); r != nil {
+		if current, _ := reload(kube.Urgent(ctx), l.client, r); current != nil && l.isOn(current) && current.SameChange(r) {
+			return nil
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -142,7 +152,11 @@ func (l *Lock) write(ctx context.Context, edit func(*Record)) error {
 			edit(next)
 		}
 		stored, err := l.send(ctx, next)
+		if kube.IsWebhookDown(err) {
+			l.unwritable.Store(l.stored)
+		}
 		if err == nil {
+			l.unwritable.Store(nil)
 			l.stored, l.record, l.deferred = stored, stored, nil
 			return nil
 		}
@@ -235,49 +249,4 @@ func (l *Lock) dropClaim(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// Move stores the record under another name, still locked, and returns the old
-// one for the caller to Remove. A copy that an earlier move left there is taken over.
-func (l *Lock) Move(ctx context.Context, namespace, app string, suffixed bool) (old *Record, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	ctx = kube.Fenced(ctx, nil)
-	old = l.record
-	target := old.Renamed(namespace, app, suffixed)
-	stored, err := l.send(ctx, target)
-	if apierrors.IsAlreadyExists(err) {
-		if twin, _ := reload(ctx, l.client, target); twin != nil && twin.SameChange(old) {
-			stored, err = l.send(ctx, twin)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("create the record of app '%s' (namespace: %s): %w", app, namespace, err)
-	}
-	l.stored, l.record, l.deferred = stored, stored, nil
-	return old, nil
-}
-
-// Destroy deletes the record, and the lock with it.
-func (l *Lock) Destroy(ctx context.Context) error {
-	if err := l.allowWrite(ctx); err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := Remove(kube.Fenced(ctx, nil), l.client, l.stored); err != nil {
-		return err
-	}
-	l.released = true
-	l.stop()
-	return nil
-}
-
-// Remove deletes a record, but no later ConfigMap of its name.
-func Remove(ctx context.Context, client *kube.Client, r *Record) error {
-	_, err := client.Delete(ctx, ConfigMaps, r.Namespace, r.ObjectName, kube.Preconditions{UID: r.UID})
-	if err != nil && !apierrors.IsConflict(err) {
-		return fmt.Errorf("delete the record of app '%s' (namespace: %s): %w", r.App(), r.Namespace, err)
-	}
-	return nil
 }

@@ -118,7 +118,8 @@ func (l Locker) Await(ctx context.Context, r *Record) (*Record, error) {
 // locked, if seen is not stored. It reports whether anyone may have changed the
 // app since seen was read.
 func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bool, err error) {
-	lock = &Lock{client: l.Client, claim: claim{Holder: l.Holder, ID: rand.Text(), Lease: l.Lease.Seconds()}}
+	id := rand.Text()
+	lock = &Lock{client: l.Client, id: id, claim: claim{Holder: l.Holder, ID: id, Lease: l.Lease.Seconds()}}
 	for current := seen; ; {
 		moved = moved || current.Busy() || !current.SameChange(seen)
 		if current, err = l.Await(ctx, current); err != nil {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -88,5 +89,31 @@ func TestRulesKeepTheirValues(t *testing.T) {
 	}
 	if _, err := Rules("not gzip").Documents(); err == nil {
 		t.Error("damaged rules were read")
+	}
+}
+
+// Every later release must read this file as it is.
+func TestFormat1(t *testing.T) {
+	data, err := os.ReadFile("testdata/format-1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var obj pipeline.Object
+	if err := obj.UnmarshalJSON(data); err != nil {
+		t.Fatal(err)
+	}
+	r, err := Decode(obj.Tree())
+	if err != nil {
+		t.Fatal(err)
+	}
+	note, current := r.Deploy()
+	if !current || note.Version != "1.10" || note.By != "ci@runner" || note.Hooks["guard"][0] != "check" || note.Places["ConfigMap"][0] != "shop" {
+		t.Errorf("the note is %+v, current: %t", note, current)
+	}
+	if rules, err := r.Rules().Documents(); err != nil || len(rules) != 1 || rules[0]["changeGroupBindings"] == nil {
+		t.Errorf("the rules are %v, %v", rules, err)
+	}
+	if held, _ := r.claim(); !r.Busy() || held.Holder != "ci@runner" || held.Lease != 12 {
+		t.Errorf("the lock is %+v", held)
 	}
 }

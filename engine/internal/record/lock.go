@@ -55,9 +55,10 @@ func (l *Lock) take(ctx context.Context, r *Record) error {
 	// An interrupt must not leave a lock that was taken but is unknown to us.
 	ctx, cancel := kube.WithGrace(ctx, takeGrace)
 	defer cancel()
+	sentAt := time.Now()
 	stored, err := l.send(ctx, r.Clone())
 	if err == nil {
-		l.start(stored)
+		l.start(stored, sentAt)
 	}
 	return err
 }
@@ -67,8 +68,16 @@ func (l *Lock) isOn(r *Record) bool {
 	return locked && held.ID == l.id
 }
 
-func (l *Lock) start(stored *Record) {
-	l.stored, l.record = stored, stored
+// renewed takes note of a write that the server has stored.
+func (l *Lock) renewed(stored *Record, sentAt time.Time) {
+	safeUntil := sentAt.Add(l.claim.lease() * 3 / 4)
+	l.safeUntil.Store(&safeUntil)
+	l.unwritable.Store(nil)
+	l.stored, l.record, l.deferred = stored, stored, nil
+}
+
+func (l *Lock) start(stored *Record, sentAt time.Time) {
+	l.renewed(stored, sentAt)
 	l.lost, l.lose = context.WithCancelCause(context.Background())
 	ctx, stop := context.WithCancel(l.lost)
 	l.stop = stop
@@ -151,29 +160,38 @@ func (l *Lock) write(ctx context.Context, edit func(*Record)) error {
 		if edit != nil {
 			edit(next)
 		}
+		sentAt := time.Now()
 		stored, err := l.send(ctx, next)
-		if kube.IsWebhookDown(err) {
-			l.unwritable.Store(l.stored)
+		if conflicts < maxConflicts && (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) {
+			if stored, err = reload(ctx, l.client, next); err != nil {
+				return err
+			}
+			if !l.wentThrough(stored, next) {
+				if err := l.adopt(stored, next); err != nil {
+					return err
+				}
+				continue
+			}
 		}
-		if err == nil {
-			l.unwritable.Store(nil)
-			l.stored, l.record, l.deferred = stored, stored, nil
-			return nil
-		}
-		if conflicts == maxConflicts || !(apierrors.IsConflict(err) || apierrors.IsNotFound(err)) {
+		if err != nil {
+			if kube.IsWebhookDown(err) {
+				l.unwritable.Store(l.stored)
+			}
 			return fmt.Errorf("write the record of app '%s' (namespace: %s): %w", next.App(), next.Namespace, err)
 		}
-		current, err := reload(ctx, l.client, next)
-		if err != nil {
-			return err
-		}
-		if l.released && current != nil && !l.isOn(current) {
-			return nil // our release went through, or there is nothing left to release
-		}
-		if err := l.adopt(current, next); err != nil {
-			return err
-		}
+		l.renewed(stored, sentAt)
+		return nil
 	}
+}
+
+// wentThrough recognises a conflict with our own write, whose reply was lost.
+func (l *Lock) wentThrough(current, sent *Record) bool {
+	if current == nil {
+		return false
+	}
+	// Each write has a renewal number of its own, and a release has no claim at all.
+	return current.SameChange(sent) && current.Annotations[lockAnnotation] == sent.Annotations[lockAnnotation] ||
+		l.released && !l.isOn(current)
 }
 
 // adopt goes on from the record as it is now, if it shows nobody's change but ours.
@@ -213,12 +231,10 @@ func (l *Lock) send(ctx context.Context, r *Record) (*Record, error) {
 	if !r.Stored() {
 		write = l.client.Create
 	}
-	safeUntil := time.Now().Add(l.claim.lease() * 3 / 4)
 	tree, err := write(ctx, ConfigMaps, r.encode())
 	if err != nil {
 		return nil, err
 	}
-	l.safeUntil.Store(&safeUntil)
 	return Decode(tree)
 }
 

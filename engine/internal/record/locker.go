@@ -128,6 +128,7 @@ func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bo
 		if current == nil {
 			return nil, false, ErrGone
 		}
+		sentAt := time.Now()
 		err = lock.take(ctx, current)
 		if err == nil {
 			return lock, moved, nil
@@ -145,7 +146,7 @@ func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bo
 			return nil, false, ErrGone
 		}
 		if lock.isOn(current) { // the write went through, and its reply was lost
-			lock.start(current)
+			lock.start(current, sentAt)
 			return lock, moved, nil
 		}
 	}

@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -17,6 +18,7 @@ func (l *Lock) Move(ctx context.Context, namespace, app string, suffixed bool) (
 	ctx = kube.Fenced(ctx, nil)
 	old = l.record
 	target := old.Renamed(namespace, app, suffixed)
+	sentAt := time.Now()
 	stored, err := l.send(ctx, target)
 	if apierrors.IsAlreadyExists(err) {
 		if twin, _ := reload(ctx, l.client, target); twin != nil && twin.SameChange(old) {
@@ -26,7 +28,7 @@ func (l *Lock) Move(ctx context.Context, namespace, app string, suffixed bool) (
 	if err != nil {
 		return nil, fmt.Errorf("create the record of app '%s' (namespace: %s): %w", app, namespace, err)
 	}
-	l.stored, l.record, l.deferred = stored, stored, nil
+	l.renewed(stored, sentAt)
 	return old, nil
 }
 

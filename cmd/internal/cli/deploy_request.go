@@ -92,6 +92,9 @@ func (s *session) prepareDeploy(ctx context.Context, f *deployFlags) (*deploymen
 		Strict:            f.strict,
 	}
 	request.PreviousApp = f.previousApp
+	if mistake := f.diff.unknownOp(); mistake != nil && f.strict {
+		return nil, mistake
+	}
 	var badSelection, badLabels, badMapping error
 	request.Selection, badSelection = s.selection(&f.filter, &f.diff, &f.apply)
 	request.Labels, badLabels = pairs("--labels", f.labels)
@@ -114,6 +117,12 @@ func (s *session) prepareDeploy(ctx context.Context, f *deployFlags) (*deploymen
 	request.Version = cmp.Or(f.version, version)
 	request.Objects, request.Rules, request.Findings = in.manifests, in.rules.Documents(), in.warnings
 
+	if f.diff.only() && f.stages.preflight != nil {
+		// A diff runs no preflight check, but should not pass what the deploy would refuse.
+		if _, err := in.rules.Pipeline(builtin.Options{Preflight: f.stages.preflight}); err != nil {
+			return nil, err
+		}
+	}
 	options := s.stageOptions(&f.stages, &f.diff, &f.apply, &f.discovery)
 	options.AppVersionAnnotation = cmp.Or(options.AppVersionAnnotation, annotation)
 	stages, chain, err := s.buildPipeline(ctx, in.rules, options, &f.plugins)

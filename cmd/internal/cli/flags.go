@@ -47,6 +47,9 @@ func (f *namespaceFlags) resolve(s *session) error {
 	return nil
 }
 
+// labelAppPrefix starts the name of an app that is only a label selector.
+const labelAppPrefix = "label:"
+
 // appFlags name an app.
 type appFlags struct {
 	name string

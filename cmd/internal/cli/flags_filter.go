@@ -73,9 +73,18 @@ func (s *session) selection(objects *filterFlags, diff *diffFlags, apply *applyF
 	if err != nil {
 		return selection, fmt.Errorf("--diff-filter: %w", err)
 	}
-	for _, op := range changes.UnknownOps() {
-		s.ui.Warn(fmt.Sprintf("--diff-filter: the op %q matches nothing; the ops are %s", op, strings.Join(filter.Ops, ", ")))
+	if mistake := diff.unknownOp(); mistake != nil {
+		s.ui.Warn(mistake.Error())
 	}
 	selection.ChangeFilter = changes.Match
 	return selection, nil
+}
+
+// unknownOp names an op of --diff-filter that no change has, such as "create".
+func (f *diffFlags) unknownOp() error {
+	changes, _ := filter.ParseChanges(f.filter) // selection reports that
+	if unknown := changes.UnknownOps(); len(unknown) > 0 {
+		return fmt.Errorf("--diff-filter: the op %q matches nothing; the ops are %s", unknown[0], strings.Join(filter.Ops, ", "))
+	}
+	return nil
 }

@@ -43,6 +43,7 @@ func (f *clusterFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&user.Token, "token", "", "Use this bearer `token`")
 	set.StringVar(&cluster.CertificateAuthority, "certificate-authority", "", "Trust the certificates in this `file`")
 	set.BoolVar(&cluster.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "Do not check the server's certificate")
+	set.StringVar(&f.overrides.Timeout, "request-timeout", "", "Give up on a single request after this `duration`")
 	set.StringVar(&f.overrides.CurrentContext, "context", "", "kubectl's name for --kubeconfig-`context`")
 }
 

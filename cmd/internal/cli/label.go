@@ -46,7 +46,7 @@ type labelDocument struct {
 
 func labelText(app *engine.App) string {
 	if app.LabelKey == "" {
-		return strings.TrimPrefix(app.Name, "label:")
+		return strings.TrimPrefix(app.Name, labelAppPrefix)
 	}
 	return app.LabelKey + "=" + app.LabelValue
 }

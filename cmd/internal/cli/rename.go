@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,6 +41,9 @@ Its objects stay as and where they are, and it keeps its history.`,
 func (s *session) rename(ctx context.Context, f *renameFlags) error {
 	if f.name == "" && f.namespace == "" {
 		return errors.New("Expected either --new-name or/and --new-namespace to be supplied")
+	}
+	if strings.HasPrefix(f.app.name, labelAppPrefix) {
+		return fmt.Errorf("App '%s' is only a label, and has no record to rename", f.app.name)
 	}
 	client, target, err := s.connectTo(ctx, &f.app)
 	if err != nil {

@@ -53,16 +53,6 @@ func WriteJSON(w io.Writer, document any) error {
 	if err := encoder.Encode(document); err != nil {
 		return fmt.Errorf("write JSON: %w", err)
 	}
-	// JSON allows some control codes as they are. They can only be inside strings.
-	var safe bytes.Buffer
-	safe.Grow(encoded.Len())
-	for _, r := range encoded.String() {
-		if r > '~' && ui.Safe(string(r)) != string(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	_, err := w.Write(safe.Bytes())
+	_, err := io.WriteString(w, ui.SafeJSON(encoded.String()))
 	return err
 }

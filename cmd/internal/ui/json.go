@@ -18,7 +18,7 @@ type jsonTable struct {
 
 func (d document) String() string {
 	text, _ := json.MarshalIndent(d, "", "    ") // strings always marshal
-	return string(text) + "\n"
+	return SafeJSON(string(text)) + "\n"
 }
 
 func (t Table) json(shown []int) jsonTable {

@@ -20,7 +20,7 @@ func escape(text, keep string) string {
 		if r >= ' ' && r <= '~' || strings.ContainsRune(keep, r) {
 			return false
 		}
-		return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		return r == utf8.RuneError || isControl(r)
 	}
 	if !strings.ContainsFunc(text, steers) {
 		return text
@@ -39,4 +39,23 @@ func escape(text, keep string) string {
 		text = text[size:]
 	}
 	return safe.String()
+}
+
+// SafeJSON escapes what could steer a terminal and JSON allows as it is. That can
+// only be inside strings, so the values stay the same.
+func SafeJSON(text string) string {
+	var safe strings.Builder
+	safe.Grow(len(text))
+	for _, r := range text {
+		if r > '~' && isControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func isControl(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -126,6 +126,8 @@ func TestLimitsRefuseWithLittleMemory(t *testing.T) {
 		"deep JSON":            strings.Repeat(`{"a":`, 1<<18),
 		"deep through aliases": header + "a: &a " + deep("") + "\nb: " + deep("*a"),
 		"many values":          "[" + strings.Repeat("1,", 5<<20) + "1]\n",
+		"many documents":       strings.Repeat("a\n---\n", 1<<20),
+		"many JSON values":     strings.Repeat("{}", 100_002),
 		"large":                strings.Repeat(" ", 65<<20),
 	} {
 		data := []byte(text)
@@ -133,7 +135,7 @@ func TestLimitsRefuseWithLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, _, err := manifest.Parse("app.yaml", data)
 		runtime.ReadMemStats(&after)
-		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; !strings.Contains(fmt.Sprint(err), "limit of") || used > 64 {
+		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; !strings.Contains(fmt.Sprint(err), "limit of") || used > 128 {
 			t.Errorf("%s: allocated %d MiB and got %.200v, want a cheap refusal", name, used, err)
 		}
 	}

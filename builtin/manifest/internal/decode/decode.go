@@ -53,6 +53,9 @@ func (d *Decoder) Decode(data []byte) (docs []Document, errs []Problem) {
 		return nil, []Problem{*err}
 	}
 	chunks := split(text)
+	if len(chunks) > maxDocuments {
+		return nil, []Problem{*tooManyDocuments(chunks[maxDocuments].offset + 1)}
+	}
 	results := make([]struct {
 		docs []Document
 		errs []Problem

@@ -21,7 +21,14 @@ func parseJSON(text string, start int) ([]*yaml.Node, *Problem) {
 		w.line += strings.Count(text[w.pos:start], "\n")
 		w.pos = start
 		roots = append(roots, w.value())
-		start = len(text) - len(skipBlank(strings.TrimPrefix(text[w.pos:], byteOrderMark)))
+		if len(roots) > maxDocuments {
+			return nil, tooManyDocuments(w.line)
+		}
+		rest := strings.TrimLeft(text[w.pos:], " \t\n"+byteOrderMark)
+		if strings.HasPrefix(rest, "#") { // Else skipBlank would scan a long line once for each value on it.
+			rest = skipBlank(rest)
+		}
+		start = len(text) - len(rest)
 	}
 	return roots, nil
 }

@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	maxDepth = 500
+	maxDepth     = 500
+	maxDocuments = 100_000
 	// maxValues bounds the memory that the parser needs for one document.
 	maxValues = 4_000_000
 	// What aliases may add to one document, and to all of a run.
@@ -21,6 +22,10 @@ const (
 
 func tooDeep(line int) *Problem {
 	return problemf(line, "values are nested deeper than the limit of %d levels", maxDepth)
+}
+
+func tooManyDocuments(line int) *Problem {
+	return problemf(line, "more than the limit of %d documents in one file", maxDocuments)
 }
 
 // checkValueCount estimates from the punctuation, so as to refuse before parsing.

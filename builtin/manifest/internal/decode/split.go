@@ -16,7 +16,7 @@ type chunk struct {
 }
 
 // split cuts text at "---" and "...". No YAML or JSON value can hold a line that
-// starts with either, so this needs no parser.
+// starts with either, so this needs no parser. It stops past maxDocuments.
 func split(text string) []chunk {
 	var (
 		chunks     []chunk
@@ -50,6 +50,9 @@ func split(text string) []chunk {
 			cut(pos+len(line), number+1)
 		case !hasContent:
 			hasContent = !isBlank(line)
+		}
+		if len(chunks) > maxDocuments {
+			return chunks
 		}
 		pos += len(line)
 		number++
@@ -142,7 +145,8 @@ func parseText(text string) ([]*yaml.Node, *Problem) {
 		return roots, nil
 	}
 	roots, err := parseYAML(text)
-	meantAsJSON := strings.HasPrefix(strings.TrimLeft(body, "{[ \t\n"), `"`)
+	first := strings.TrimLeft(body, "{}[] \t\n")
+	meantAsJSON := first == "" || first[0] == '"'
 	if meantAsJSON && (err != nil || hasStrayText(roots)) {
 		return nil, jsonErr
 	}

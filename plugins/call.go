@@ -173,7 +173,7 @@ func (c *call) subject(r reply) *pipeline.Object {
 
 // fail blames obj, or if that is nil and the call had only one object, that one.
 func (c *call) fail(obj *pipeline.Object, err error) error {
-	if text := c.redact(err.Error()); text != err.Error() {
+	if text := c.redact(err.Error()); text != err.Error() && !isLimit(err) {
 		err = errors.New(text)
 	}
 	failure := &Error{Plugin: c.options.Name, Hook: c.hook, Err: err}

@@ -53,9 +53,9 @@ func TestKRMSeesOnlyTokens(t *testing.T) {
 func TestKRMCannotUnquoteStringsByAccident(t *testing.T) {
 	r := newRig(t)
 	const head = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: "
-	objects := must(r.render(r.krm("output", resourceList+"items:\n- "+head+`{a: yes, b: [0644, 934881e3], meant: 3, other: no}}`),
-		head+`{a: "yes", b: ["0644", "934881e3"], meant: "3", other: "yes"}}`))(t)
-	wantObjects(t, objects, head+`{a: "yes", b: ["0644", "934881e3"], meant: 3, other: false}}`)
+	objects := must(r.render(r.krm("output", resourceList+"items:\n- "+head+`{a: yes, b: [0644, 934881e3], env: [{name: new}, {name: old, value: off}], meant: 3, other: no}}`),
+		head+`{a: "yes", b: ["0644", "934881e3"], env: [{name: old, value: "off"}], meant: "3", other: "yes"}}`))(t)
+	wantObjects(t, objects, head+`{a: "yes", b: ["0644", "934881e3"], env: [{name: new}, {name: old, value: "off"}], meant: 3, other: false}}`)
 }
 
 func TestKRMConfig(t *testing.T) {

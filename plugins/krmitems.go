@@ -93,9 +93,17 @@ func (c *call) requote(given, returned any) any {
 		}
 	case []any:
 		before, _ := given.([]any)
+		byName := make(map[string]any, len(before))
+		for _, old := range before {
+			byName[nameOf(old)] = old
+		}
 		for i, value := range returned {
-			if at, ok := (pipeline.Path{i}).Follow(returned, before); ok && !pipeline.Equal(before[at[0].(int)], value) {
-				returned[i] = c.requote(before[at[0].(int)], value)
+			old, _ := pipeline.Path{i}.Get(before)
+			if name := nameOf(value); name != "" {
+				old = byName[name]
+			}
+			if !pipeline.Equal(old, value) {
+				returned[i] = c.requote(old, value)
 			}
 		}
 	default:
@@ -106,4 +114,10 @@ func (c *call) requote(given, returned any) any {
 		}
 	}
 	return returned
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
 }

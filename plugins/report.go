@@ -55,13 +55,16 @@ func explainFailure(err error, stderr string, limits Options) error {
 		return fmt.Errorf("%w after %s; if it is only slow, raise --plugin-timeout", err, limits.Timeout)
 	case errors.Is(err, sandbox.ErrMemory):
 		return fmt.Errorf("%w at %d MiB; if it really needs more, raise --plugin-memory", err, limits.Memory>>20)
-	case errors.Is(err, sandbox.ErrOutput), errors.Is(err, sandbox.ErrLog):
-		return err
 	}
 	if words := lastWords(stderr); words != "" && (isExit(err) || errors.Is(err, sandbox.ErrCrash)) {
 		return fmt.Errorf("%w: %s", err, words)
 	}
 	return err
+}
+
+// isLimit spots the errors that hold none of the plugin's words.
+func isLimit(err error) bool {
+	return errors.Is(err, sandbox.ErrTimeout) || errors.Is(err, sandbox.ErrMemory) || errors.Is(err, sandbox.ErrOutput) || errors.Is(err, sandbox.ErrLog)
 }
 
 func isExit(err error) bool {

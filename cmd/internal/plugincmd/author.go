@@ -64,7 +64,7 @@ func writeModule(cmd *cobra.Command, path string, module []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, module, 0o644); err != nil { //nolint:gosec // a module is for sharing
+	if err := os.WriteFile(path, module, 0o644); err != nil {
 		return err
 	}
 	say(cmd, "Wrote %s (%.1f MB)", path, float64(len(module))/1e6)

@@ -61,7 +61,7 @@ func (c Case) Run(ctx context.Context, module *plugins.Module, update bool) (upd
 	case err == nil && want != nil && pipeline.Equal(got, want):
 		return false, nil
 	case update:
-		return true, os.WriteFile(c.path("expected.yaml"), manifest.YAML(got), 0o644) //nolint:gosec // a source file
+		return true, os.WriteFile(c.path("expected.yaml"), manifest.YAML(got), 0o644)
 	case err != nil:
 		return false, err
 	case want == nil:

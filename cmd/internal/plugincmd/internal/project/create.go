@@ -74,6 +74,6 @@ func copyTree(dir string, files fs.FS, root, name string) error {
 		if err := os.MkdirAll(filepath.Dir(target), 0o750); err != nil {
 			return err
 		}
-		return os.WriteFile(target, []byte(strings.ReplaceAll(string(text), namePlaceholder, name)), 0o644) //nolint:gosec // a source file
+		return os.WriteFile(target, []byte(strings.ReplaceAll(string(text), namePlaceholder, name)), 0o644)
 	})
 }

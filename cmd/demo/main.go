@@ -79,7 +79,7 @@ func story(plugin string) []step {
 	return []step{
 		{"Build the example plugin, which moves images to a mirror registry.", nil, []string{"plugin", "build", plugin, "-o", "mirror.wasm"}},
 		{"Deploy a versioned ConfigMap, a Deployment and a Service through it.", shop, with("deploy", "-y")},
-		{"Ask where the image came from.", nil, with("explain", "deployment/web", "spec.template.spec.containers")},
+		{"Ask where the image came from.", nil, with("explain", "deployment/web", "spec.template.spec.containers[0].image")},
 		{"Change the greeting. The ConfigMap gets a new version, and that rolls the pods.", changed, with("deploy", "-c", "-y")},
 		{"Deploying the same files again changes nothing.", nil, with("deploy", "-y")},
 		{"See what the app consists of.", nil, []string{"inspect", "-a", "shop", "--tree", "--tty"}},

@@ -98,10 +98,12 @@ func (v View) findingEntries(findings []pipeline.Finding) []FindingEntry {
 	return entries
 }
 
+// changeEntry does not scrub the reason. That names only paths, and a gap in
+// "data.password" would tell that some Secret's value is "password".
 func (v View) changeEntry(change *pipeline.Change) ChangeEntry {
 	entry := ChangeEntry{
 		Object: Ref(subject(change)), Op: change.Op, Strategy: change.Strategy, Wait: change.Wait,
-		Reason: v.Secrets.Scrub(change.Reason), Approximate: v.Secrets.Scrub(change.Approximate),
+		Reason: change.Reason, Approximate: v.Secrets.Scrub(change.Approximate),
 		Replaces: change.Replaces, Adopts: change.Adopts, Restarts: change.Restarts, DeletesData: lostData(change) != "",
 		Fields: v.fieldEntries(change),
 	}

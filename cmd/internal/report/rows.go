@@ -82,7 +82,7 @@ func (v View) changeNotes(change *pipeline.Change, blame *blame) []string {
 	case change.Op == pipeline.Update && change.Strategy == pipeline.Skip:
 		notes = append(notes, "not sent: its update strategy is skip")
 	case change.Reason != "" && (before == nil && after == nil || before != nil && after != nil && pipeline.Equal(before.Tree(), after.Tree())):
-		notes = append(notes, v.Secrets.Scrub(change.Reason))
+		notes = append(notes, change.Reason)
 	}
 	return notes
 }

@@ -16,7 +16,7 @@ import (
 // The columns that several tables share.
 var (
 	objectColumns    = []ui.Column{{Title: "Namespace"}, {Title: "Name"}, {Title: "Kind"}, {Title: "Version", Hidden: true}}
-	readinessColumns = []ui.Column{{Title: "Rs", Key: "reconcile_state"}, {Title: "Ri", Key: "reconcile_info"}}
+	readinessColumns = []ui.Column{{Title: "Rs", Key: "reconcile_state"}, {Title: "Ri", Key: "reconcile_info", Flexible: true}}
 )
 
 func objectCells(obj *pipeline.Object) []ui.Cell {
@@ -30,7 +30,7 @@ func (s *session) readinessCells(live *pipeline.Object, readiness pipeline.Readi
 	if !inCluster(live) {
 		return ui.Row("", "")
 	}
-	info := ui.Cell{Text: wrap(s.scrub(readiness.Message), 35)}
+	info := ui.Cell{Text: ui.Wrap(s.scrub(readiness.Message), 35)}
 	switch readiness.State {
 	case pipeline.Waiting:
 		return []ui.Cell{{Text: "ongoing", Paint: s.ui.Red}, info}
@@ -79,19 +79,6 @@ func timeText(at time.Time) string {
 		return ""
 	}
 	return at.UTC().Format(time.RFC3339)
-}
-
-// wrap breaks text at spaces into lines of at most width, where its words allow.
-func wrap(text string, width int) string {
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 func sortObjects(objects []*pipeline.Object) {

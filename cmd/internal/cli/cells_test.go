@@ -20,10 +20,7 @@ func TestAgeText(t *testing.T) {
 	}
 }
 
-func TestLongCellsAreBroken(t *testing.T) {
-	if got, want := wrap("Waiting for 1 unavailable replicas of an-overlong-name", 15), "Waiting for 1\nunavailable\nreplicas of\nan-overlong-name"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
+func TestManyNamespacesTakeSeveralLines(t *testing.T) {
 	long := strings.Repeat("n", 30)
 	if got, want := namespacesText([]string{"(cluster)", long, long, "z"}), "(cluster),"+long+",\n"+long+",z"; got != want {
 		t.Errorf("got %q, want %q", got, want)

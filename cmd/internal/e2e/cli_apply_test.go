@@ -37,16 +37,16 @@ func TestCLIWaitCustomResources(t *testing.T) {
 func TestCLIApplyConcurrency(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
-	var secrets []string
+	var accounts []string
 	for _, name := range strings.Fields("a b c d e f") {
-		secrets = append(secrets, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: "+name+"}}")
+		accounts = append(accounts, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: "+name+"}}")
 	}
 	env.Proxy.SetDelay(20 * time.Millisecond)
-	writes := env.Deploy(e2e.Join(secrets...), "--apply-concurrency", "2").Requests.Writes().For("serviceaccounts")
+	writes := env.Deploy(e2e.Join(accounts...), "--apply-concurrency", "2").Requests.Writes().For("serviceaccounts")
 	if most := writes.MaxInFlight(); len(writes) != 6 || most > 2 {
 		t.Errorf("got %d writes, up to %d at once; want 6, up to 2", len(writes), most)
 	}
-	env.TryDeploy(secrets[0], "--apply-concurrency", "0").Exit(1).NoWrites()
+	env.TryDeploy(accounts[0], "--apply-concurrency", "0").Exit(1).NoWrites()
 }
 
 func TestCLIApplyTimeout(t *testing.T) {
@@ -73,9 +73,9 @@ func TestCLIDefaultUpdateStrategy(t *testing.T) {
 func TestCLIGoesOnAfterErrors(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
-	// "last" follows a Job that is sure to end after the failure.
+	// "last" follows a Job that ends after the failure.
 	slow := e2e.Job("slow", "sleep 2", "kapp.k14s.io/change-group: slow")
-	last := e2e.ConfigMap("last", "{}", "kapp.k14s.io/change-rule: upsert after upserting slow")
+	last := e2e.Service("last", 80, "kapp.k14s.io/change-rule: upsert after upserting slow")
 	for flag, failing := range map[string]string{
 		"--exit-early-on-apply-error": e2e.Service("bad", 70000),
 		"--exit-early-on-wait-error":  e2e.Job("bad", "exit 1"),
@@ -84,12 +84,12 @@ func TestCLIGoesOnAfterErrors(t *testing.T) {
 			t.Parallel()
 			env := env.Sibling(t)
 			env.TryDeploy(e2e.Join(failing, slow, last), "--validate=false", flag+"=false").Exit(1).Says("/bad")
-			env.WantPresent("cm/last")
+			env.WantPresent("service/last")
 
 			never := strings.Replace(slow, "sleep 2", "never-ready", 1)
 			env = env.Sibling(t)
 			env.TryDeploy(e2e.Join(failing, never, last), "--validate=false").Exit(1).Says("/bad")
-			env.WantAbsent("cm/last")
+			env.WantAbsent("service/last")
 		})
 	}
 }

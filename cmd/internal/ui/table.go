@@ -29,6 +29,8 @@ type Column struct {
 	Key string
 	// Hidden columns show only when --column asks for them.
 	Hidden bool
+	// Flexible text is broken anew on a terminal, to fit what the other columns leave.
+	Flexible bool
 }
 
 func (c Column) key() string {
@@ -63,6 +65,10 @@ func (u *UI) Table(table Table) error {
 	shown, err := table.choose(u.options.Columns)
 	if err != nil {
 		return err
+	}
+	if u.Live() {
+		width, _ := u.Size()
+		table = table.fit(shown, width)
 	}
 	u.lock()
 	defer u.mu.Unlock()

@@ -123,3 +123,23 @@ func TestWantsColor(t *testing.T) {
 		}
 	}
 }
+
+func TestTableFitsATerminal(t *testing.T) {
+	table := Table{
+		Columns: []Column{{Title: "Name"}, {Title: "Why", Flexible: true}},
+		Rows:    [][]Cell{Row("web", Wrap("Waiting for the replicas of a-name-that-is-very-very-long", 12)), Row("db", "")},
+		Notes:   []string{"A note"},
+	}
+	for width, want := range map[int]string{
+		80: "Name  Why  \nweb   Waiting for the replicas of a-name-that-is-very-very-long  \ndb    -  \n\nA note\n",
+		30: "Name  Why  \nweb   Waiting for the  \n      replicas of  \n      a-name-that-is-very-v  \n      ery-long  \ndb    -  \n\nA note\n",
+		5:  "Name  Why  \nweb   [1]  \ndb    -  \n\n[1] Waiting for the replicas of a-name-that-is-very-very-long\n\nA note\n",
+	} {
+		if got := table.fit([]int{0, 1}, width).decorated([]int{0, 1}, Palette{}); got != want {
+			t.Errorf("%d columns: got\n%s\nwant\n%s", width, got, want)
+		}
+	}
+	if got, want := table.Rows[0][1].Text, "Waiting for\nthe replicas\nof\na-name-that-is-very-very-long"; got != want {
+		t.Errorf("Wrap: got %q, want %q", got, want)
+	}
+}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,14 +100,13 @@ func newAppChangeTrimCommand(s *session) *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return s.trimAppChanges(cmd.Context(), &app, most) },
 	}
 	app.register(cmd)
-	addFlags(cmd, "App", func(set *pflag.FlagSet) { set.IntVar(&most, "max", 200, "Keep this `number` of app changes") })
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.Var(atLeast(0, &most, 200), "max", "Keep this `number` of app changes")
+	})
 	return cmd
 }
 
 func (s *session) trimAppChanges(ctx context.Context, app *appFlags, most int) error {
-	if most < 0 {
-		return errors.New("Expected --max to be zero or more")
-	}
 	client, target, err := s.connectTo(ctx, app)
 	if err != nil {
 		return err

@@ -75,7 +75,7 @@ func (f *deployFlags) registerShared(cmd *cobra.Command) {
 	f.allow.register(cmd)
 	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
 		set.BoolVar(&f.lookUp, "existing-non-labeled-resources-check", true, "Look for objects that exist without the app's label, to adopt them or refuse")
-		set.IntVar(&f.lookupConcurrency, "existing-non-labeled-resources-check-concurrency", 100, "Look for this `number` of them at once")
+		set.Var(atLeast(1, &f.lookupConcurrency, 100), "existing-non-labeled-resources-check-concurrency", "Look for this `number` of them at once")
 	})
 	addFlags(cmd, "Plugin", f.plugins.Register)
 	f.filter.register(cmd)
@@ -163,7 +163,7 @@ type recordFlags struct {
 
 func (f *recordFlags) register(cmd *cobra.Command) {
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.IntVar(&f.keepChanges, "app-changes-max-to-keep", 200, "Keep this `number` of app changes; 0 writes none")
+		set.Var(atLeast(0, &f.keepChanges, 200), "app-changes-max-to-keep", "Keep this `number` of app changes; 0 writes none")
 		set.StringVar(&f.specFile, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
 	})
 }

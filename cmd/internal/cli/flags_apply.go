@@ -36,7 +36,7 @@ func (f *applyFlags) registerAs(cmd *cobra.Command, prefix string, deleting bool
 	}
 	addFlags(cmd, applyGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&f.exitStatus, prefix+"apply-exit-status", false, "Exit 2 without changes and 3 after applying changes")
-		set.IntVar(&f.concurrency, prefix+"apply-concurrency", defaultApplyConcurrency, "Send at most this `number` of writes at once")
+		set.Var(atLeast(1, &f.concurrency, defaultApplyConcurrency), prefix+"apply-concurrency", "Send at most this `number` of writes, or dry-runs, at once")
 		set.DurationVar(&f.timeout, prefix+"apply-timeout", 15*time.Minute, "Give up on a change that cannot be applied for this long")
 		set.DurationVar(&f.checkInterval, prefix+"apply-check-interval", time.Second, "Pause this long before trying a change again")
 		set.Var(oneOf(&f.defaultUpdateStrategy, "", "fallback-on-replace", "always-replace", "skip"), prefix+"apply-default-update-strategy",
@@ -70,9 +70,6 @@ func lockTimeout(flag time.Duration) time.Duration {
 }
 
 func (f *applyFlags) check() error {
-	if f.concurrency < 1 {
-		return errors.New("Expected --apply-concurrency to be at least 1")
-	}
 	if min(f.timeout, f.checkInterval, f.waitTimeout, f.waitCheckInterval, f.waitResourceTimeout, f.lockTimeout) < 0 {
 		return errors.New("Expected no timeout or check interval to be negative")
 	}

@@ -109,6 +109,7 @@ func (f *flow) recovers(ctx context.Context, result *engine.Result) bool {
 
 // carryOut applies a plan, and says how far that got.
 func (f *flow) carryOut(ctx context.Context, plan *engine.Plan) (*engine.Result, *runDocument, error) {
+	outliveReader()
 	progress := f.view.NewProgress(ctx, f.ui, f.client)
 	logs := f.logs.open(ctx, f, plan)
 	var started atomic.Bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,7 +19,7 @@ import (
 type logsFlags struct {
 	app         appFlags
 	follow, tag bool
-	lines       int64
+	lines       int
 	pod         string
 	containers  []string
 }
@@ -38,7 +39,7 @@ func newLogsCommand(s *session) *cobra.Command {
 	flags.app.register(cmd)
 	addFlags(cmd, "Log", func(set *pflag.FlagSet) {
 		set.BoolVarP(&flags.follow, "follow", "f", false, "Go on printing until interrupted")
-		set.Int64Var(&flags.lines, "lines", 10, "Start this `number` of lines from the end; -1, with --follow, is all")
+		set.IntVar(&flags.lines, "lines", 10, "Start this `number` of lines from the end; -1, with --follow, is all")
 		set.StringVarP(&flags.pod, "pod-name", "m", "", "Only pods whose name matches this `glob`")
 		set.StringSliceVarP(&flags.containers, "container-name", "c", nil, "Only containers whose name matches this `glob` (repeats)")
 		set.BoolVar(&flags.tag, "container-tag", true, "Start each line with its pod and container")
@@ -54,10 +55,16 @@ func (s *session) logs(ctx context.Context, f *logsFlags) error {
 	if err != nil {
 		return err
 	}
+	options := engine.LogOptions{Follow: f.follow, Lines: f.lines}
+	if f.lines == 0 {
+		options.Since = time.Now()
+	}
 	var failures []error
 	printer := &podlogs.Printer{
 		Open: func(ctx context.Context, pod pipeline.ID, container string) (io.ReadCloser, error) {
-			return client.Logs(ctx, pod, engine.LogOptions{Container: container, Follow: f.follow, Lines: int(max(f.lines, 0))})
+			options := options
+			options.Container = container
+			return client.Logs(ctx, pod, options)
 		},
 		Containers: func(pod *pipeline.Object) (filter.Globs, bool) {
 			return f.containers, f.pod == "" || filter.Globs{f.pod}.Match(pod.ID().Name)

@@ -4,34 +4,19 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"k8s.io/klog/v2"
 )
 
-var errInterrupted = errors.New("Interrupted")
-
 // Main runs the command line of this process and returns its exit status.
 func Main() int {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // what client-go logs, it also returns
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		// The first signal lets a deploy release its lock; the second one kills.
-		signal.Stop(signals)
-		cancel(errInterrupted)
-	}()
-	return Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+	return Run(untilInterrupted(), os.Args, os.Stdin, os.Stdout, os.Stderr)
 }
 
 // Run runs a command line, of which args[0] is the program, and returns its

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -158,4 +159,27 @@ spec: {group: down.example.test, version: v1, groupPriorityMinimum: 1, versionPr
 `
 	env.TryDeploy(service, "--wait-timeout", "1s").Exit(1).Says("Timed out")
 	env.Deploy(service, "--dangerous-ignore-failing-api-services")
+}
+
+func TestCLIOutlivesItsReader(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.File("app.yaml", e2e.Join(
+		e2e.Job("slow", "sleep 1", "kapp.k14s.io/change-group: slow"),
+		e2e.Service("last", 80, "kapp.k14s.io/change-rule: upsert after upserting slow"),
+	))
+	env.Program("sh", "-c", `"$0" deploy -a app -y -f app.yaml | grep -m1 applying`, e2e.Binary(t)).Run().OK()
+	env.WantPresent("service/last")
+	cliWantRows(t, env, env.Run("list", "--json"), "last_change_successful", "true")
+}
+
+func TestCLITakesADoubledSignalForOne(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	deploy := env.Command(env.DeployArgs(e2e.Job("stuck", "never-ready"))...).Start()
+	deploy.AwaitOutput("ongoing")
+	deploy.Signal(syscall.SIGTERM)
+	deploy.Signal(syscall.SIGHUP)
+	deploy.Wait().Exit(1).Says("Interrupted")
+	env.Deploy(cliMaps("a", "one"), "--lock-timeout", "0")
 }

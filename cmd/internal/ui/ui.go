@@ -146,14 +146,15 @@ func (u *UI) Block(text string) {
 	u.write(block, text)
 }
 
-// Data writes a command's result to stdout, with nothing around it.
+// Data writes a command's result to stdout: alone if that is reserved for it, and
+// else as a block.
 func (u *UI) Data(data []byte) {
-	u.lock()
-	defer u.mu.Unlock()
-	if u.options.JSON {
-		u.document.Blocks = append(u.document.Blocks, string(data))
+	if !u.options.Data {
+		u.Block(string(data))
 		return
 	}
+	u.lock()
+	defer u.mu.Unlock()
 	u.put(u.stdout, string(data))
 }
 

@@ -2,8 +2,11 @@ package e2e_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/cmd/internal/e2e"
 )
@@ -19,9 +22,15 @@ func waitWorkload(kind, image, spec string, annotations ...string) string {
 func waitImages(env *e2e.Env) string {
 	var images []string
 	for _, pod := range env.List("pods") {
-		ref := "pod/" + pod.GetName()
-		if pod.GetDeletionTimestamp() == nil && env.Field(ref, `.status.conditions[?(@.type=="Ready")].status`) == "True" {
-			images = append(images, env.Field(ref, ".spec.containers[0].image"))
+		// From the list itself: a pod of a rollout may be gone by the next request.
+		conditions, _, _ := unstructured.NestedSlice(pod.Object, "status", "conditions")
+		containers, _, _ := unstructured.NestedSlice(pod.Object, "spec", "containers")
+		ready := slices.ContainsFunc(conditions, func(item any) bool {
+			condition, _ := item.(map[string]any)
+			return condition["type"] == "Ready" && condition["status"] == "True"
+		})
+		if main, _ := containers[0].(map[string]any); ready && pod.GetDeletionTimestamp() == nil {
+			images = append(images, fmt.Sprint(main["image"]))
 		}
 	}
 	return strings.Join(images, ",")

@@ -13,7 +13,7 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-// GroupLabel, on an app's record, names the app group that it belongs to.
+// GroupLabel is the label on an app's record that names its app group.
 const GroupLabel = record.GroupLabel
 
 // App is an app as its record describes it. A label app has only a name and a label.

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -115,46 +112,4 @@ func (s *session) addOutputFlag(cmd *cobra.Command, formats ...string) {
 		set.VarP(oneOf(&s.output, formats...), "output", "o", "Print the result alone on stdout, in this `format`: "+strings.Join(formats, ", "))
 	})
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// oneOf is a flag that takes one of a few words.
-func oneOf(value *string, choices ...string) pflag.Value { return &choice{value, choices} }
-
-type choice struct {
-	value   *string
-	choices []string
-}
-
-func (c *choice) String() string { return *c.value }
-func (c *choice) Type() string   { return "string" }
-
-func (c *choice) Set(value string) error {
-	if !slices.Contains(c.choices, value) {
-		return fmt.Errorf("expected one of: %s", strings.TrimPrefix(strings.Join(c.choices, ", "), ", "))
-	}
-	*c.value = value
-	return nil
-}
-
-// atLeast is a flag that takes a number with a lower bound, and starts as initial.
-func atLeast(least int, value *int, initial int) pflag.Value {
-	*value = initial
-	return &count{value, least}
-}
-
-type count struct {
-	value *int
-	least int
-}
-
-func (c *count) String() string { return strconv.Itoa(*c.value) }
-func (c *count) Type() string   { return "int" }
-
-func (c *count) Set(text string) error {
-	value, err := strconv.Atoi(text)
-	if err != nil || value < c.least {
-		return fmt.Errorf("expected a whole number of at least %d", c.least)
-	}
-	*c.value = value
-	return nil
 }

@@ -103,6 +103,27 @@ func (m *Masker) paths(states []*pipeline.Object) []pipeline.Pattern {
 			paths = append(paths, rule.Path)
 		}
 	}
+	for _, obj := range states {
+		if obj != nil && obj.ID().Is("", "Secret") {
+			paths = append(paths, strayFields(obj)...)
+		}
+	}
+	return paths
+}
+
+// strayFields returns the fields that a Secret cannot have. What is in them was meant for its data.
+func strayFields(secret *pipeline.Object) []pipeline.Pattern {
+	var paths []pipeline.Pattern
+	for _, key := range slices.Sorted(maps.Keys(secret.Tree())) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}, key) {
+			paths = append(paths, pipeline.Pattern{{Key: key}})
+		}
+	}
+	for _, key := range []string{"data", "stringData"} {
+		if _, misplaced := secret.Get("metadata", key); misplaced {
+			paths = append(paths, pipeline.Pattern{{Key: "metadata"}, {Key: key}})
+		}
+	}
 	return paths
 }
 

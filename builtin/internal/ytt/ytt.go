@@ -15,6 +15,7 @@ import (
 	"carvel.dev/ytt/pkg/workspace"
 	"carvel.dev/ytt/pkg/workspace/datavalues"
 	"carvel.dev/ytt/pkg/yamlmeta"
+	"github.com/k14s/starlark-go/starlark"
 )
 
 // limit bounds one evaluation, which takes milliseconds unless it loops for ever.
@@ -87,6 +88,14 @@ func newProgram(name, source string, values map[string]any) (program, error) {
 		loader:  workspace.NewTemplateLoader(envelope, nil, nil, options, factory, silent{}),
 		library: workspace.LibraryExecutionContext{Current: root, Root: root},
 	}, nil
+}
+
+// Starlark's print writes straight to stderr, past the masking of Secrets, and
+// ytt offers no way to redirect it.
+func init() {
+	starlark.Universe["print"] = starlark.NewBuiltin("print", func(*starlark.Thread, *starlark.Builtin, starlark.Tuple, []starlark.Tuple) (starlark.Value, error) {
+		return starlark.None, nil
+	})
 }
 
 type silent struct{}

@@ -111,9 +111,9 @@ func (p *Plan) lossesWith(ctx context.Context, v *view, holder *pipeline.Object)
 // contentsOf lists the metadata of all that a Namespace or CRD holds, and names the kinds that could not be listed.
 func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object) (contents []*pipeline.Object, unseen []string, err error) {
 	if isCRD(holder.ID()) {
-		resource, served := v.kinds.at(kindDefinedBy(holder), nil)
+		resource, served := resourceDefinedBy(holder)
 		if !served {
-			return nil, nil, nil
+			return nil, []string{resource.GroupKind().String() + " (no version is served)"}, nil
 		}
 		list, err := v.list(ctx, kube.Query{Resource: resource}, kube.ListOptions{MetadataOnly: true})
 		switch {
@@ -140,6 +140,17 @@ func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object) (content
 		}
 	}
 	return found.objects, unseen, nil
+}
+
+// resourceDefinedBy asks the CRD and not discovery, which may lag. It prefers the stored version, which needs no conversion webhook.
+func resourceDefinedBy(crd *pipeline.Object) (resource kube.Resource, served bool) {
+	resource = kube.Resource{GroupVersionKind: kindDefinedBy(crd).WithVersion(""), Plural: crd.Text("spec", "names", "plural")}
+	for i := range crd.List("spec", "versions") {
+		if version := crd.Map("spec", "versions", i); version["served"] == true && (!served || version["storage"] == true) {
+			resource.Version, served = crd.Text("spec", "versions", i, "name"), true
+		}
+	}
+	return resource, served
 }
 
 func unseenKind(g gap) string {

@@ -10,6 +10,7 @@ import (
 
 	"davit.dev/davit/engine/internal/record"
 	"davit.dev/davit/engine/internal/revision"
+	"davit.dev/davit/pipeline"
 )
 
 // changeID names a record's last change. It is empty before the first.
@@ -75,7 +76,8 @@ func (s *session) addRevision(ctx context.Context, store *revision.Store, result
 	if !content.AllSecrets {
 		content = content.Withhold(r.Namespace)
 	}
-	header.Objects = len(content.Objects) + len(content.Withheld)
+	content.Adopted = p.adoptions()
+	header.Objects, header.Adopts = len(content.Objects)+len(content.Withheld), len(content.Adopted) > 0
 	packed, err := content.Encode()
 	if err != nil {
 		return err
@@ -87,6 +89,25 @@ func (s *session) addRevision(ctx context.Context, store *revision.Store, result
 		result.RollbackRevision = previous.Number
 	}
 	return nil
+}
+
+// adoptions returns what the plan adopts. An automatic rollback adds what it kept
+// for having been adopted, so that the next one keeps it too.
+func (p *Plan) adoptions() []pipeline.ID {
+	var adopted []pipeline.ID
+	for _, change := range p.Changes {
+		if change.Adopts && sends(change) {
+			adopted = append(adopted, change.ID)
+		}
+	}
+	if restores := p.deploy.restores; restores != nil {
+		for _, obj := range p.found.objects {
+			if restores.adopted[obj.ID()] && !p.selected(obj) {
+				adopted = append(adopted, obj.ID())
+			}
+		}
+	}
+	return adopted
 }
 
 // checkRevisionFormat keeps a delete or a move from starting on an app whose revisions it must not touch.

@@ -23,7 +23,7 @@ type Rollback struct {
 	To int
 	// After, if set, is the [Result.Revision] of a deploy that has just failed. The
 	// rollback is refused if the app has changed since. And as nobody reviews it, it
-	// deletes no claim, volume, Namespace or CustomResourceDefinition.
+	// deletes no claim, volume, Namespace or CustomResourceDefinition, and nothing that was adopted.
 	After int
 	// AllowEmpty, TakeOver and Strict are as in [Deploy].
 	AllowEmpty, TakeOver, Strict bool
@@ -35,6 +35,8 @@ type restoration struct {
 	number    int
 	withheld  []pipeline.ID
 	automatic bool
+	// adopted has the objects that were there before a later revision took them in.
+	adopted map[pipeline.ID]bool
 }
 
 // PlanRollback plans an ordinary deploy of a revision, and writes nothing.
@@ -58,6 +60,9 @@ func (c *Client) PlanRollback(ctx context.Context, r Rollback) (*Plan, error) {
 	d.Selection, d.Filter = r.Selection, spareSecrets
 	d.AllowEmpty, d.TakeOver, d.Strict = d.AllowEmpty || r.AllowEmpty, r.TakeOver, r.Strict
 	d.Plugins = pluginsOf(revision.MergePlugins(storedPlugins(r.Plugins), header.Plugins))
+	if d.restores.adopted, err = store.AdoptedSince(ctx, header.Number); err != nil {
+		return nil, err
+	}
 	if r.After != 0 {
 		protectData(&d)
 	}
@@ -140,8 +145,15 @@ func (p *Plan) reportSpared(revisionFailed bool) {
 		case id.Is("", "Secret"):
 			present[id], present[revision.ManifestID(obj)] = true, true
 			warn(revision.ManifestID(obj), "left as it is: the revision does not hold the Secrets of other namespaces (see --revision-all-secrets)")
+		case restores.adopted[id]:
+			warn(id, "kept as it is now: it existed before the app adopted it")
 		default:
 			warn(id, "kept, although the revision lacks it: "+neverDeletes)
+		}
+	}
+	for _, change := range p.Changes {
+		if restores.adopted[change.ID] && reallyDeletes(change) {
+			warn(change.ID, "it existed before the app adopted it, and the rollback deletes it")
 		}
 	}
 	for _, id := range restores.withheld {

@@ -41,7 +41,10 @@ func protectData(d *Deploy) {
 		wanted[obj.ID()] = true
 	}
 	selected := d.Filter
-	d.Filter = func(obj *pipeline.Object) bool { return selected(obj) && (wanted[obj.ID()] || !takesDataAlong(obj)) }
+	adopted := d.restores.adopted
+	d.Filter = func(obj *pipeline.Object) bool {
+		return selected(obj) && (wanted[obj.ID()] || !takesDataAlong(obj) && !adopted[obj.ID()])
+	}
 	d.ChangeFilter = func(change *pipeline.Change) bool {
 		if change.Op != pipeline.Update {
 			return true

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -93,5 +94,25 @@ func TestWithholdKeepsNoValue(t *testing.T) {
 	}
 	if len(content.Withheld) != 1 || !content.Spares("here")(secret("there", "")) {
 		t.Errorf("withheld %v, want the Secret of the other namespace, and that spared", content.Withheld)
+	}
+}
+
+func BenchmarkEncodeAThousandDeployments(b *testing.B) {
+	var content Content
+	for i := range 1000 {
+		var obj pipeline.Object
+		if err := json.Unmarshal(fmt.Appendf(nil, `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web-%[1]d", "namespace": "shop"},
+			"spec": {"selector": {"matchLabels": {"role": "web-%[1]d"}}, "template": {"metadata": {"labels": {"role": "web-%[1]d"}},
+			"spec": {"containers": [{"name": "main", "image": "example.test/web:%[1]d", "envFrom": [{"configMapRef": {"name": "web-%[1]d"}}]}]}}}}`, i), &obj); err != nil {
+			b.Fatal(err)
+		}
+		content.Objects = append(content.Objects, &obj)
+	}
+	for b.Loop() {
+		packed, err := content.Encode()
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(len(packed)), "stored-bytes")
 	}
 }

@@ -31,7 +31,7 @@ func (c *Content) Encode() ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err = encoder.Encode(map[string]any{
 		"objects": trees(c.Objects), "withheld": c.Withheld, "allSecrets": c.AllSecrets,
-		"rules": trees(c.Rules), "settings": c.Settings,
+		"rules": trees(c.Rules), "settings": c.Settings, "adopted": c.Adopted,
 	})
 	if err := errors.Join(err, zipper.Close()); err != nil {
 		return nil, err

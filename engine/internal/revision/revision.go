@@ -34,6 +34,8 @@ type Header struct {
 	// that describes all of them nevertheless.
 	Partial bool `json:"partial,omitempty"`
 	Whole   bool `json:"whole"`
+	// Adopts tells that the content lists adopted objects.
+	Adopts bool `json:"adopts,omitempty"`
 	// Restores is the revision that this one rolled back to.
 	Restores int      `json:"restores,omitempty"`
 	Objects  int      `json:"objects"`
@@ -64,6 +66,8 @@ type Content struct {
 	Objects []*pipeline.Object `json:"objects"`
 	// Withheld are the app's Secrets that were not stored.
 	Withheld []pipeline.ID `json:"withheld,omitempty"`
+	// Adopted are the objects that existed before this deploy made them the app's.
+	Adopted []pipeline.ID `json:"adopted,omitempty"`
 	// AllSecrets tells that the Secrets of other namespaces were to be stored.
 	AllSecrets bool               `json:"allSecrets,omitempty"`
 	Rules      []*pipeline.Object `json:"rules,omitempty"`

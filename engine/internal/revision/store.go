@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/pipeline"
 )
 
 // Store is the revisions of one app, as they were when it was opened. Write to
@@ -55,6 +56,27 @@ func (s *Store) Read(ctx context.Context, h Header) (*Content, error) {
 		return nil, damagedError{h.Number, err}
 	}
 	return content, nil
+}
+
+// AdoptedSince returns the objects that a revision and the later ones list as adopted.
+func (s *Store) AdoptedSince(ctx context.Context, number int) (map[pipeline.ID]bool, error) {
+	adopted := map[pipeline.ID]bool{}
+	for _, h := range s.History {
+		if h.Number < number || !h.Adopts {
+			continue
+		}
+		content, err := s.Read(ctx, h)
+		if errors.As(err, &damagedError{}) {
+			continue // It must not block the way to a sound revision.
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range content.Adopted {
+			adopted[id] = true
+		}
+	}
+	return adopted, nil
 }
 
 type damagedError struct {

@@ -130,7 +130,7 @@ type unrefused struct{ pipeline.Differ }
 func (d unrefused) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline.Change) error {
 	err := d.Differ.Diff(ctx, env, changes)
 	refusals := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost level lists the objects.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		refusals = joined.Unwrap()
 	}
 	for _, refusal := range refusals {

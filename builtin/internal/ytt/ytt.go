@@ -40,6 +40,7 @@ func guarded[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
+	overflowed := stopEndlessRecursion(ctx)
 	done := make(chan outcome, 1)
 	go func() {
 		var result outcome
@@ -54,6 +55,9 @@ func guarded[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	}()
 	select {
 	case result := <-done:
+		if result.err != nil && overflowed.Load() {
+			return none, errors.New("a function in the script calls itself without end")
+		}
 		if result.err != nil {
 			// ytt lays its messages out for a terminal of its own.
 			return none, errors.New(strings.Join(strings.Fields(result.err.Error()), " "))

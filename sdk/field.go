@@ -15,13 +15,21 @@ import (
 type Field struct {
 	object *Object
 	path   []any
+
+	// found spares the walk from the top, for as long as the object's shape is that of shape.
+	found *node
+	shape int
 }
 
 // At returns the field below f. Each step is a map key (a string, dots and all) or a list
 // index (an int).
 func (f Field) At(steps ...any) Field {
-	path := make([]any, 0, len(f.path)+len(steps))
-	return Field{f.object, append(append(path, f.path...), steps...)}
+	below := Field{object: f.object, path: make([]any, len(f.path)+len(steps))}
+	copy(below.path[copy(below.path, f.path):], steps)
+	if below.found = f.node().find(steps); below.found != nil {
+		below.shape = f.object.shape
+	}
+	return below
 }
 
 // Path returns the steps from the top of the object to f.
@@ -34,16 +42,7 @@ func (f Field) Exists() bool {
 }
 
 // String returns a string's value, the JSON text of anything else, and "" for a missing field.
-func (f Field) String() string {
-	switch n := f.node(); {
-	case n == nil || n.isNull():
-		return ""
-	case n.text[0] == '"':
-		return unquote(n.text)
-	default:
-		return n.json()
-	}
-}
+func (f Field) String() string { return f.node().value() }
 
 // Int returns an integer's value, and 0 for anything else. An integer beyond 64 bits can be
 // read with [Field.String].
@@ -161,21 +160,16 @@ func (f Field) Delete() {
 	}
 }
 
-func (f Field) parent() Field { return Field{f.object, f.path[:len(f.path)-1]} }
+func (f Field) parent() Field { return Field{object: f.object, path: f.path[:len(f.path)-1]} }
 
 func (f Field) node() *node {
-	if f.object == nil {
+	switch {
+	case f.object == nil:
 		return nil
+	case f.found != nil && f.shape == f.object.shape:
+		return f.found
 	}
-	n := &f.object.root
-	for _, step := range f.path {
-		i := n.index(step)
-		if i < 0 {
-			return nil
-		}
-		n = &n.children[i].node
-	}
-	return n
+	return f.object.root.find(f.path)
 }
 
 // touch marks the way down to an existing field as edited, and returns its node.
@@ -191,6 +185,7 @@ func (f Field) touch() *node {
 
 // members returns an existing map or list, ready to have members added or removed.
 func (f Field) members() *node {
+	f.object.shape++
 	n := f.touch()
 	n.open()
 	n.edited = true
@@ -204,6 +199,9 @@ func (f Field) put(text string) error {
 	case old != nil && old.json() == text:
 		return nil
 	case old != nil:
+		if old.opened {
+			f.object.shape++
+		}
 		*f.touch() = node{text: text}
 		f.object.record(f.path, text)
 		return nil

@@ -39,6 +39,28 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+func TestFieldIsAPlaceAndNotAValue(t *testing.T) {
+	o := MustParse(`{"list":["a","b"],"map":{"k":1},"s":"x"}`)
+	first, third, k, s := o.At("list", 0), o.At("list", 2), o.At("map", "k"), o.At("s")
+	for _, step := range []struct {
+		edit func()
+		want string
+	}{
+		{func() { o.At("s").Set("y") }, "[a  1 y]"},
+		{func() { o.At("map").Set(map[string]int{"k": 2}) }, "[a  2 y]"},
+		{func() { o.At("list").Append("c") }, "[a c 2 y]"},
+		{func() { first.Delete() }, "[b  2 y]"},
+		{func() { o.At("d").Set(1); o.At("e").Set(1); s.Set("z") }, "[b  2 z]"},
+		{func() { o.At().Set(map[string]int{"s": 0}) }, "[   0]"},
+	} {
+		first, third, k, s = first.At(), third.At(), k.At(), s.At()
+		step.edit()
+		if got := fmt.Sprint([]Field{first, third, k, s}); got != step.want {
+			t.Errorf("got %s, want %s", got, step.want)
+		}
+	}
+}
+
 func TestMissingFieldsReadAsZero(t *testing.T) {
 	o := MustParse(`{"s":"x","n":null}`)
 	for _, f := range []Field{{}, (*Object)(nil).At("a"), o.At("n"), o.At("s", "k"), o.At(0), o.At(1.5)} {

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"encoding/json"
+	"math/bits"
 	"strings"
 )
 
@@ -85,6 +86,29 @@ func (n *node) index(step any) int {
 	return -1
 }
 
+// find returns the node at a path below n, or nil. n may be nil.
+func (n *node) find(path []any) *node {
+	for i := 0; n != nil && i < len(path); i++ {
+		at := n.index(path[i])
+		if at < 0 {
+			return nil
+		}
+		n = &n.children[at].node
+	}
+	return n
+}
+
+// value is a string's content, the JSON text of anything else, and "" for nil or null.
+func (n *node) value() string {
+	switch {
+	case n == nil || n.isNull():
+		return ""
+	case n.text[0] == '"':
+		return unquote(n.text)
+	}
+	return n.json()
+}
+
 func (n *node) appendJSON(out []byte) []byte {
 	if !n.edited {
 		return append(out, n.text...)
@@ -122,11 +146,8 @@ func skipSeparators(text string, i int) int {
 // stringEnd returns the position after the string that opens at i.
 func stringEnd(text string, i int) int {
 	for i++; i < len(text); i++ {
-		// In WASM a turn of a Go loop costs more than testing several bytes.
-		if i+4 < len(text) {
-			if w := text[i : i+4]; plain(w[0]) && plain(w[1]) && plain(w[2]) && plain(w[3]) {
-				i += 4
-			}
+		if i+8 < len(text) {
+			i += plainBytes(word(text[i:]))
 		}
 		switch text[i] {
 		case '"':
@@ -138,7 +159,19 @@ func stringEnd(text string, i int) int {
 	return len(text)
 }
 
-func plain(c byte) bool { return c != '"' && c != '\\' }
+// word reads eight bytes at once, since in WASM each turn of a Go loop is dear.
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// plainBytes counts a word's bytes before its first quote or backslash.
+func plainBytes(w uint64) int {
+	const ones = 0x0101010101010101
+	quotes, backslashes := w^ones*'"', w^ones*'\\'
+	return bits.TrailingZeros64(((quotes-ones)&^quotes|(backslashes-ones)&^backslashes)&(ones*0x80)) / 8
+}
 
 // scalarEnd returns the position after the string, number or word that starts at i.
 func scalarEnd(text string, i int) int {
@@ -155,9 +188,12 @@ func scalarEnd(text string, i int) int {
 // measure finds every map and list in one pass, so that opening one need not read what it
 // holds. Reading is slow in WASM, and would otherwise be repeated at each level of a path.
 func measure(text string) []span {
-	spans := make([]span, 0, 1+len(text)/32)
+	spans := make([]span, 0, 8+len(text)/40)
 	unclosed := make([]int, 0, 32)
 	for i := 0; i < len(text); i++ {
+		if (text[i] == ',' || text[i] == ':') && i+1 < len(text) {
+			i++
+		}
 		switch c := text[i]; {
 		case c == '"':
 			i = stringEnd(text, i) - 1

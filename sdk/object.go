@@ -14,6 +14,7 @@ import (
 type Object struct {
 	root    node
 	item    *int // the line of input that brought it, if one did
+	shape   int  // counts the edits that have moved or discarded nodes
 	dropped bool
 	err     error
 
@@ -67,8 +68,11 @@ func MustParse(text string) *Object {
 // At returns the field at a path; see [Field.At]. On a nil object, every field is missing.
 func (o *Object) At(steps ...any) Field { return Field{object: o}.At(steps...) }
 
+// get is At for reading, without the cost of keeping a path.
+func (o *Object) get(steps ...any) *node { return Field{object: o}.node().find(steps) }
+
 // APIVersion returns the object's apiVersion, such as "apps/v1".
-func (o *Object) APIVersion() string { return o.At("apiVersion").String() }
+func (o *Object) APIVersion() string { return o.get("apiVersion").value() }
 
 // Group returns the object's API group, which is empty for the core group.
 func (o *Object) Group() string {
@@ -79,13 +83,13 @@ func (o *Object) Group() string {
 }
 
 // Kind returns the object's kind.
-func (o *Object) Kind() string { return o.At("kind").String() }
+func (o *Object) Kind() string { return o.get("kind").value() }
 
 // Name returns the object's name.
-func (o *Object) Name() string { return o.At("metadata", "name").String() }
+func (o *Object) Name() string { return o.get("metadata", "name").value() }
 
 // Namespace returns the object's namespace, if it has one.
-func (o *Object) Namespace() string { return o.At("metadata", "namespace").String() }
+func (o *Object) Namespace() string { return o.get("metadata", "namespace").value() }
 
 // Label returns the field of one of the object's labels.
 func (o *Object) Label(key string) Field { return o.At("metadata", "labels", key) }

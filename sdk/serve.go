@@ -142,11 +142,11 @@ func (c *Call) next() (item Change, ok bool, err error) {
 	if err != nil {
 		return item, false, err
 	}
-	if c.ended = line.At("end").Bool(); c.ended {
+	if c.ended = line.get("end").value() == "true"; c.ended {
 		return item, false, nil
 	}
-	id := int(line.At("id").Int())
-	return Change{line.At("op").String(), member(line, "object", &id), member(line, "live", &id), &id}, true, nil
+	id, _ := strconv.Atoi(line.get("id").value())
+	return Change{line.get("op").value(), member(line, "object", &id), member(line, "live", &id), &id}, true, nil
 }
 
 func (c *Call) readLine() (*Object, error) {
@@ -161,7 +161,7 @@ func (c *Call) readLine() (*Object, error) {
 }
 
 func member(line *Object, key string, item *int) *Object {
-	if n := line.At(key).node(); n != nil && n.isMap() {
+	if n := line.get(key); n != nil && n.isMap() {
 		return &Object{root: *n, item: item}
 	}
 	return nil

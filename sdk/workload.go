@@ -51,10 +51,12 @@ func (o *Object) PodTemplate() Field {
 
 // Containers returns a workload's init, ordinary and ephemeral containers, in that order.
 func (o *Object) Containers() []Field {
-	template := o.PodTemplate()
+	spec := o.PodTemplate().At("spec")
 	var all []Field
 	for _, list := range []string{"initContainers", "containers", "ephemeralContainers"} {
-		all = append(all, template.At("spec", list).Items()...)
+		if spec.node().find([]any{list}) != nil {
+			all = append(all, spec.At(list).Items()...)
+		}
 	}
 	return all
 }

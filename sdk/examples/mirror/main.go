@@ -18,8 +18,9 @@ func plugin() *sdk.Plugin {
 	p.Transform(sdk.Workloads(), func(_ *sdk.Call, o *sdk.Object) error {
 		prefix := strings.TrimSuffix(config.Registry, "/") + "/"
 		for _, container := range o.Containers() {
-			if image := container.At("image"); image.Exists() && !strings.HasPrefix(image.String(), prefix) {
-				image.Set(prefix + fullName(image.String()))
+			image := container.At("image")
+			if name := image.String(); name != "" && !strings.HasPrefix(name, prefix) {
+				image.Set(prefix + fullName(name))
 			}
 		}
 		return nil

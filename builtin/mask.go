@@ -23,13 +23,3 @@ func (m *Masker) Mask(obj *pipeline.Object) *pipeline.Object { return m.masker.O
 func (m *Masker) MaskAll(states ...*pipeline.Object) []*pipeline.Object {
 	return m.masker.Objects(states...)
 }
-
-// MaskValue masks a value that obj has, or once had, at a path.
-func (m *Masker) MaskValue(obj *pipeline.Object, at pipeline.Path, value any) any {
-	return m.masker.Value(obj, at, value)
-}
-
-// MaskText hides the masked values of objects wherever they occur in a message.
-func (m *Masker) MaskText(text string, objects ...*pipeline.Object) string {
-	return m.masker.Text(text, objects...)
-}

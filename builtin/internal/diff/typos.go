@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/fields"
 	"davit.dev/davit/builtin/internal/spelling"
-	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/pipeline"
 )
 
@@ -35,7 +35,7 @@ func (r *run) reportTypos(ctx context.Context, sent *pipeline.Object, warnings [
 			continue
 		}
 		path := resolvePath(sent.Tree(), field)
-		suggestion := manifest.Suggest(sent.APIVersion(), sent.ID().Kind, path)
+		suggestion := fields.Suggest(sent.APIVersion(), sent.ID().Kind, path)
 		if id := sent.ID(); id.IsCustom() {
 			// The suggestion is a courtesy, so not being allowed to read the CRD is fine.
 			kind, _ := r.env.Cluster.Kind(sent.APIVersion(), id.Kind)

@@ -64,22 +64,6 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 // Object masks one object.
 func (m *Masker) Object(obj *pipeline.Object) *pipeline.Object { return m.Objects(obj)[0] }
 
-// Value masks a value that obj has, or once had, at a path.
-func (m *Masker) Value(obj *pipeline.Object, at pipeline.Path, value any) any {
-	if len(m.paths([]*pipeline.Object{obj})) == 0 {
-		return value
-	}
-	state := obj.With(at, value)
-	if tree, isMap := value.(map[string]any); isMap && len(at) == 0 {
-		state = obj.WithTree(tree)
-	}
-	if masked, ok := m.Objects(state, obj)[0].Get(at...); ok {
-		return masked
-	}
-	// The object no longer has the place, so no rule can be tried on it.
-	return m.hide(value, false)
-}
-
 // Text hides the masked values of these objects wherever they occur in a message.
 func (m *Masker) Text(text string, objects ...*pipeline.Object) string {
 	var texts []string

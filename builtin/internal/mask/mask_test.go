@@ -1,13 +1,11 @@
 package mask_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	"davit.dev/davit/builtin/internal/config/configtest"
 	"davit.dev/davit/builtin/internal/mask"
-	"davit.dev/davit/pipeline"
 )
 
 const userRules = `diffMaskRules:
@@ -40,21 +38,6 @@ func TestObjects(t *testing.T) {
 			configtest.Same(t, got[2], configtest.Object(t, test.kind, placeholders.Replace(test.wantAfter)))
 			configtest.Same(t, before, configtest.Object(t, test.kind, test.before))
 		})
-	}
-}
-
-func TestEarlierValuesAreHiddenAtAnyDepth(t *testing.T) {
-	masker := mask.New(configtest.Rules(t, "").DiffMaskRules)
-	secret := configtest.Object(t, "v1 Secret", "data: {a: b25l}")
-	earlier := configtest.Object(t, "v1 Secret", "stringData: {a: canary}\nmetadata: {annotations: {kapp.k14s.io/original: canary}}")
-	for _, path := range []pipeline.Path{nil, {"stringData"}, {"stringData", "a"}, {"metadata"}, {"metadata", "annotations", "kapp.k14s.io/original"}} {
-		value, _ := earlier.Get(path...)
-		if got := fmt.Sprint(masker.Value(secret, path, value)); strings.Contains(got, "canary") || !strings.Contains(got, "not shown") {
-			t.Errorf("%s: got %s", path, got)
-		}
-	}
-	if got := masker.Value(secret, pipeline.Path{"type"}, "Opaque"); got != "Opaque" {
-		t.Errorf("type: got %v", got)
 	}
 }
 

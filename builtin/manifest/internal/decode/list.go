@@ -6,7 +6,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"davit.dev/davit/builtin/manifest/internal/fields"
+	"davit.dev/davit/builtin/internal/fields"
 )
 
 // A value is a document or an item of a list of objects.

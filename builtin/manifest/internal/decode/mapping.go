@@ -8,7 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"davit.dev/davit/builtin/manifest/internal/fields"
+	"davit.dev/davit/builtin/internal/fields"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"davit.dev/davit/builtin/manifest/internal/fields"
+	"davit.dev/davit/builtin/internal/fields"
 )
 
 // A builder makes the tree of one document.

@@ -1,17 +1,16 @@
-package manifest
+package fields
 
 import (
 	"slices"
 
 	"davit.dev/davit/builtin/internal/spelling"
-	"davit.dev/davit/builtin/manifest/internal/fields"
 	"davit.dev/davit/pipeline"
 )
 
 // Suggest returns the field that the last key of path is most likely a
 // misspelling of, or "". It knows the built-in kinds, and every kind's metadata.
 func Suggest(apiVersion, kind string, path pipeline.Path) string {
-	t, _ := fields.Of(apiVersion, kind)
+	t, _ := Of(apiVersion, kind)
 	for i, part := range path {
 		key, isKey := part.(string)
 		switch {

@@ -66,7 +66,7 @@ func (c *Client) PlanRollback(ctx context.Context, r Rollback) (*Plan, error) {
 	if r.After != 0 {
 		protectData(&d)
 	}
-	if err := c.keepClaimSizes(ctx, &d); err != nil {
+	if err := c.keepIrreversible(ctx, &d); err != nil {
 		return nil, err
 	}
 

@@ -1,24 +1,12 @@
 package engine
 
 import (
-	"context"
-	"fmt"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"davit.dev/davit/engine/internal/guard"
-	"davit.dev/davit/engine/internal/kube"
 	"davit.dev/davit/engine/internal/revision"
 	"davit.dev/davit/pipeline"
 )
 
 const neverDeletes = "an automatic rollback never deletes a claim, a volume, a Namespace or a CustomResourceDefinition"
-
-var (
-	volumeClaims  = kube.Core("PersistentVolumeClaim", "persistentvolumeclaims")
-	claimSizePath = pipeline.Path{"spec", "resources", "requests", "storage"}
-)
 
 func isVolumeClaim(id pipeline.ID) bool { return id.Is("", "PersistentVolumeClaim") }
 
@@ -75,31 +63,4 @@ func plannedManifests(changes []*pipeline.Change) map[pipeline.ID]bool {
 		}
 	}
 	return planned
-}
-
-// keepClaimSizes gives the claims that have grown since a revision their present
-// size. A claim cannot shrink, so going back would be refused, or replace it.
-func (c *Client) keepClaimSizes(ctx context.Context, d *Deploy) error {
-	d.Objects = slices.Clone(d.Objects)
-	for i, manifest := range d.Objects {
-		id := manifest.ID()
-		if !isVolumeClaim(id) || !keepsItsName(manifest) {
-			continue
-		}
-		tree, err := c.kube.Get(ctx, volumeClaims, id.Namespace, id.Name)
-		if err != nil {
-			return fmt.Errorf("look for %s: %w", manifest, err)
-		}
-		stored, _ := manifest.Get(claimSizePath...)
-		present := liveObject(tree).Text(claimSizePath...)
-		was, errWas := resource.ParseQuantity(fmt.Sprint(stored))
-		is, errIs := resource.ParseQuantity(present)
-		if errWas == nil && errIs == nil && is.Cmp(was) > 0 {
-			d.Objects[i] = manifest.With(claimSizePath, present)
-			d.Findings = append(d.Findings, pipeline.Finding{
-				Severity: pipeline.Warning, ID: id, Message: fmt.Sprintf("keeps its size of %s, not the revision's %v: a claim cannot shrink", present, stored),
-			})
-		}
-	}
-	return nil
 }

@@ -317,6 +317,19 @@ func TestRollbackKeepsTheSizeOfAGrownClaim(t *testing.T) {
 	env.Run("drift", "-a", "app").OK()
 }
 
+func TestRollbackKeepsACRDThatStoresANewerVersion(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(e2e.Join(revisionSettings("blue"), e2e.CRD("Widget"), guardWidget("w")))
+	upgraded := strings.Replace(e2e.CRD("Widget"), "storage: true", "storage: false", 1) +
+		"  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}\n"
+	env.Deploy(e2e.Join(revisionSettings("red"), upgraded, guardWidget("w")))
+	rollback(env).OK().Says("keeps its present spec", "v2")
+	env.Want("cm/settings", ".data.colour", "blue")
+	env.Want(guardCRD, ".spec.versions[*].name", "v1 v2")
+	env.Run("drift", "-a", "app").OK()
+}
+
 func TestRollbackToAnEmptyRevisionNeedsTheFlag(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

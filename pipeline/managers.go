@@ -37,14 +37,14 @@ func (m Manager) Owns(path Path) bool {
 }
 
 // Paths returns the values that the manager set, each as a whole: scalars, and
-// the lists and maps that the server treats as one value.
+// the lists and maps that the server treats as one value. Status is left out.
 func (m Manager) Paths() []Path { return appendOwned(nil, nil, m.fields, m.object.tree) }
 
 func appendOwned(paths []Path, at Path, set map[string]any, node any) []Path {
 	for _, element := range slices.Sorted(maps.Keys(set)) {
 		part := resolveElement(element, node)
 		value, exists := child(node, part)
-		if !exists {
+		if !exists || len(at) == 0 && part == "status" {
 			continue
 		}
 		if inner, _ := set[element].(map[string]any); len(inner) > 0 {

@@ -12,8 +12,12 @@ import (
 // concurrent use, so nothing reached through one may be modified.
 type Object struct {
 	tree   map[string]any
-	id     ID
 	source Source
+
+	// Every rule looks at these, so they are looked up once.
+	id                  ID
+	apiVersion          string
+	labels, annotations map[string]any
 
 	// parent is the object as the previous stage left it, and origin the stage
 	// that made this one. The runner sets origin; until then it is nil.
@@ -24,12 +28,13 @@ type Object struct {
 // NewObject wraps a tree, which the caller must not modify afterwards.
 func NewObject(tree map[string]any, source Source) *Object {
 	obj := &Object{tree: tree, source: source}
-	obj.id = ID{
-		Group:     GroupOf(obj.APIVersion()),
-		Kind:      obj.Text("kind"),
-		Namespace: obj.Text("metadata", "namespace"),
-		Name:      obj.Text("metadata", "name"),
-	}
+	metadata := obj.Map("metadata")
+	obj.apiVersion = obj.Text("apiVersion")
+	obj.id = ID{Group: GroupOf(obj.apiVersion), Kind: obj.Text("kind")}
+	obj.id.Namespace, _ = metadata["namespace"].(string)
+	obj.id.Name, _ = metadata["name"].(string)
+	obj.labels, _ = metadata["labels"].(map[string]any)
+	obj.annotations, _ = metadata["annotations"].(map[string]any)
 	return obj
 }
 
@@ -40,7 +45,7 @@ func (o *Object) Tree() map[string]any { return o.tree }
 func (o *Object) ID() ID { return o.id }
 
 // APIVersion returns the object's apiVersion.
-func (o *Object) APIVersion() string { return o.Text("apiVersion") }
+func (o *Object) APIVersion() string { return o.orEmpty().apiVersion }
 
 // Source tells where the object was read. It is zero for a live object.
 func (o *Object) Source() Source { return o.source }
@@ -86,10 +91,10 @@ func valueAt[T any](o *Object, path []any) T {
 }
 
 // Label returns a label's value, and whether the object has it.
-func (o *Object) Label(key string) (string, bool) { return o.metadataEntry("labels", key) }
+func (o *Object) Label(key string) (string, bool) { return entry(o.orEmpty().labels, key) }
 
 // Annotation returns an annotation's value, and whether the object has it.
-func (o *Object) Annotation(key string) (string, bool) { return o.metadataEntry("annotations", key) }
+func (o *Object) Annotation(key string) (string, bool) { return entry(o.orEmpty().annotations, key) }
 
 // HasAnnotation reports whether the object has an annotation, of any value.
 func (o *Object) HasAnnotation(key string) bool {
@@ -97,8 +102,17 @@ func (o *Object) HasAnnotation(key string) bool {
 	return ok
 }
 
-func (o *Object) metadataEntry(field, key string) (string, bool) {
-	value, ok := o.Map("metadata", field)[key]
+var emptyObject Object
+
+func (o *Object) orEmpty() *Object {
+	if o == nil {
+		return &emptyObject
+	}
+	return o
+}
+
+func entry(entries map[string]any, key string) (string, bool) {
+	value, ok := entries[key]
 	text, _ := value.(string)
 	return text, ok
 }

@@ -27,12 +27,25 @@ type PatternPart struct {
 func (p Pattern) Find(tree any) []Path { return p.appendFound(nil, nil, tree) }
 
 func (p Pattern) appendFound(found []Path, at Path, node any) []Path {
-	if len(p) == 0 {
+	// Most patterns lead nowhere, so follow the plain keys before building a path.
+	keys := 0
+	for ; keys < len(p) && p[keys].IsKey(); keys++ {
+		fields, _ := node.(map[string]any)
+		var ok bool
+		if node, ok = fields[p[keys].Key]; !ok {
+			return found
+		}
+	}
+	at = append(make(Path, 0, len(at)+keys), at...)
+	for _, part := range p[:keys] {
+		at = append(at, part.Key)
+	}
+	if keys == len(p) {
 		return append(found, at)
 	}
-	for _, part := range p[0].Select(node) {
+	for _, part := range p[keys].Select(node) {
 		value, _ := child(node, part)
-		found = p[1:].appendFound(found, at.Child(part), value)
+		found = p[keys+1:].appendFound(found, at.Child(part), value)
 	}
 	return found
 }

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,13 +15,26 @@ var (
 
 // visible returns obj as a diff shows it: without status and bookkeeping.
 func visible(obj *pipeline.Object) *pipeline.Object {
-	tree, metadata := maps.Clone(obj.Tree()), maps.Clone(obj.Map("metadata"))
-	delete(tree, "status")
-	for _, key := range serverMetadata {
-		delete(metadata, key)
+	tree, metadata := without(obj.Tree(), []string{"status"}), without(obj.Map("metadata"), serverMetadata)
+	if annotations := obj.Map("metadata", "annotations"); annotations != nil {
+		metadata["annotations"] = without(annotations, hiddenAnnotations)
 	}
 	tree["metadata"] = metadata
-	return withoutAnnotations(obj.WithTree(tree), hiddenAnnotations)
+	if shown, _ := metadata["annotations"].(map[string]any); len(shown) == 0 {
+		delete(metadata, "annotations")
+	}
+	return obj.WithTree(tree)
+}
+
+// without returns a copy of fields that lacks keys.
+func without(fields map[string]any, keys []string) map[string]any {
+	rest := make(map[string]any)
+	for key, value := range fields {
+		if !slices.Contains(keys, key) {
+			rest[key] = value
+		}
+	}
+	return rest
 }
 
 // withoutAnnotations also drops the map of annotations if it ends up empty.
@@ -30,10 +42,7 @@ func withoutAnnotations(obj *pipeline.Object, keys []string) *pipeline.Object {
 	path := pipeline.Path{"metadata", "annotations"}
 	annotations := obj.Map(path...)
 	if slices.ContainsFunc(keys, obj.HasAnnotation) {
-		annotations = maps.Clone(annotations)
-		for _, key := range keys {
-			delete(annotations, key)
-		}
+		annotations = without(annotations, keys)
 		obj = obj.With(path, annotations)
 	}
 	if len(annotations) == 0 {

@@ -19,9 +19,7 @@ func managedBy(pair pipeline.Pair, chosen func(manager string) bool) *pipeline.O
 			continue
 		}
 		for _, path := range manager.Paths() {
-			if path[0] != "status" {
-				desired = graft(desired, pair.Live, path, shared)
-			}
+			desired = graft(desired, pair.Live, path, shared)
 		}
 	}
 	return desired

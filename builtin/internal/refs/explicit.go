@@ -3,7 +3,6 @@ package refs
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"davit.dev/davit/builtin/internal/marks"
@@ -25,10 +24,14 @@ func explicit(obj *pipeline.Object) ([]pipeline.Ref, error) {
 	var refs []pipeline.Ref
 	var errs []error
 	for _, holder := range annotationMaps {
-		for _, key := range slices.Sorted(maps.Keys(obj.Map(holder...))) {
-			if !marks.HasKey(key, marks.ExplicitRef) {
-				continue
+		var keys []string
+		for key := range obj.Map(holder...) {
+			if marks.HasKey(key, marks.ExplicitRef) {
+				keys = append(keys, key)
 			}
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
 			path := holder.Child(key)
 			to, ok := parseExplicit(obj.Text(path...))
 			if !ok {

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -73,11 +74,14 @@ func TestWaitingWatchesEachKindOnce(t *testing.T) {
 func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 	t.Parallel()
 	env := e2e.NewPrivate(t, localcluster.Options{})
-	// Writes to the record are left out, because renewals depend on time.
+	// Renewals of the lock, and the 429s of a server that is warming up, depend on time.
+	steady := func(r proxy.Request) bool {
+		return r.Status != http.StatusTooManyRequests && (r.Name != "app" || !r.IsWrite())
+	}
 	count := func(env *e2e.Env) (counts []int) {
 		for _, colour := range []string{"blue", "blue", "green"} {
 			requests := env.Deploy(requestsApp(1, colour), "--wait=false").Requests
-			counts = append(counts, len(requests.Where(func(r proxy.Request) bool { return r.Name != "app" || !r.IsWrite() })))
+			counts = append(counts, len(requests.Where(steady)))
 			env.Await("deployment/part-0", ".status.conditions[*].status", "True True")
 		}
 		return counts

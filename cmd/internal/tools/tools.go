@@ -40,7 +40,7 @@ var (
 		programs:  []string{"etcd", "kube-apiserver", "kube-controller-manager"},
 		conda:     []string{"etcd", "kubernetes-server=1.34"},
 		build:     buildControlPlane,
-		buildTime: "about 12 minutes on 2 cores",
+		buildTime: "10 to 15 minutes on 2 cores",
 	}
 	Kubectl = Tool{
 		programs:   []string{"kubectl"},

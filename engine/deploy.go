@@ -66,7 +66,7 @@ type Deploy struct {
 	restores *restoration // set for a stored revision
 }
 
-var errEmpty = errors.New("an empty set of resources would delete everything in the app: " +
+var errEmpty = errors.New("Trying to apply empty set of resources, which would delete everything in the app: " +
 	"check the files and filters, or pass --dangerous-allow-empty-list-of-resources")
 
 // Plan works out what a deploy would do. It writes nothing to the cluster.

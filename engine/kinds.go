@@ -73,7 +73,7 @@ func (k *kinds) known(gvk schema.GroupVersionKind) (kube.Resource, error) {
 	}
 	return kube.Resource{}, &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
-		Message: fmt.Sprintf("the cluster does not serve kind %s in %s", gvk.Kind, gvk.GroupVersion()),
+		Message: fmt.Sprintf("Expected to find kind '%s/%s/%s', but did not: the cluster does not serve it", gvk.Group, gvk.Version, gvk.Kind),
 	}}
 }
 
@@ -86,7 +86,8 @@ func (k *kinds) require(ctx context.Context, needed []schema.GroupVersion) error
 			return nil
 		}
 		if attempt == discoveryAttempts {
-			return fmt.Errorf("API %s, which the app uses, does not answer: %w; repair it, or go on without its objects with --dangerous-ignore-failing-api-services",
+			return fmt.Errorf("unable to retrieve the complete list of server APIs: %s: %w; "+
+				"the app uses that API, so repair it, or go on without its objects with --dangerous-ignore-failing-api-services",
 				needed[i], catalog.Failed[needed[i]])
 		}
 		if err := kube.Sleep(ctx, kube.Backoff(attempt)); err != nil {

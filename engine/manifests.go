@@ -152,7 +152,7 @@ func (d *Deploy) place(manifest *pipeline.Object) (*pipeline.Object, error) {
 	if len(d.MapNamespaces) > 0 {
 		mapped, ok := d.MapNamespaces[namespace]
 		if !ok {
-			return nil, fmt.Errorf("namespace %q has no mapping: add --map-ns %s=NAMESPACE", namespace, namespace)
+			return nil, fmt.Errorf("Expected to find mapped namespace for '%s': add --map-ns %s=NAMESPACE", namespace, namespace)
 		}
 		namespace = mapped
 	}

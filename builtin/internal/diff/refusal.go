@@ -97,7 +97,23 @@ func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal erro
 	case op == pipeline.Update && apierrors.IsInvalid(refusal) && says(refusal, "immutable", "Forbidden", "may not change"):
 		message += "; to delete and recreate it, annotate it with " + marks.UpdateStrategy + ": " + string(pipeline.FallbackOnReplace)
 	}
-	return sent.Finding(pipeline.Error, path, message)
+	return &refusedWrite{sent.Finding(pipeline.Error, path, message), op, sent, refusal}
+}
+
+// refusedWrite is a finding that keeps the server's own error, for callers that word it themselves.
+type refusedWrite struct {
+	finding pipeline.Finding
+	op      pipeline.Op
+	sent    *pipeline.Object
+	cause   error
+}
+
+func (e *refusedWrite) Error() string { return e.finding.Error() }
+
+func (e *refusedWrite) Unwrap() error { return e.finding }
+
+func (e *refusedWrite) RefusedWrite() (pipeline.Op, *pipeline.Object, error) {
+	return e.op, e.sent, e.cause
 }
 
 func listIDs(ids []pipeline.ID) string {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/pipeline"
 )
@@ -66,6 +67,7 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 		return nil, nil
 	}
 	id, resource := change.ID, r.resourceOf(change.Object())
+	version := schema.FromAPIVersionAndKind(change.Object().APIVersion(), id.Kind).GroupVersion()
 	var problems []string
 	for _, verb := range needed {
 		wanted := access{verb: verb, group: id.Group, resource: resource, namespace: id.Namespace, name: id.Name}
@@ -77,7 +79,7 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 			return nil, err
 		}
 		if !allowed {
-			problems = append(problems, fmt.Sprintf("%s: not permitted to %s", id, wanted))
+			problems = append(problems, fmt.Sprintf("not permitted to %q %s (%s)", verb, version.WithResource(resource), id))
 		}
 	}
 	if id.Group != rbacGroup || change.Op == pipeline.Delete {
@@ -85,7 +87,8 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 	}
 	problem, err := r.escalation(ctx, change.Desired, resource)
 	if problem != "" {
-		problems = append(problems, id.String()+": "+problem)
+		problems = append(problems, fmt.Sprintf("potential privilege escalation, not permitted to %q %s (%s): %s",
+			change.Op, version.WithKind(id.Kind), id, problem))
 	}
 	return problems, err
 }
@@ -147,7 +150,7 @@ func (r *permissionRun) escalation(ctx context.Context, obj *pipeline.Object, re
 	if len(lacking) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("potential privilege escalation: not permitted to %s, nor to %s", waiver, strings.Join(lacking, ", ")), nil
+	return fmt.Sprintf("not permitted to %s, nor to %s", waiver, strings.Join(lacking, ", ")), nil
 }
 
 // role returns a role as the plan will leave it.

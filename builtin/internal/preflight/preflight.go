@@ -55,7 +55,7 @@ func (c check) Check(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan
 		return fmt.Errorf("%s %w", heading, err)
 	}
 	if len(problems) > 0 {
-		env.Report(pipeline.Finding{Severity: pipeline.Error, Message: heading + "\n- " + strings.Join(problems, "\n- ")})
+		env.Report(pipeline.Finding{Severity: pipeline.Error, Message: heading + " " + strings.Join(problems, "\n")})
 	}
 	return nil
 }

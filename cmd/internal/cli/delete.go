@@ -78,16 +78,15 @@ func (s *session) delete(ctx context.Context, f *deleteFlags) error {
 	})
 	deletion := &flow{session: s, client: client, kind: "Delete", diff: &f.diff, apply: &f.apply, options: f.apply.options(), deleting: true}
 	if missing := (*engine.NotFoundError)(nil); errors.As(err, &missing) {
+		if f.previousApp != "" && f.previousApp != missing.App {
+			s.ui.Linef("%s", &engine.NotFoundError{App: f.previousApp, Namespace: missing.Namespace})
+		}
 		s.ui.Linef("%s", missing)
 		deletion.printNothingToDo(pipeline.App{Name: target.App, Namespace: target.RecordNamespace})
 		return nil
 	}
 	if err != nil {
 		return err
-	}
-	if plan.Partial() {
-		s.ui.Linef("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
-			plan.App.Name, plan.App.Namespace)
 	}
 	_, err = deletion.run(ctx, plan)
 	return err

@@ -63,6 +63,8 @@ func (s *session) finish(ctx context.Context, command func() error) int {
 		status = exitFailed
 		if result := (*exitStatus)(nil); errors.As(err, &result) {
 			status = result.status
+		} else if s.kapp() {
+			err = errors.New(s.scrub(kappWording(err)))
 		} else {
 			err = errors.New(s.scrub(err.Error()))
 		}
@@ -98,11 +100,10 @@ func (i interruption) Error() string {
 }
 
 func (s *session) errorText(err error) string {
-	name := asDavit
 	if s.kapp() {
-		name = asKapp
+		return asKapp + ": Error: " + staircase(err.Error())
 	}
-	return name + ": Error: " + indentRest(strings.TrimRight(err.Error(), "\n"))
+	return asDavit + ": Error: " + indentRest(strings.TrimRight(err.Error(), "\n"))
 }
 
 // indentRest indents all lines but the first, except the items of a list.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -135,6 +136,7 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
+	slices.Sort(names)
 	advice := "Use one of available subcommands: " + strings.Join(names, ", ")
 	if len(args) == 0 {
 		return errors.New(advice)

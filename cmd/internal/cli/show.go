@@ -20,6 +20,10 @@ func (f *flow) show(plan *engine.Plan) error {
 	if err := f.showChanges(plan, f.diff); err != nil {
 		return err
 	}
+	if f.deleting && plan.Partial() {
+		f.ui.Linef("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
+			plan.App.Name, plan.App.Namespace)
+	}
 	var notices []string
 	if f.diff.summary {
 		notices = f.view.Notices(plan.Changes)
@@ -27,8 +31,10 @@ func (f *flow) show(plan *engine.Plan) error {
 	for _, left := range plan.Left {
 		notices = append(notices, ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason)))
 	}
-	if len(notices) > 0 {
-		f.ui.Line(strings.Join(notices, "\n"))
+	if text := strings.Join(notices, "\n"); text != "" && f.kapp() {
+		f.ui.Notice(text)
+	} else if text != "" {
+		f.ui.Line(text)
 	}
 	if f.diff.graph && f.output == "" {
 		f.ui.Block(f.view.Mermaid(plan.Graph))
@@ -40,7 +46,7 @@ func (f *flow) show(plan *engine.Plan) error {
 // showChanges prints the diffs and the table, as far as the flags ask for them.
 func (s *session) showChanges(plan *engine.Plan, flags *diffFlags) error {
 	s.view.Secrets.Learn(plan.Changes...)
-	changes := sortedChanges(plan.Pending())
+	changes := s.view.DiffOrder(plan.Pending())
 	if flags.changesYAML {
 		for _, change := range changes {
 			if text := s.view.ChangeYAML(change); text != "" {
@@ -58,7 +64,7 @@ func (s *session) showChanges(plan *engine.Plan, flags *diffFlags) error {
 	if !flags.summary {
 		return nil
 	}
-	return s.ui.Table(s.changesTable(changes, plan.Summary()))
+	return s.ui.Table(s.changesTable(sortedChanges(changes), plan.Summary()))
 }
 
 // warn prints the warnings among findings; the errors end the command.

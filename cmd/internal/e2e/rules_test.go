@@ -145,10 +145,10 @@ func TestPermissionPreflight(t *testing.T) {
 			env.User("strong", e2e.FullAccess)
 			rules := rulesConfig("preflightRules: [{name: PermissionValidation, config: {permissionValidatorResource: " + review + "}}]")
 			for app, want := range map[string]string{
-				e2e.Service("web", 80): `Service/$NS/web: not permitted to "create" services in namespace $NS`,
-				"{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}": `not permitted to "update" serviceaccounts`,
+				e2e.Service("web", 80): `"PermissionValidation": not permitted to "create" /v1, Resource=services (Service/$NS/web)`,
+				"{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}": `not permitted to "update" /v1, Resource=serviceaccounts`,
 				fmt.Sprintf(role, "pods"):                                     `not permitted to "escalate" roles.rbac.authorization.k8s.io named r in namespace $NS, nor to "delete" pods`,
-				fmt.Sprintf(binding, "strong"):                                `not permitted to "bind"`,
+				fmt.Sprintf(binding, "strong"):                                `potential privilege escalation, not permitted to "create" rbac.authorization.k8s.io/v1, Kind=RoleBinding`,
 			} {
 				env.TryDeploy(e2e.Join(rules, app), as).Exit(1).Says("Error: preflight checks failed:", want).NoWrites()
 			}
@@ -157,7 +157,7 @@ func TestPermissionPreflight(t *testing.T) {
 			allowed := e2e.Join(rules, fmt.Sprintf(role, "secrets"), fmt.Sprintf(binding, "r"))
 			env.Deploy(allowed, as)
 			env.Deploy(e2e.Join(allowed, e2e.Service("web", 80)))
-			env.TryDeploy(allowed, as).Exit(1).Says(`not permitted to "delete" services`).NoWrites()
+			env.TryDeploy(allowed, as).Exit(1).Says(`not permitted to "delete" /v1, Resource=services`).NoWrites()
 		})
 	}
 }

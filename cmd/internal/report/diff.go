@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -25,9 +26,9 @@ func (v View) Diff(change *pipeline.Change, options DiffOptions) (header, body s
 	}
 	header = "@@ " + string(change.Op) + " " + describe(change) + " @@"
 	if !v.Kapp {
-		header = v.paint(bold, header)
+		return v.paint(bold, header), text.String()
 	}
-	return header, text.String()
+	return header, cmp.Or(text.String(), "\n")
 }
 
 func (v View) diffLine(r row, numbered bool) string {
@@ -54,6 +55,14 @@ func (v View) diffLine(r row, numbered bool) string {
 // ChangeYAML returns what a change sends, as one YAML document. A change that
 // sends nothing has only the heading, and a noop not even that.
 func (v View) ChangeYAML(change *pipeline.Change) string {
+	text := v.changeYAML(change)
+	if v.Kapp && text != "" {
+		text += "\n"
+	}
+	return text
+}
+
+func (v View) changeYAML(change *pipeline.Change) string {
 	heading := "# " + string(change.Op) + ": " + describe(change)
 	if change.Strategy != "" {
 		heading += " (strategy: " + ui.Safe(string(change.Strategy)) + ")"
@@ -69,6 +78,9 @@ func (v View) ChangeYAML(change *pipeline.Change) string {
 	sent := change.Desired
 	if change.Replaces && change.Replacement != nil {
 		sent = change.Replacement
+	}
+	if v.Kapp {
+		sent = withoutStamps(sent)
 	}
 	// Field ownership is the server's bookkeeping, and longer than most objects.
 	sent = v.mask(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)

@@ -95,7 +95,11 @@ func (p *plainProgress) event(e engine.Event, now time.Time) {
 		}
 		p.round = now
 	case engine.EventRetrying:
-		lines := append([]string{applyLine(e.Change)}, p.details(" ^ ", "Retryable error: "+errorText(e))...)
+		why := errorText(e)
+		if p.Kapp && e.Change.Op == pipeline.Exists {
+			why = KappMissing
+		}
+		lines := append([]string{applyLine(e.Change)}, p.details(" ^ ", "Retryable error: "+why)...)
 		if last := p.retries[e.Change.ID]; !last.mutes(strings.Join(lines, "\n"), now) {
 			p.retries[e.Change.ID] = last
 			p.say(now, lines...)

@@ -31,16 +31,22 @@ type row struct {
 // rows returns the diff of a change, with context unchanged lines around each
 // edit, or all of them if context is negative.
 func (v View) rows(change *pipeline.Change, context int) []row {
-	b := rowBuilder{before: v.side(change.Before, change), after: v.side(change.After, change), context: context, blame: &blame{}}
-	hunks := linediff.Hunks(texts(b.before), texts(b.after))
-	if !v.Kapp {
-		b.blame = newBlame(change)
-		for _, note := range v.changeNotes(change, b.blame) {
-			b.rows = append(b.rows, row{kind: noteRow, text: ui.Safe(note)})
-		}
-		hunks = b.tidy(hunks)
+	before := change.Before
+	if v.Kapp && change.Op == pipeline.Create && before != nil {
+		before = before.With(pipeline.Path{"metadata", "name"}, change.ID.Name) // only the header names a new version
 	}
-	b.build(hunks)
+	b := rowBuilder{before: v.side(before, change), after: v.side(change.After, change), context: context, blame: &blame{}}
+	hunks := linediff.Hunks(texts(b.before), texts(b.after))
+	if v.Kapp {
+		b.context = -1
+		b.build(hunks)
+		return kappContext(b.rows, context)
+	}
+	b.blame = newBlame(change)
+	for _, note := range v.changeNotes(change, b.blame) {
+		b.rows = append(b.rows, row{kind: noteRow, text: ui.Safe(note)})
+	}
+	b.build(b.tidy(hunks))
 	return b.rows
 }
 

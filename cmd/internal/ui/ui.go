@@ -118,7 +118,12 @@ func (u *UI) Linef(format string, args ...any) { u.Line(SafeLines(fmt.Sprintf(fo
 
 // Progress prints a line right below the previous one. Undecorated output
 // drops it.
-func (u *UI) Progress(text string) { u.line(block, text) }
+func (u *UI) Progress(text string) {
+	if u.options.JSON {
+		text += "\n" // in kapp's Lines these, and only these, keep their newline
+	}
+	u.line(block, text)
+}
 
 func (u *UI) line(sort element, text string) {
 	u.lock()

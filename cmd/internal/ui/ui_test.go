@@ -45,7 +45,7 @@ func TestForms(t *testing.T) {
 		"plain":     {Options{}, "block\ngrößer\ttwo\t\n      \tlines\t\ngrößer\t-\t\n"},
 		"columns":   {Options{Columns: []string{"Secret", "place"}}, "block\ngrößer\ts\t\ngrößer\ts\t\n"},
 		"json": {Options{JSON: true, Columns: []string{"thing"}}, `{"Tables":[{"Content":"things","Header":{"thing":"Th."},` +
-			`"Rows":[{"thing":"two\nlines"},{"thing":""}],"Notes":["Anote"]}],"Blocks":["block\n"],"Lines":["Banner","header","last\\a"]}`},
+			`"Rows":[{"thing":"two\nlines"},{"thing":""}],"Notes":["Anote"]}],"Blocks":["block\n"],"Lines":["Banner","header\n","last\\a"]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, stderr := printed(t, c.options, say)

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"slices"
+
+	"davit.dev/davit/pipeline"
+)
+
+// KappMissing is what kapp says of an object that someone else has yet to create.
+const KappMissing = "External resource doesn't exists"
+
+// DiffOrder returns a plan's changes in the order of their diffs. For kapp that
+// is the plan's own, which follows the files, with versioned objects first.
+func (v View) DiffOrder(changes []*pipeline.Change) []*pipeline.Change {
+	rank := func(change *pipeline.Change) int {
+		if obj := subject(change); obj.HasAnnotation("kapp.k14s.io/versioned") && versionSuffix.MatchString(change.ID.Name) {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int {
+		if v.Kapp {
+			return rank(a) - rank(b)
+		}
+		return a.ID.Compare(b.ID)
+	})
+}
+
+// kappContext cuts a whole diff down as kapp does. It shows one line fewer before
+// an edit than after it, and marks a gap only where unchanged lines resume.
+func kappContext(rows []row, context int) []row {
+	isEdit := func(r row) bool { return r.kind != keptRow }
+	var shown []row
+	resumes := true
+	for i, r := range rows {
+		switch {
+		case isEdit(r):
+			shown = append(shown, r)
+		case context >= 0 && !slices.ContainsFunc(rows[max(0, i-context):i+min(context, len(rows)-i)], isEdit):
+			resumes = true
+		default:
+			if resumes && i > 0 {
+				shown = append(shown, row{kind: gapRow})
+			}
+			shown, resumes = append(shown, r), false
+		}
+	}
+	return shown
+}
+
+// withoutStamps removes the annotations that kapp does not show in what it sends.
+func withoutStamps(obj *pipeline.Object) *pipeline.Object {
+	for _, key := range []string{"kapp.k14s.io/identity", "davit.dev/fingerprint"} {
+		obj = obj.Without(pipeline.Path{"metadata", "annotations", key})
+	}
+	if len(obj.Map("metadata", "annotations")) == 0 {
+		return obj.Without(pipeline.Path{"metadata", "annotations"})
+	}
+	return obj
+}

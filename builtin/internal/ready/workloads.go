@@ -2,6 +2,7 @@ package ready
 
 import (
 	"fmt"
+	"strings"
 
 	"davit.dev/davit/pipeline"
 )
@@ -85,7 +86,8 @@ func pod(obj *pipeline.Object) pipeline.Readiness {
 	case "Succeeded":
 		return ready("")
 	case "Failed", "Unknown":
-		return failed("Phase is %s%s", phase, condition{reason: obj.Text("status", "reason"), message: obj.Text("status", "message")}.cause())
+		why := condition{reason: obj.Text("status", "reason"), message: obj.Text("status", "message")}
+		return failed("Phase is %s%s", strings.ToLower(phase), why.cause())
 	}
 	blocked := ""
 	for _, containers := range []string{"initContainers", "containers"} {

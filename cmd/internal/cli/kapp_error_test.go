@@ -23,7 +23,7 @@ func TestErrorsUnderTheNameKapp(t *testing.T) {
 		return &pipeline.Change{ID: obj.ID(), Op: op, Wait: pipeline.WaitReconcile, Manifest: obj, Desired: obj, Live: obj}
 	}
 	a, b := change(pipeline.Create, "a"), change(pipeline.Update, "b")
-	failed := &engine.ChangeError{Change: a, Waiting: true, Err: errors.New("Finished unsuccessfully (Phase is Failed: Evicted)")}
+	failed := &engine.ChangeError{Change: a, Waiting: true, Err: errors.New("Finished unsuccessfully (Phase is failed: Evicted)")}
 	taken := apierrors.NewAlreadyExists(schema.GroupResource{Resource: "pods"}, "a")
 	owner := pipeline.App{LabelKey: "k", LabelValue: "1"}
 
@@ -35,7 +35,7 @@ func TestErrorsUnderTheNameKapp(t *testing.T) {
 		{"causes", errors.New("one: Two: three: Four\nFive: Six"), "one:\n  Two: three:\n    Four\nFive: Six"},
 		{"unpaired brackets", errors.New("one (: Two"), "one (: Two"},
 		{"several causes in one sentence", fmt.Errorf("%w, and %w", io.EOF, io.EOF), "EOF, and EOF"},
-		{"a failed wait", failed, "waiting on reconcile pod/a (v1) namespace: shop:\n  Finished unsuccessfully (Phase is Failed: Evicted)"},
+		{"a failed wait", failed, "waiting on reconcile pod/a (v1) namespace: shop:\n  Finished unsuccessfully (Phase is failed: Evicted)"},
 		{
 			"an object's timeout", &engine.ChangeError{Change: a, Waiting: true, Err: &engine.TimeoutError{After: time.Second}},
 			"waiting on reconcile pod/a (v1) namespace: shop:\n  Errored:\n    Resource timed out waiting after 1s",

@@ -72,3 +72,10 @@ func TestKappsDeleteSaysBelowTheTableThatItIsPartial(t *testing.T) {
 	env.Deploy(cliMaps("one", "a", "b"))
 	env.Delete("--filter-name", "a").Says("0 noop\n\nApp 'app' (namespace: $NS) will not be fully deleted")
 }
+
+func TestKappsTimeoutOfOneObject(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Program(cliAs(t, "kapp"), env.DeployArgs(e2e.Deployment("web", "never-ready"), "--wait-resource-timeout", "1s")...).Run().Exit(1).
+		Says(": error: reconcile deployment/web", "namespace: $NS:\n  Errored:\n    Resource timed out waiting after 1s\n").Omits(" ^ waiting on")
+}

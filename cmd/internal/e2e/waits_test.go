@@ -77,7 +77,7 @@ func TestFailureIsReportedOnceItIsCertain(t *testing.T) {
 		"ProgressDeadlineExceeded": waitWorkload("Deployment", "never-ready", "progressDeadlineSeconds: 1,"),
 		"BackoffLimitExceeded":     e2e.Job("task", "exit 1"),
 		"reason DeadlineExceeded":  e2e.Job("task", "sleep 600") + "  activeDeadlineSeconds: 1\n",
-		"Phase is Failed":          "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {restartPolicy: Never, containers: [{name: main, image: exit 1}]}}",
+		"Phase is failed":          "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {restartPolicy: Never, containers: [{name: main, image: exit 1}]}}",
 		"Its names were refused":   e2e.Join(e2e.CRD("Widget"), strings.ReplaceAll(e2e.CRD("Widget"), "widgets", "gadgets")),
 	} {
 		t.Run(want, func(t *testing.T) {

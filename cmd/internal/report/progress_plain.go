@@ -136,6 +136,8 @@ func (p *plainProgress) failed(e engine.Event, now time.Time) {
 		p.say(now, applyLine(e.Change))
 	case e.Readiness.State == pipeline.Failed:
 		p.update(e.Change, "fail", e.Readiness.Message)
+	case p.Kapp:
+		p.update(e.Change, "error", "")
 	default:
 		p.update(e.Change, "error", errorText(e))
 	}

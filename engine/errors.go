@@ -59,6 +59,9 @@ func (e *RefusedError) Error() string {
 	var lines []string
 	for _, finding := range e.Findings {
 		line := finding.Error()
+		if by := finding.By; by.Kind == pipeline.FromPlugin && by != finding.At {
+			line += " (" + by.String() + ")"
+		}
 		if finding.Severity != pipeline.Error {
 			line += " (a warning, which --strict makes an error)"
 		}

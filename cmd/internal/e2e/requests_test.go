@@ -74,9 +74,9 @@ func TestWaitingWatchesEachKindOnce(t *testing.T) {
 func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 	t.Parallel()
 	env := e2e.NewPrivate(t, localcluster.Options{})
-	// Renewals of the lock, and the 429s of a server that is warming up, depend on time.
+	// Renewals of the lock, the watch on it, and the 429s of a server that is warming up depend on time.
 	steady := func(r proxy.Request) bool {
-		return r.Status != http.StatusTooManyRequests && (r.Name != "app" || !r.IsWrite())
+		return r.Status != http.StatusTooManyRequests && r.Verb != "watch" && (r.Name != "app" || !r.IsWrite())
 	}
 	count := func(env *e2e.Env) (counts []int) {
 		for _, colour := range []string{"blue", "blue", "green"} {

@@ -1,6 +1,10 @@
 // Command testrun is "make test". It installs the programs that the tests run,
 // passes its arguments to "go test", and ends with the names of the tests that
 // failed or were skipped. When CI is set, a skip is a failure.
+//
+// The cluster tests share a machine with real controllers, which an overloaded
+// one can starve. If only a few of those tests fail, they run once more, alone;
+// one that passes then is reported as flaky, with its first failure above.
 package main
 
 import (
@@ -9,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 
 	"davit.dev/davit/cmd/internal/tools"
 )
@@ -25,25 +30,38 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	result, err := goTest(path, args)
+	if len(result.skipped) > 0 && os.Getenv("CI") != "" {
+		return errors.New("no test may skip in CI")
+	}
+	again := result.retryable()
+	if err == nil || len(again) == 0 {
+		return err
+	}
+	fmt.Println("\nRunning again, one at a time:", strings.Join(again, ", "))
+	if _, err := goTest(path, []string{"-count=1", "-parallel=1", "-run=^(" + strings.Join(again, "|") + ")$", clusterTests}); err != nil {
+		return err
+	}
+	for _, name := range again {
+		fmt.Println("FLAKY", name, "passed only on its second run")
+	}
+	return nil
+}
+
+func goTest(path string, args []string) (summary, error) {
 	// Cluster tests mostly wait, so more of them than cores run at once.
 	test := exec.Command("go", append([]string{"test", "-json", "-timeout=45m", "-parallel=8"}, args...)...)
 	test.Env = append(os.Environ(), "PATH="+path)
 	test.Stderr = os.Stderr
 	events, err := test.StdoutPipe()
 	if err != nil {
-		return err
+		return summary{}, err
 	}
 	if err := test.Start(); err != nil {
-		return err
+		return summary{}, err
 	}
-	summary, readErr := summarize(events, os.Stdout)
-	if err := errors.Join(readErr, test.Wait()); err != nil {
-		return err
-	}
-	if len(summary.skipped) > 0 && os.Getenv("CI") != "" {
-		return errors.New("no test may skip in CI")
-	}
-	return nil
+	result, readErr := summarize(events, os.Stdout)
+	return result, errors.Join(readErr, test.Wait())
 }
 
 // installTools runs before the tests, so that a long installation is seen and

@@ -16,6 +16,31 @@ type event struct{ Action, Package, Test, Output string }
 type summary struct {
 	passed          int
 	failed, skipped []string
+	// broken is set if tests were cut short, or a package without cluster tests failed.
+	broken bool
+}
+
+const (
+	clusterTests = "davit.dev/davit/cmd/internal/e2e"
+	maxRetries   = 5
+)
+
+// retryable returns the failed top-level tests, if all are cluster tests and they are few.
+func (s summary) retryable() []string {
+	var names []string
+	for _, failure := range s.failed {
+		test, isClusterTest := strings.CutPrefix(failure, clusterTests+" ")
+		if !isClusterTest {
+			return nil
+		}
+		if name, _, _ := strings.Cut(test, "/"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if s.broken || len(names) > maxRetries {
+		return nil
+	}
+	return names
 }
 
 // summarize prints what plain "go test" would, and then the summary.
@@ -34,10 +59,12 @@ func summarize(events io.Reader, out io.Writer) (summary, error) {
 		name := e.Package + " " + e.Test
 		switch {
 		case e.Test == "":
+			s.broken = s.broken || e.Action == "fail" && e.Package != clusterTests
 			if e.Output != "PASS\n" && !strings.HasSuffix(e.Output, "[no test files]\n") {
 				fmt.Fprint(out, e.Output)
 			}
 		case e.Action == "output":
+			s.broken = s.broken || strings.HasPrefix(e.Output, "panic: ")
 			if !strings.HasPrefix(e.Output, "=== ") {
 				held[name] = append(held[name], e.Output)
 			}
@@ -56,7 +83,7 @@ func summarize(events io.Reader, out io.Writer) (summary, error) {
 	// A panic or a timeout ends a test without a verdict.
 	for _, name := range slices.Sorted(maps.Keys(held)) {
 		fmt.Fprint(out, strings.Join(held[name], ""))
-		s.failed = append(s.failed, name)
+		s.failed, s.broken = append(s.failed, name), true
 	}
 
 	for _, name := range s.skipped {

@@ -40,3 +40,25 @@ FAILED p TestHung
 		t.Error(diff)
 	}
 }
+
+func TestOnlyAFewClusterTestsAreRunAgain(t *testing.T) {
+	fail := func(pkg string, tests ...string) (events string) {
+		for _, test := range append(tests, "") {
+			events += `{"Action":"fail","Package":"` + pkg + `","Test":"` + test + `"}`
+		}
+		return events
+	}
+	panicked := `{"Action":"output","Package":"` + clusterTests + `","Test":"TestA","Output":"panic: nil"}`
+	for events, want := range map[string]string{
+		fail(clusterTests, "TestA/case", "TestA", "TestB"):     "TestA TestB",
+		fail(clusterTests, "TestA") + fail("unit", "TestB"):    "",
+		fail(clusterTests, "TestA") + fail("does/not/compile"): "",
+		panicked + fail(clusterTests, "TestA"):                 "",
+		fail(clusterTests, "T1", "T2", "T3", "T4", "T5", "T6"): "",
+	} {
+		result, err := summarize(strings.NewReader(events), new(strings.Builder))
+		if got := strings.Join(result.retryable(), " "); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", events, got, err, want)
+		}
+	}
+}

@@ -37,7 +37,7 @@ func kappWording(err error) string {
 
 // joined undoes errors.Join, but not an Errorf with several causes.
 func joined(err error) []error {
-	group, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // a wrapped group is one error
+	group, ok := err.(interface{ Unwrap() []error })
 	if !ok || errors.Join(group.Unwrap()...).Error() != err.Error() {
 		return []error{err}
 	}

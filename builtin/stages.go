@@ -55,6 +55,7 @@ func (r *Rules) Pipeline(options Options) (pipeline.Pipeline, error) {
 	differ := &diff.Stage{
 		Ignored:               exclusions(r.config.LastAppliedExclusions),
 		Unsent:                exclusions(r.config.ExistingExclusions),
+		HeldBack:              order.HeldBack(r.config),
 		VersionAnnotation:     options.AppVersionAnnotation,
 		DefaultUpdateStrategy: options.DefaultUpdateStrategy,
 		SkipValidation:        options.SkipValidation,

@@ -106,12 +106,18 @@ func (w *worker) patience(err error) time.Duration {
 		return w.opts.Timeout
 	case w.task.change.Op == pipeline.Exists && apierrors.IsNotFound(err):
 		return w.opts.Timeout // someone else is to install its CRD too
-	case len(w.task.change.Needs) > 0 && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)):
+	case len(w.task.change.Needs) > 0 && isVerdict(err):
 		return min(w.opts.Timeout, settleTimeout)
-	case w.removed && apierrors.IsForbidden(err):
-		return min(w.opts.Timeout, settleTimeout) // quota is given back a moment after the delete
+	case w.removed && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err)):
+		return min(w.opts.Timeout, settleTimeout) // quota and addresses are given back a moment after the delete
 	}
 	return 0
+}
+
+// isVerdict reports a refusal by the server's authorization, admission or validation.
+func isVerdict(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) ||
+		apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
 func (w *worker) applyOnce() (live *pipeline.Object, err error) {

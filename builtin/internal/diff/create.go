@@ -37,7 +37,7 @@ func (r *run) decideCreate(ctx context.Context, change *pipeline.Change) error {
 	_, warnings, err := r.env.Cluster.DryRun(ctx, pipeline.Create, change.Desired)
 	if err == nil {
 		r.reportWarnings(ctx, change.Desired, warnings)
-		return nil
+		return r.checkSchemaIsCurrent(change.Desired, warnings)
 	}
 	return r.createRefused(ctx, change, err)
 }
@@ -57,11 +57,11 @@ func (r *run) createRefused(ctx context.Context, change *pipeline.Change, refusa
 	if !isRefusal(refusal) {
 		return fmt.Errorf("%s: dry-run: %w", change.ID, refusal)
 	}
-	if change.Needs = r.excuses(change.Desired, refusal); len(change.Needs) > 0 {
-		change.Approximate = excusedBy(change.ID, change.Needs)
-		return nil
+	if change.Needs, refusal = r.weigh(ctx, pipeline.Create, change.Desired, nil, refusal); refusal != nil {
+		return r.refusalFinding(change.Desired, pipeline.Create, refusal)
 	}
-	return r.refusalFinding(change.Desired, pipeline.Create, refusal)
+	change.Approximate = excusedBy(change.ID, change.Needs)
+	return nil
 }
 
 // lookForVersion finds a version that exists without the app's label, such as an

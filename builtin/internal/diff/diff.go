@@ -34,6 +34,8 @@ type Stage struct {
 	Ignored []Exclusion
 	// Unsent fields never cause an update, and are left out of every write.
 	Unsent []Exclusion
+	// HeldBack tells whether the user's change rules make an object wait for others.
+	HeldBack func(*pipeline.Env, *pipeline.Object) bool
 
 	VersionAnnotation     string
 	DefaultUpdateStrategy pipeline.Strategy

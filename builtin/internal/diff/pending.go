@@ -23,7 +23,8 @@ type pending struct {
 	// grounds are the changes that may lift a refusal, by namespace.
 	grounds  map[string][]pipeline.ID
 	mutating []*pipeline.Change
-	services []pipeline.ID
+	// released has the Service that gives up each node port or cluster IP.
+	released map[any]pipeline.ID
 	prunes   []pipeline.ID
 }
 
@@ -33,13 +34,17 @@ func newPending(env *pipeline.Env, changes []*pipeline.Change) *pending {
 		definitions: map[schema.GroupKind]*pipeline.Object{},
 		upserts:     map[pipeline.ID]*pipeline.Change{},
 		grounds:     map[string][]pipeline.ID{},
+		released:    map[any]pipeline.ID{},
 	}
 	if env.Applying {
 		return p
 	}
 	for _, change := range changes {
-		if change.ID.Is("", "Service") && change.Live != nil && change.Live.Text("spec", "type") != "ExternalName" {
-			p.services = append(p.services, change.ID)
+		for _, held := range allocations(change.Live) {
+			strategy, _ := change.Live.Annotation(marks.DeleteStrategy)
+			if !holds(change.Desired, held.value) && (change.Manifest != nil || strategy != string(pipeline.Orphan)) {
+				p.released[held.value] = change.ID
+			}
 		}
 	}
 	// Versions are tried before the CRDs have been compared.
@@ -148,87 +153,4 @@ func intercepts(configuration *pipeline.Object, group, resource string) bool {
 		}
 	}
 	return false
-}
-
-// excuses returns the changes of this plan that may lift a refusal of sent. If
-// there are any, the refusal does not block: it is asked again after them.
-func (r *run) excuses(sent *pipeline.Object, refusal error) []pipeline.ID {
-	p, id := r.pending, sent.ID()
-	if isMalformed(refusal) {
-		if says(refusal, "Required value") {
-			return p.mutators(sent)
-		}
-		return nil
-	}
-	var needs []pipeline.ID
-	if isAllocation(refusal) {
-		needs = slices.DeleteFunc(slices.Clone(p.services), func(other pipeline.ID) bool {
-			return other == id || !sharesAllocation(sent, r.env.Live[other])
-		})
-	} else {
-		needs = slices.Concat(p.grounds[""], p.grounds[id.Namespace])
-		needs = slices.DeleteFunc(needs, func(ground pipeline.ID) bool { return ground == id || !mayLift(ground, refusal) })
-	}
-	if len(needs) == 0 && r.PruneFirst && (isQuota(refusal) || isPolicy(refusal)) {
-		return p.prunes
-	}
-	if len(needs) == 0 && isPolicy(refusal) {
-		return r.orderedAfter(sent)
-	}
-	return needs
-}
-
-// mayLift reports whether a change to ground bears on this kind of refusal.
-func mayLift(ground pipeline.ID, refusal error) bool {
-	switch {
-	case isPolicy(refusal):
-		return ground.Group == admissionGroup || ground.Kind == "Namespace"
-	case says(refusal, "quota"):
-		return ground.Kind == "ResourceQuota" || ground.Kind == "LimitRange"
-	}
-	return true
-}
-
-// orderedAfter stands in for what a webhook may be waiting to see: an object with
-// change rules of its own is asked about again when its turn has come.
-func (r *run) orderedAfter(sent *pipeline.Object) []pipeline.ID {
-	for key := range sent.Map("metadata", "annotations") {
-		if marks.HasKey(key, marks.ChangeRule) && !r.env.Applying {
-			return []pipeline.ID{sent.ID()}
-		}
-	}
-	return nil
-}
-
-func sharesAllocation(a, b *pipeline.Object) bool {
-	held := allocations(b)
-	return slices.ContainsFunc(allocations(a), func(value any) bool { return slices.Contains(held, value) })
-}
-
-func allocations(service *pipeline.Object) []any {
-	var held []any
-	paths := []pipeline.Path{{"spec", "healthCheckNodePort"}, {"spec", "clusterIP"}}
-	for i := range service.List("spec", "ports") {
-		paths = append(paths, pipeline.Path{"spec", "ports", i, "nodePort"})
-	}
-	for _, path := range paths {
-		if number, ok := service.Int(path...); ok {
-			held = append(held, number)
-		} else if ip := service.Text(path...); ip != "" && ip != "None" {
-			held = append(held, ip)
-		}
-	}
-	return held
-}
-
-// excusedBy words the answer of excuses.
-func excusedBy(self pipeline.ID, needs []pipeline.ID) string {
-	if needs[0] == self {
-		return "admission refuses it now, and is asked again once what it waits for is done"
-	}
-	return changedByPlan(needs[0])
-}
-
-func changedByPlan(id pipeline.ID) string {
-	return "the server's answer depends on " + id.String() + ", which this plan changes"
 }

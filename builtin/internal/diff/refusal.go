@@ -14,7 +14,7 @@ import (
 )
 
 // The server gives most refusals no code of their own, so this file reads their
-// text. Nothing else in the package does.
+// text.
 
 func statusOf(err error) metav1.Status {
 	var status apierrors.APIStatus
@@ -74,10 +74,43 @@ func isMalformed(err error) bool {
 	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !isPolicy(err) && !isAllocation(err) && whyNoAnswer(err) == ""
 }
 
-// heldByOldObject reports whether a create fails only for what the object that it
-// replaces gives back.
-func heldByOldObject(err error) bool {
-	return apierrors.IsAlreadyExists(err) || isAllocation(err) || isQuota(err)
+// dependsOnOthers reports a refusal that other objects, or their absence, bring about.
+func dependsOnOthers(err error) bool {
+	return isPolicy(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
+}
+
+// isMissingSomething reports a refusal for want of a Namespace, account, Role or class.
+func isMissingSomething(err error) bool {
+	return apierrors.IsNotFound(err) || says(err, "not found", "no PriorityClass")
+}
+
+// lifters has, by a phrase of a refusal, the kinds that bear on it.
+var lifters = []struct {
+	phrase string
+	kinds  []string
+}{
+	{"exceeded quota", []string{"ResourceQuota", "LimitRange"}},
+	{"failed quota", []string{"ResourceQuota", "LimitRange"}},
+	{" usage per ", []string{"LimitRange"}},
+	{"violates PodSecurity", []string{"Namespace"}},
+	{"attempting to grant RBAC", []string{"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}},
+	{"error looking up service account", []string{"ServiceAccount", "Namespace"}},
+	{"no PriorityClass", []string{"PriorityClass"}},
+	{`namespaces "`, []string{"Namespace"}},
+	{"because it is being terminated", []string{"Namespace"}},
+}
+
+// mayLift reports whether a change to ground bears on this kind of refusal.
+func mayLift(ground pipeline.ID, refusal error) bool {
+	if isPolicy(refusal) {
+		return ground.Group == admissionGroup || ground.Kind == "Namespace"
+	}
+	for _, lifter := range lifters {
+		if says(refusal, lifter.phrase) {
+			return slices.Contains(lifter.kinds, ground.Kind)
+		}
+	}
+	return true
 }
 
 // refusalFinding turns a refusal into an error at the line of the field it names.
@@ -97,7 +130,11 @@ func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal erro
 	case op == pipeline.Update && apierrors.IsInvalid(refusal) && says(refusal, "immutable", "Forbidden", "may not change"):
 		message += "; to delete and recreate it, annotate it with " + marks.UpdateStrategy + ": " + string(pipeline.FallbackOnReplace)
 	}
-	return &refusedWrite{sent.Finding(pipeline.Error, path, message), op, sent, refusal}
+	refused := &refusedWrite{sent.Finding(pipeline.Error, path, message), op, sent, refusal}
+	if r.mayPass(sent, refusal) {
+		return passing{refused, refusal}
+	}
+	return refused
 }
 
 // refusedWrite is a finding that keeps the server's own error, for callers that word it themselves.

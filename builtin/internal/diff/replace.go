@@ -12,17 +12,22 @@ import (
 // deleted. --validate=false does not waive that.
 func (u *update) checkReplacement(ctx context.Context) error {
 	_, _, err := u.env.Cluster.DryRun(ctx, pipeline.Create, u.Replacement)
-	switch {
-	case err == nil, heldByOldObject(err), whyNoAnswer(err) != "":
+	switch why := whyNoAnswer(err); {
+	case err == nil:
+		return nil
+	case why != "":
+		u.Approximate = why // The apply asks again, and deletes nothing without an answer.
 		return nil
 	case !isRefusal(err):
 		return fmt.Errorf("%s: dry-run: %w", u.ID, err)
 	}
-	if u.Needs = u.excuses(u.Replacement, err); len(u.Needs) > 0 {
-		u.Approximate = excusedBy(u.ID, u.Needs)
-		return nil
+	if u.Needs, err = u.weigh(ctx, pipeline.Create, u.Replacement, u.Live, err); err != nil {
+		return u.refusalFinding(u.Replacement, pipeline.Create, err)
 	}
-	return u.refusalFinding(u.Replacement, pipeline.Create, err)
+	if len(u.Needs) > 0 {
+		u.Approximate = excusedBy(u.ID, u.Needs)
+	}
+	return nil
 }
 
 // withoutRebased takes out of after what rebasing kept. A replacement or a new
@@ -42,4 +47,16 @@ func (u *update) withoutRebased(after, rebased *pipeline.Object) *pipeline.Objec
 		}
 	}
 	return after
+}
+
+const comesBack = "it is being deleted, and is created again once it is gone"
+
+// isGoing reports whether the object is being deleted, which an update would not outlast.
+func (u *update) isGoing() bool {
+	_, terminating := u.Live.Get("metadata", "deletionTimestamp")
+	return terminating && u.env.Cluster != nil
+}
+
+func withoutDeletion(obj *pipeline.Object) *pipeline.Object {
+	return obj.Without(pipeline.Path{"metadata", "deletionTimestamp"}).Without(pipeline.Path{"metadata", "deletionGracePeriodSeconds"})
 }

@@ -41,6 +41,7 @@ func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
 		if _, _, isVersion := marks.VersionOf(u.Live); u.Op == pipeline.Update && !u.MetadataOnly && (u.Replaces || isVersion && !u.Adopts) {
 			u.After = u.withoutRebased(u.After, rebased)
 		}
+		u.warnOfFixedFields()
 	}
 	return nil
 }
@@ -63,7 +64,10 @@ func (u *update) compare(ctx context.Context) error {
 	if err != nil {
 		return u.refused(ctx, err)
 	}
-	after := visible(reply)
+	if err := u.checkSchemaIsCurrent(u.sent, warnings); err != nil {
+		return err
+	}
+	after := u.withoutMadeUp(visible(reply))
 	causes, err := u.withoutVolatile(ctx, after)
 	if apierrors.IsConflict(err) {
 		return u.moved(ctx, u.Change)
@@ -103,7 +107,8 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 	if !isRefusal(refusal) {
 		return fmt.Errorf("%s: dry-run: %w", u.ID, refusal)
 	}
-	if needs := u.excuses(u.sent, refusal); len(needs) > 0 {
+	needs, refusal := u.weigh(ctx, pipeline.Update, u.sent, nil, refusal)
+	if refusal == nil {
 		u.approximate(excusedBy(u.ID, needs), needs...)
 		return nil
 	}
@@ -147,6 +152,9 @@ func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) 
 			u.Strategy = ""
 		}
 	}
+	if u.isGoing() && strategy != pipeline.Skip {
+		u.Strategy, u.Reason, u.After = pipeline.AlwaysReplace, comesBack, withoutDeletion(after)
+	}
 	if u.Strategy == pipeline.AlwaysReplace || u.Strategy == pipeline.FallbackOnReplace {
 		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
 	}
@@ -166,11 +174,10 @@ func (u *update) concludeUnchanged(after *pipeline.Object, strategy pipeline.Str
 	if strategy == pipeline.Skip {
 		return
 	}
-	if _, terminating := u.Live.Get("metadata", "deletionTimestamp"); terminating && u.env.Cluster != nil {
+	if u.isGoing() {
 		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
-		u.Op, u.Strategy, u.Replaces, u.Reason = pipeline.Update, pipeline.AlwaysReplace, true, "it is being deleted, and is created again once it is gone"
-		u.Desired, u.Before = u.sent, u.before
-		u.After = u.before.Without(pipeline.Path{"metadata", "deletionTimestamp"}).Without(pipeline.Path{"metadata", "deletionGracePeriodSeconds"})
+		u.Op, u.Strategy, u.Replaces, u.Reason = pipeline.Update, pipeline.AlwaysReplace, true, comesBack
+		u.Desired, u.Before, u.After = u.sent, u.before, withoutDeletion(u.before)
 		return
 	}
 	// Start from the live object, so that nothing that a rule hides is sent along.

@@ -24,7 +24,7 @@ func allocated(pair pipeline.Pair) *pipeline.Object {
 		}
 		return fill(desired, live, "metadata", "annotations", "kubernetes.io/service-account.uid")
 	case id.Is("", "Pod") && desired.Map("spec") != nil:
-		return desired.With(pipeline.Path{"spec"}, admitted(pipeline.Path{"spec"}, desired.Map("spec"), live.Map("spec"), live.Managers()))
+		return barePod(desired, live)
 	}
 	return desired
 }
@@ -93,26 +93,45 @@ func claimRef(desired, live *pipeline.Object) *pipeline.Object {
 	return desired
 }
 
-// admitted returns a bare Pod's spec with all that admission and the scheduler
-// added to it: most of a Pod's spec cannot change, so an update must repeat that.
-// Such fields have no manager, unlike one that has left the manifest.
-func admitted(path pipeline.Path, desired, live any, managers []pipeline.Manager) any {
+// barePod keeps all that admission and the scheduler added to a Pod: most of its
+// spec cannot change, so an update must repeat that. Such fields have no manager,
+// unlike one that has left the manifest.
+func barePod(desired, live *pipeline.Object) *pipeline.Object {
+	var owned []pipeline.Path
+	for _, manager := range live.Managers() {
+		// Whoever creates a Pod owns these structs even if empty, but not what is put into them.
+		owned = append(owned, slices.DeleteFunc(manager.Paths(), func(path pipeline.Path) bool {
+			return path[len(path)-1] == "resources" || path[len(path)-1] == "securityContext"
+		})...)
+	}
+	for _, path := range []pipeline.Path{{"spec"}, {"metadata", "labels"}, {"metadata", "annotations"}} {
+		if live.Map(path...) != nil && (len(owned) > 0 || path[0] == "spec") {
+			desired = desired.With(path, admitted(path, desired.Map(path...), live.Map(path...), owned))
+		}
+	}
+	return desired
+}
+
+// admitted returns desired with the parts of live that nobody owns.
+func admitted(path pipeline.Path, desired, live any, owned []pipeline.Path) any {
 	unmanaged := func(part any) bool {
-		return !slices.ContainsFunc(managers, func(m pipeline.Manager) bool { return m.Owns(path.Child(part)) })
+		at := path.Child(part)
+		return !slices.ContainsFunc(owned, func(field pipeline.Path) bool { return field.HasPrefix(at) || at.HasPrefix(field) })
 	}
 	switch desired := desired.(type) {
 	case map[string]any:
 		liveFields, _ := live.(map[string]any)
-		merged := maps.Clone(desired)
+		merged := map[string]any{}
+		maps.Copy(merged, desired)
 		for key, value := range liveFields {
 			_, isList := value.([]any)
 			switch {
 			case desired[key] != nil:
-				merged[key] = admitted(path.Child(key), desired[key], value, managers)
+				merged[key] = admitted(path.Child(key), desired[key], value, owned)
 			case unmanaged(key):
 				merged[key] = value
 			case isList:
-				merged[key] = admitted(path.Child(key), []any{}, value, managers)
+				merged[key] = admitted(path.Child(key), []any{}, value, owned)
 			}
 		}
 		return merged
@@ -121,7 +140,7 @@ func admitted(path pipeline.Path, desired, live any, managers []pipeline.Manager
 		merged := slices.Clone(desired)
 		for j, item := range liveItems {
 			if i := findItem(merged, item); i >= 0 {
-				merged[i] = admitted(path.Child(j), merged[i], item, managers)
+				merged[i] = admitted(path.Child(j), merged[i], item, owned)
 			} else if unmanaged(j) || path[len(path)-1] == "tolerations" && isDefaultToleration(item) {
 				merged = insertAt(merged, item, liveItems, j)
 			}

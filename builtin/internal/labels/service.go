@@ -64,7 +64,7 @@ func (r *run) rememberTemplate(namespace string, labels map[string]any) {
 
 // selected returns the labels of the app's pod templates that a selector matches.
 func (r *run) selected(namespace string, selector map[string]any) []map[string]any {
-	// An empty selector, once scoped, selects all the app's pods.
+	// Without a selector, it returns them all.
 	fewest := r.templates[podLabel{namespace, r.env.App.LabelKey, r.env.App.LabelValue}]
 	first := true
 	for key, value := range selector {
@@ -105,6 +105,9 @@ func (r *run) scopeService(service *pipeline.Object) *pipeline.Object {
 		return service.With(serviceSelector.Child(key), r.env.App.LabelValue)
 	case live != nil:
 		return r.scopeAsLive(service, live)
+	case len(selector) == 0:
+		// It selects nothing. With a label, the cluster would overwrite its endpoints.
+		return service
 	}
 	// Scoping must not cost the Service a pod: all that it selects must agree.
 	templates := r.selected(service.ID().Namespace, selector)

@@ -23,6 +23,7 @@ func Stages(rules *config.Config, pruneFirst bool) []pipeline.Orderer {
 		changeRules{builtin("change rules"), rules},
 		references{builtin("order of references")},
 		allocations{builtin("order of allocations")},
+		retiredVersions{builtin("order of API versions")},
 		prunes{builtin("order of prunes"), pruneFirst},
 	}
 }

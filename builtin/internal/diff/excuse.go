@@ -1,0 +1,83 @@
+package diff
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/pipeline"
+)
+
+// weigh tells whether a dry-run's refusal will still stand when the write's turn
+// has come. If so it returns the refusal, which may be one that the first hid; if
+// not, the changes to wait for. Old is the object that sent replaces, or nil.
+func (r *run) weigh(ctx context.Context, op pipeline.Op, sent, old *pipeline.Object, refusal error) (needs []pipeline.ID, standing error) {
+	// The server allocates before it validates, so a port that is taken hides all else.
+	if isAllocation(refusal) {
+		rest := withoutAllocations(sent, func(value any) bool {
+			holder, released := r.pending.released[value]
+			if released && holder != sent.ID() && !slices.Contains(needs, holder) {
+				needs = append(needs, holder)
+			}
+			return released && holder != sent.ID() || holds(old, value)
+		})
+		if rest == sent {
+			return nil, refusal
+		}
+		if _, _, refusal = r.env.Cluster.DryRun(ctx, op, rest); refusal == nil {
+			return needs, nil
+		}
+	}
+	if old != nil && (apierrors.IsAlreadyExists(refusal) || fitsWithout(old, refusal)) {
+		return needs, nil
+	}
+	if more := r.excuses(sent, refusal); len(more) > 0 {
+		return append(needs, more...), nil
+	}
+	return nil, refusal
+}
+
+// excuses returns the changes of this plan that may lift a refusal of sent. That
+// is sent itself if only the user's change rules suggest that something will.
+func (r *run) excuses(sent *pipeline.Object, refusal error) []pipeline.ID {
+	p, id := r.pending, sent.ID()
+	switch {
+	case r.env.Applying:
+		return nil
+	case isMalformed(refusal) && says(refusal, "Required value"):
+		return p.mutators(sent)
+	case !dependsOnOthers(refusal):
+		return nil
+	}
+	needs := slices.Concat(p.grounds[""], p.grounds[id.Namespace])
+	needs = slices.DeleteFunc(needs, func(ground pipeline.ID) bool { return ground == id || !mayLift(ground, refusal) })
+	if len(needs) > 0 {
+		return needs
+	}
+	inTheWay := slices.DeleteFunc(slices.Clone(p.prunes), func(prune pipeline.ID) bool {
+		return !isPolicy(refusal) && !(isQuota(refusal) && prune.Namespace == id.Namespace) && !(isLimit(prune) && mayLift(prune, refusal))
+	})
+	if r.PruneFirst && len(inTheWay) > 0 {
+		return inTheWay
+	}
+	// An operator or a Job may make what is missing, or what a webhook waits to see.
+	if (len(inTheWay) > 0 || isPolicy(refusal) || isMissingSomething(refusal)) && r.HeldBack != nil && r.HeldBack(r.env, sent) {
+		return []pipeline.ID{id}
+	}
+	return nil
+}
+
+func isLimit(id pipeline.ID) bool { return id.Is("", "ResourceQuota") || id.Is("", "LimitRange") }
+
+// excusedBy words the answer of weigh.
+func excusedBy(self pipeline.ID, needs []pipeline.ID) string {
+	if needs[0] == self {
+		return "the server refuses it now, and is asked again once what it waits for is done"
+	}
+	return changedByPlan(needs[0])
+}
+
+func changedByPlan(id pipeline.ID) string {
+	return "the server's answer depends on " + id.String() + ", which this plan changes"
+}

@@ -75,15 +75,20 @@ func (c *Client) Plan(ctx context.Context, d Deploy) (*Plan, error) { return c.p
 // planDeploy plans a deploy. held is the app's record if its lock is ours.
 func (c *Client) planDeploy(ctx context.Context, d Deploy, held *record.Record) (*Plan, error) {
 	d.Target = d.withDefaults()
-	for attempt := 1; ; attempt++ {
+	for attempt, mayPresume := 1, true; ; attempt++ {
 		p, err := c.startDeploy(ctx, &d, held)
 		if err != nil {
 			return nil, err
 		}
+		p.view.cache.mayPresume = mayPresume
 		for _, step := range []func(context.Context) error{p.render, p.prepareEntry, p.readLive, p.compare, p.review} {
 			if err = step(ctx); err != nil {
 				break
 			}
+		}
+		if !p.presumedRightly(ctx) {
+			mayPresume = false
+			continue
 		}
 		// A rival that starts while we plan leaves half a snapshot: on a first deploy, its objects look like another app's.
 		if held == nil && attempt < maxLockAttempts && p.env.Live != nil && (err != nil || p.Err() != nil) && p.overtaken(ctx) {
@@ -189,7 +194,7 @@ func (p *Plan) readLive(ctx context.Context) (err error) {
 		return nil
 	}
 	missing := slices.DeleteFunc(slices.Clone(p.rendered), func(m *pipeline.Object) bool { return live[m.ID()] != nil })
-	others, err := p.view.lookUp(ctx, missing, p.selected, max(1, cmp.Or(d.LookupConcurrency, defaultConcurrency)))
+	others, err := p.view.lookUp(ctx, missing, p.selected, d.lookupConcurrency())
 	if err != nil {
 		return err
 	}
@@ -203,6 +208,10 @@ func (p *Plan) readLive(ctx context.Context) (err error) {
 		}
 	}
 	return p.checkOwnership(ctx, claims)
+}
+
+func (d *Deploy) lookupConcurrency() int {
+	return max(1, cmp.Or(d.LookupConcurrency, defaultConcurrency))
 }
 
 func (p *Plan) compare(ctx context.Context) (err error) {

@@ -45,7 +45,7 @@ func (v *view) lookUp(ctx context.Context, manifests []*pipeline.Object, needed 
 	group.SetLimit(concurrency)
 	for i, manifest := range manifests {
 		// A versioned manifest's own name is not the one it gets, unless it keeps a plain copy.
-		if resources[i].Kind == "" || !keepsItsName(manifest) || v.cache.knownAbsent(resources[i], manifest.ID()) {
+		if resources[i].Kind == "" || !keepsItsName(manifest) || v.cache.knownAbsent(resources[i], manifest.ID()) || v.cache.isPresumed(manifest.ID()) {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -81,12 +81,15 @@ func (v *view) indexKind(ctx context.Context, resource kube.Resource, ids []pipe
 
 func (v *view) index(ctx context.Context, query kube.Query, ids []pipeline.ID) bool {
 	list, err := v.list(ctx, query, kube.ListOptions{MetadataOnly: true, Limit: len(ids) * entriesPerGet})
-	if err != nil || list.Truncated {
+	if err != nil {
 		return false
 	}
 	exist := make(map[pipeline.ID]bool, len(list.Items))
 	for _, obj := range liveObjects(list.Items) {
 		exist[obj.ID()] = true
+	}
+	if list.Truncated {
+		return v.cache.presume(ids, exist)
 	}
 	v.cache.names.Store(query, exist)
 

@@ -35,6 +35,9 @@ type readCache struct {
 	lists   memo[kube.Query, []*pipeline.Object]
 	// names holds, for each query that was listed whole, the objects that exist.
 	names sync.Map // kube.Query to map[pipeline.ID]bool
+	// presumed has the IDs that are taken to be free until a dry-run proves it, if mayPresume is set.
+	presumed   sync.Map
+	mayPresume bool
 }
 
 type objectKey struct {
@@ -186,6 +189,9 @@ func (v *view) DryRun(ctx context.Context, op pipeline.Op, obj *pipeline.Object)
 	tree, warnings, err := v.client.kube.DryRun(ctx, resource, obj.Tree(), op == pipeline.Create)
 	if apierrors.IsAlreadyExists(err) && obj.ID() == v.vacated {
 		return obj, warnings, nil // the name is checked last, so the rest has passed
+	}
+	if v.cache != nil && err == nil && op == pipeline.Create {
+		v.cache.presumed.Delete(obj.ID())
 	}
 	if v.cache != nil && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)) {
 		v.cache.objects.forget(objectKey{obj.APIVersion(), obj.ID()})

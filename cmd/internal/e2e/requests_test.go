@@ -80,7 +80,7 @@ func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 	}
 	count := func(env *e2e.Env) (counts []int) {
 		for _, colour := range []string{"blue", "blue", "green"} {
-			requests := env.Deploy(requestsApp(1, colour), "--wait=false").Requests
+			requests := env.Deploy(e2e.Join(requestsApp(1, colour), requestsMaps("map")), "--wait=false").Requests
 			counts = append(counts, len(requests.Where(steady)))
 			env.Await("deployment/part-0", ".status.conditions[*].status", "True True")
 		}
@@ -99,6 +99,21 @@ func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 	if got := count(crowded); !slices.Equal(got, alone) {
 		t.Errorf("create, unchanged and one change took %v requests among strangers, and %v alone", got, alone)
 	}
+
+	// The last of these names is beyond the page that a lookup reads, and taken.
+	crowded.Apply(e2e.ConfigMap("taken-11", "{colour: blue}"))
+	crowded.Deploy(requestsMaps("taken"), "-a", "adopter").Says("11 create, 0 delete, 1 update")
+	crowded.Deploy(e2e.ConfigMap("wanted-11", "{}"), "-a", "owner")
+	crowded.TryDeploy(requestsMaps("wanted"), "-a", "rival", "--validate=false").Exit(1).NoWrites().Says("owner")
+}
+
+// requestsMaps has enough ConfigMaps for their lookup to be a list.
+func requestsMaps(prefix string) string {
+	var manifests []string
+	for i := range 12 {
+		manifests = append(manifests, e2e.ConfigMap(fmt.Sprint(prefix, "-", i), "{}"))
+	}
+	return e2e.Join(manifests...)
 }
 
 func TestApplyConcurrencyIsObeyed(t *testing.T) {

@@ -64,7 +64,7 @@ const (
 )
 
 func (r *run) provenance(change *pipeline.Change, sent *pipeline.Object) provenance {
-	same := false
+	var same bool
 	if stored, ok := change.Live.Annotation(marks.Fingerprint); ok {
 		current, ok := sent.Annotation(marks.Fingerprint)
 		same = ok && current == stored || !ok && stored == fingerprint(r.withoutUnsent(change.Manifest))

@@ -77,7 +77,7 @@ func (c *Client) followPods(ctx context.Context, query kube.Query, observer *pod
 		if err != nil {
 			return err
 		}
-		observer.Listed(list.Items)
+		observer.Listed(list.Items, list.ResourceVersion)
 	}
 }
 
@@ -89,7 +89,7 @@ type podObserver struct {
 
 func (o *podObserver) Watching() {}
 
-func (o *podObserver) Listed(items []map[string]any) {
+func (o *podObserver) Listed(items []map[string]any, _ string) {
 	if o.known == nil {
 		o.known = map[string]*pipeline.Object{}
 	}

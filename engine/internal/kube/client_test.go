@@ -216,8 +216,10 @@ func TestList(t *testing.T) {
 
 type diary []string
 
-func (d *diary) Watching()                     {}
-func (d *diary) Listed(items []map[string]any) { *d = append(*d, fmt.Sprint("listed ", len(items))) }
+func (d *diary) Watching() {}
+func (d *diary) Listed(items []map[string]any, _ string) {
+	*d = append(*d, fmt.Sprint("listed ", len(items)))
+}
 func (d *diary) Changed(tree map[string]any, gone bool) {
 	*d = append(*d, fmt.Sprint(Meta(tree, "resourceVersion"), " ", gone))
 }

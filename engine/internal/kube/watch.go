@@ -12,7 +12,7 @@ import (
 // Observer receives what Follow sees, one call at a time. It must not block.
 type Observer interface {
 	// Listed gives the whole state, at the start or after events were lost.
-	Listed(items []map[string]any)
+	Listed(items []map[string]any, resourceVersion string)
 	// Watching says that a watch is open.
 	Watching()
 	// Changed gives an object's new state, or its last one if it is gone.
@@ -30,7 +30,7 @@ func (c *Client) Follow(ctx context.Context, q Query, since string, observer Obs
 				return err
 			}
 			since = list.ResourceVersion
-			observer.Listed(list.Items)
+			observer.Listed(list.Items, since)
 		}
 		before, opened := since, time.Now()
 		var err error

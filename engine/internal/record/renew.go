@@ -47,7 +47,7 @@ func (w recordWatcher) run(ctx context.Context) {
 
 func (w recordWatcher) Watching() {}
 
-func (w recordWatcher) Listed(items []map[string]any) {
+func (w recordWatcher) Listed(items []map[string]any, _ string) {
 	for _, tree := range items {
 		w.Changed(tree, false)
 	}

@@ -25,11 +25,13 @@ type Subscription struct {
 	resource kube.Resource
 	pause    time.Duration
 
-	mu      sync.Mutex
-	newest  *State
-	unsure  bool // a list lacked the object, or the watch has failed
-	polling bool
-	closed  bool
+	mu     sync.Mutex
+	newest *State
+	unsure bool // a list lacked the object, or the watch has failed
+	// missedAt is the version of that list, if nothing else is the reason.
+	missedAt string
+	polling  bool
+	closed   bool
 }
 
 // Start opens the feed's watch, which lasts as long as ctx, unless it is open already.
@@ -73,7 +75,15 @@ func (s *Subscription) post(state *State) {
 
 func (s *Subscription) doubt(forGood bool) {
 	s.mu.Lock()
-	s.unsure, s.polling = true, s.polling || forGood
+	s.unsure, s.missedAt, s.polling = true, "", s.polling || forGood
+	s.mu.Unlock()
+	s.signal()
+}
+
+// missed notes that a list lacked the object.
+func (s *Subscription) missed(resourceVersion string) {
+	s.mu.Lock()
+	s.unsure, s.missedAt = true, resourceVersion
 	s.mu.Unlock()
 	s.signal()
 }
@@ -90,7 +100,9 @@ func (s *Subscription) signal() {
 func (s *Subscription) Next(ctx context.Context, known map[string]any, timeout <-chan time.Time) (*State, error) {
 	for {
 		s.mu.Lock()
-		state, unsure, polling := s.newest, s.unsure, s.polling
+		// An object written since the list is one that the watch will bring.
+		writtenSince, _ := isLater(version(known), s.missedAt)
+		state, unsure, polling := s.newest, s.unsure && !writtenSince, s.polling
 		s.newest = nil
 		s.unsure = unsure && state != nil
 		s.mu.Unlock()
@@ -153,8 +165,12 @@ func isNewer(tree, known map[string]any) (newer, sure bool) {
 	if known == nil {
 		return true, true
 	}
-	a, errA := strconv.ParseUint(version(tree), 10, 64)
-	b, errB := strconv.ParseUint(version(known), 10, 64)
+	return isLater(version(tree), version(known))
+}
+
+func isLater(version, than string) (later, sure bool) {
+	a, errA := strconv.ParseUint(version, 10, 64)
+	b, errB := strconv.ParseUint(than, 10, 64)
 	if errA != nil || errB != nil {
 		return false, false
 	}

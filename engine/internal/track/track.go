@@ -100,7 +100,7 @@ func (s *stream) Changed(tree map[string]any, gone bool) {
 	}
 }
 
-func (s *stream) Listed(items []map[string]any) {
+func (s *stream) Listed(items []map[string]any, resourceVersion string) {
 	listed := make(map[key]bool, len(items))
 	for _, tree := range items {
 		listed[keyOf(tree)] = true
@@ -108,7 +108,7 @@ func (s *stream) Listed(items []map[string]any) {
 	}
 	for k, subscription := range s.subscriptions {
 		if !listed[k] {
-			subscription.doubt(false)
+			subscription.missed(resourceVersion)
 		}
 	}
 }

@@ -1,0 +1,87 @@
+package e2e_test
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"davit.dev/davit/cmd/internal/e2e"
+	"davit.dev/davit/cmd/internal/localcluster"
+)
+
+func TestObjectsBehindAFailingAPIStayTracked(t *testing.T) {
+	t.Parallel()
+	env := e2e.NewPrivate(t, localcluster.Options{})
+	env.Apply(e2e.CRD("Widget"))
+	settings := e2e.ConfigMap("settings", "{}")
+	app := e2e.Join(settings, "{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: w}}")
+	env.Deploy(app, "--wait=false")
+
+	// The group is handed to a Service that does not exist, so the API server has nothing to dial.
+	const api = "apiservice/v1.$NS.example.test"
+	env.Patch(api, "{metadata: {labels: null}, spec: {insecureSkipTLSVerify: true, service: {namespace: $NS, name: absent}}}")
+	env.Await(api, ".status.conditions[0].status", "False")
+
+	env.TryDeploy(app).Exit(1).NoWrites().Says("$NS.example.test")
+	env.TryDeploy(settings).Exit(1).NoWrites().Says("$NS.example.test")
+	env.Run("delete", "-a", "app", "-y").Exit(1).NoWrites().Says("$NS.example.test")
+	env.Deploy(e2e.ConfigMap("settings", "{colour: red}"), "--dangerous-ignore-failing-api-services").Says("not pruned")
+
+	env.Remove(api) // The server registers the CRD's own again.
+	env.Eventually("the API is back", func() bool { return env.Diff(settings).Code != 1 })
+	env.WantPresent("widgets.$NS.example.test/w")
+	env.Deploy(settings).Says("1 delete")
+	env.WantAbsent("widgets.$NS.example.test/w")
+}
+
+func TestAWebhookThatIsDownIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	env := e2e.NewPrivate(t, localcluster.Options{Webhooks: true})
+	var up atomic.Bool
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if err := json.NewDecoder(r.Body).Decode(&review); err != nil || !up.Load() {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+			return
+		}
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+		_ = json.NewEncoder(w).Encode(review)
+	}))
+	t.Cleanup(server.Close)
+	app := func(port int) string {
+		return e2e.Join(e2e.Service("updated", port), e2e.Service(fmt.Sprint("created-", port), port),
+			e2e.Service("replaced", port, "kapp.k14s.io/update-strategy: always-replace"))
+	}
+	env.Deploy(app(80))
+	env.Apply(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: gate}
+webhooks:
+- name: gate.example.test
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {url: %q, caBundle: %s}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [services]}]
+`, server.URL, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
+	env.Eventually("the webhook is called", func() bool { return strings.Contains(env.Diff(app(81)).Output(), "webhook") })
+
+	env.TryDeploy(app(81), "--apply-timeout", "1s").Exit(1).Says("gate.example.test")
+	env.WantPresent("service/replaced")
+	env.WantPresent("service/created-80")
+
+	deploy := env.Command(env.DeployArgs(app(81))...).Start()
+	deploy.AwaitOutput("gate.example.test")
+	up.Store(true)
+	deploy.Wait().OK()
+	env.Want("service/replaced", ".spec.ports[0].port", "81")
+	env.Diff(app(81)).Exit(2)
+}

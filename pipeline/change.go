@@ -104,5 +104,5 @@ type Plan struct {
 	// Graph is the order of the pending changes. Review sets it.
 	Graph Graph
 
-	manifests []*Object
+	manifests, prunable []*Object
 }

@@ -25,7 +25,7 @@ func (p Pipeline) Compare(ctx context.Context, env *Env, input Input) (*Plan, er
 		return nil, err
 	}
 	run := *env
-	run.Manifests = settle(prepared)
+	run.Manifests, run.Prunable = settle(prepared), input.Prunable
 	var selected []*Object
 	wanted := make(map[ID]bool, len(prepared))
 	for _, obj := range run.Manifests {
@@ -58,7 +58,7 @@ func (p Pipeline) Compare(ctx context.Context, env *Env, input Input) (*Plan, er
 	if err := p.judge(ctx, &run, changes); err != nil {
 		return nil, err
 	}
-	return &Plan{Changes: changes, Refs: versions.Refs, manifests: run.Manifests}, nil
+	return &Plan{Changes: changes, Refs: versions.Refs, manifests: run.Manifests, prunable: run.Prunable}, nil
 }
 
 // showAsSuccessorOf makes the diff of a new version the difference from the last.
@@ -140,7 +140,7 @@ func (p Pipeline) judge(ctx context.Context, env *Env, changes []*Change) error 
 // contradiction between ordering rules is a [*CycleError].
 func (p Pipeline) Review(ctx context.Context, env *Env, plan *Plan) error {
 	run := *env
-	run.Manifests = plan.manifests
+	run.Manifests, run.Prunable = plan.manifests, plan.prunable
 	for _, stage := range p.Check {
 		if err := stage.Check(ctx, run.forStage(stage), plan); err != nil {
 			return err

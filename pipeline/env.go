@@ -16,6 +16,8 @@ type Env struct {
 	// Manifests is every manifest of this run, filtered out or not, as prepared.
 	// The runner sets it for the stages after Prepare.
 	Manifests []*Object
+	// Prunable are the live objects that go unless a manifest wants them. It is set along with Manifests.
+	Prunable []*Object
 	// Applying is set when an object is planned again in the middle of an apply,
 	// where all that it depends on is in place.
 	Applying bool

@@ -33,7 +33,7 @@ func (e *StaleError) Error() string {
 // error is a [*StaleError].
 func (p Pipeline) Replan(ctx context.Context, env *Env, plan *Plan, approved *Change, live *Object) (*Change, error) {
 	run := *env
-	run.Applying, run.Manifests = true, plan.manifests
+	run.Applying, run.Manifests, run.Prunable = true, plan.manifests, plan.prunable
 	for range maxRounds {
 		change := &Change{ID: approved.ID, Manifest: approved.Manifest, Live: live}
 		if err := p.decide(ctx, &run, []*Change{change}); err != nil {

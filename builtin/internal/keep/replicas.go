@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -60,9 +61,17 @@ func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) 
 		if err != nil && !apierrors.IsForbidden(err) {
 			return false, fmt.Errorf("%s: look for its autoscaler: %w", id, err)
 		}
-		a.add(live)
+		a.add(slices.DeleteFunc(live, a.isPruned))
 	}
 	return a.targets[id], nil
+}
+
+// isPruned reports an autoscaler that goes in this run. A count kept for its sake
+// would be a change in the next.
+func (a *autoscalers) isPruned(autoscaler *pipeline.Object) bool {
+	strategy, _ := autoscaler.Annotation(marks.DeleteStrategy)
+	return strategy != string(pipeline.Orphan) &&
+		slices.ContainsFunc(a.env.Prunable, func(obj *pipeline.Object) bool { return obj.ID() == autoscaler.ID() })
 }
 
 func (a *autoscalers) add(objects []*pipeline.Object) {

@@ -74,3 +74,15 @@ func TestAPruneGoesBeforeItsAPIVersionIsRetired(t *testing.T) {
 	env.Deploy(e2e.Join(e2e.CRD("Widget"), e2e.Job("pause", "sleep 1")))
 	env.WantAbsent("widgets.$NS.example.test/w")
 }
+
+func TestAPrunedAutoscalerLeavesNoChangeBehind(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	web := e2e.Deployment("web", "example.test/web:1")
+	env.Deploy(e2e.Join(web+"  replicas: 2", "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}, "+
+		"spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}"))
+	env.Deploy(web, "--patch")
+	env.Want("deploy/web", ".spec.replicas", "2")
+	env.Deploy(web).Says("1 delete, 1 update")
+	env.Diff(web).Exit(2)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"davit.dev/davit/engine/internal/kube"
@@ -19,6 +20,7 @@ const (
 	// windDownTimeout bounds the bookkeeping that follows an interrupt.
 	windDownTimeout = 20 * time.Second
 	maxLockAttempts = 10
+	rivalJitter     = 400 * time.Millisecond
 )
 
 // ApplyOptions say how to apply a plan. The zero value selects every default.
@@ -149,13 +151,17 @@ type session struct {
 // open takes the lock if the plan needs it, and returns a plan that is current under it.
 func (s *session) open(ctx context.Context, p *Plan) (*Plan, error) {
 	locker := s.client.locker(s.opts.LockTimeout)
-	for range maxLockAttempts {
+	for attempt := range maxLockAttempts {
 		if err := cmp.Or(p.Err(), context.Cause(ctx)); err != nil || p.record == nil || !p.writes() {
 			return p, err
 		}
 		moved, err := s.acquire(ctx, locker, p)
 		switch {
 		case errors.Is(err, record.ErrGone):
+			// Two first deploys that each gave way to the other must not try again in step.
+			if err := kube.Sleep(ctx, rand.N(time.Duration(attempt+1)*rivalJitter)); err != nil { //nolint:gosec // Not a secret.
+				return p, err
+			}
 			if p, err = s.replan(ctx, p, nil); err != nil {
 				return p, err
 			}

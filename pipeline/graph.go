@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"slices"
 
 	"davit.dev/davit/pipeline/internal/dag"
@@ -176,45 +175,6 @@ func (b *graphBuilder) build() (Graph, error) {
 		}
 	}
 	return graph, nil
-}
-
-// addOptional adds the rules that close no cycle. Only those inside a strongly
-// connected component of the full graph can, so only they need a search.
-func (b *graphBuilder) addOptional(rules []rule) {
-	slices.SortStableFunc(rules, func(x, y rule) int { return cmp.Compare(y.edge.Priority, x.edge.Priority) })
-	full := b.graph.Clone()
-	for _, r := range rules {
-		full.AddEdge(r.first, r.then, r.edge)
-	}
-	components := full.Components()
-	for _, r := range rules {
-		if components[r.first] != components[r.then] {
-			b.graph.AddEdge(r.first, r.then, r.edge)
-		} else {
-			b.addUnlessCyclic(r, components)
-		}
-	}
-}
-
-// addUnlessCyclic adds as much of a rule as closes no cycle: a group gives way
-// only for the members that are part of one.
-func (b *graphBuilder) addUnlessCyclic(r rule, components []int) {
-	behind := b.graph.Reachable(r.then, func(node int) bool { return components[node] == components[r.then] })
-	if !behind[r.first] {
-		b.graph.AddEdge(r.first, r.then, r.edge)
-		return
-	}
-	if _, isGroup := b.members[r.then]; isGroup {
-		for _, part := range b.split(r) {
-			b.addUnlessCyclic(part, components)
-		}
-		return
-	}
-	for _, part := range b.split(r) {
-		if !behind[part.first] {
-			b.graph.AddEdge(part.first, part.then, part.edge)
-		}
-	}
 }
 
 func (b *graphBuilder) cycleError(cycle []dag.Edge[*Edge]) error {

@@ -156,3 +156,31 @@ func TestEdgesStayLinear(t *testing.T) {
 		t.Errorf("%d changes have %d edges", 2*half, edges)
 	}
 }
+
+// The default rules put workloads after all ConfigMaps, while a user's groups put
+// some ConfigMaps after some workloads.
+func TestEdgesStayLinearWhenAGroupGivesWay(t *testing.T) {
+	const each = 200
+	plan, ordering := &pipeline.Plan{}, pipeline.Ordering{Groups: map[string][]pipeline.ID{}}
+	for i := range 3 * each {
+		id, group := pipeline.ID{Name: fmt.Sprint(i)}, []string{"early", "workloads", "late"}[i/each]
+		plan.Changes = append(plan.Changes, &pipeline.Change{ID: id, Op: pipeline.Create})
+		ordering.Groups[group] = append(ordering.Groups[group], id)
+		if group == "workloads" {
+			ordering.Edges = append(ordering.Edges, pipeline.Edge{First: pipeline.Node{Group: "config"}, Then: pipeline.Node{ID: id}, Optional: true})
+		}
+	}
+	ordering.Groups["config"] = slices.Concat(ordering.Groups["early"], ordering.Groups["late"])
+	ordering.Edges = append(ordering.Edges, pipeline.Edge{First: pipeline.Node{Group: "workloads"}, Then: pipeline.Node{Group: "late"}})
+	stages := pipeline.Pipeline{Order: []pipeline.Orderer{fixedOrder{ordering: ordering}}}
+	if err := stages.Review(context.Background(), &pipeline.Env{}, plan); err != nil {
+		t.Fatal(err)
+	}
+	edges := 0
+	for _, step := range plan.Graph {
+		edges += len(step.After)
+	}
+	if pairs := len(waits(t, plan.Graph)); pairs != 3*each*each || edges > 7*each {
+		t.Errorf("%d edges order %d pairs; want all three groups in order, with a few edges each", edges, pairs)
+	}
+}

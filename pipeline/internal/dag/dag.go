@@ -37,18 +37,28 @@ func (g *Graph[L]) Clone() *Graph[L] {
 	return clone
 }
 
-// Reachable returns start and all that it leads to through allowed nodes.
-func (g *Graph[L]) Reachable(start int, allowed func(node int) bool) map[int]bool {
-	seen := map[int]bool{start: true}
-	for queue := []int{start}; len(queue) > 0; queue = queue[1:] {
-		for _, edge := range g.out[queue[0]] {
-			if !seen[edge.To] && allowed(edge.To) {
-				seen[edge.To] = true
-				queue = append(queue, edge.To)
+// Reach is the result of a search. Using one again spares the next its allocations.
+type Reach struct {
+	reachedBy []int // for each node, the last search that found it
+	search    int
+	queue     []int
+}
+
+// Has reports whether the last search reached a node that existed then.
+func (r *Reach) Has(node int) bool { return r.reachedBy[node] == r.search }
+
+// Search finds start and all that it leads to within its component.
+func (g *Graph[L]) Search(r *Reach, start int, components []int) {
+	r.search++
+	r.reachedBy = append(r.reachedBy, make([]int, len(g.out)-len(r.reachedBy))...)
+	r.reachedBy[start], r.queue = r.search, append(r.queue[:0], start)
+	for next := 0; next < len(r.queue); next++ {
+		for _, edge := range g.out[r.queue[next]] {
+			if !r.Has(edge.To) && components[edge.To] == components[start] {
+				r.reachedBy[edge.To], r.queue = r.search, append(r.queue, edge.To)
 			}
 		}
 	}
-	return seen
 }
 
 // Sorted returns the nodes of an acyclic graph so that every edge leads forward.

@@ -3,5 +3,5 @@ package pipeline
 import "davit.dev/davit/pipeline/internal/jsontree"
 
 // DecodeJSON reads one JSON value as a tree. Integers keep every digit. The tree
-// does not refer to data.
+// does not refer to data. Its fieldsV1 maps may be shared, and must not be modified.
 func DecodeJSON(data []byte) (any, error) { return jsontree.Decode(data) }

@@ -31,6 +31,8 @@ type decoder struct {
 	values []any
 	seed   maphash.Seed
 	shared [2048]any
+	// fieldSets has the managedFields that were decoded, by their text.
+	fieldSets map[string]any
 }
 
 var decoders = sync.Pool{New: func() any { return &decoder{seed: maphash.MakeSeed()} }}
@@ -105,7 +107,12 @@ func (d *decoder) fields(depth int) any {
 		}
 		key, _ := d.text().(string)
 		d.expect(':')
-		value := d.value(depth)
+		var value any
+		if key == "fieldsV1" {
+			value = d.fieldSet(depth)
+		} else {
+			value = d.value(depth)
+		}
 		d.keys, d.values = append(d.keys, key), append(d.values, value)
 	}
 	if d.expect('}'); d.failed {

@@ -20,6 +20,7 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 	for _, seed := range []string{
 		``, ` `, `{}`, `[]`, `null`, `nul`, `{"a":[1,{"b":null}],"a":true}`, `{"a":1,}`, `[1,]`, `[1 2]`, `{"a" 1}`, `{a:1}`,
 		`"a\nb\"c\\"`, `"\u00e9\ud83d\ude00\ud83d"`, `"\x"`, `"\`, "\"\xff\"", "\"\\n\xff\"", "\"a\nb\"", `01`, `-`, `1.`, `1e999`, `{} {}`, "1\x00",
+		`[{"fieldsV1":{"k:{\"a\":\"}\"}":{}}},{"fieldsV1":{"k:{\"a\":\"}\"}":{}}},{"fieldsV1":{"f:b":{}}}]`, `{"fieldsV1":{"a":{}`, `{"fieldsV1":1}`,
 		`{"a":tru}`, `[{"a":]`, strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1),
 	} {
 		f.Add([]byte(seed))

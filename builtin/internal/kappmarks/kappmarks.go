@@ -10,18 +10,18 @@ package kappmarks
 import (
 	"encoding/json"
 	"maps"
+
+	"davit.dev/davit/builtin/internal/marks"
 )
 
 // The keys of the annotations.
 const (
-	OriginalKey = "kapp.k14s.io/original"
-	HashKey     = "kapp.k14s.io/original-diff-md5"
+	OriginalKey = marks.Original
+	HashKey     = marks.OriginalHash
 )
 
 // hiddenKeys are the annotations that kapp takes off an object before comparing it.
-var hiddenKeys = []string{
-	OriginalKey, HashKey, "kapp.k14s.io/identity", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-full",
-}
+var hiddenKeys = append([]string{marks.Identity}, marks.KappHistory...)
 
 // Original returns the value of OriginalKey for a manifest as kapp prepares it.
 func Original(manifest map[string]any) (string, error) {

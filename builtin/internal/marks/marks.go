@@ -19,17 +19,18 @@ const (
 
 // Annotations that are written.
 const (
-	Identity    = "kapp.k14s.io/identity"
-	Original    = "kapp.k14s.io/original"
-	LastRenewed = "kapp.k14s.io/last-renewed-time"
-	Fingerprint = "davit.dev/fingerprint"
+	Identity     = "kapp.k14s.io/identity"
+	Original     = "kapp.k14s.io/original"
+	OriginalHash = Original + "-diff-md5"
+	LastRenewed  = "kapp.k14s.io/last-renewed-time"
+	Fingerprint  = "davit.dev/fingerprint"
 	// VersionStamp holds the key of the annotation that has the app version, so
 	// that a later deploy can tell that annotation from the manifest's own.
 	VersionStamp = "davit.dev/app-version-annotation"
 )
 
 // KappHistory lists the annotations in which kapp stores what it last applied.
-var KappHistory = []string{Original, Original + "-diff-md5", Original + "-diff", Original + "-diff-full"}
+var KappHistory = []string{Original, OriginalHash, Original + "-diff", Original + "-diff-full"}
 
 // Annotations that users set.
 const (

@@ -70,26 +70,11 @@ func TestRestrictedForbiddenIsNotAbsent(t *testing.T) {
 	env.Delete(as...)
 }
 
-// restrictedGrant gives a user of env rights in another namespace.
-func restrictedGrant(env, other *e2e.Env, user, rules string) {
-	other.Apply(fmt.Sprintf(`
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: %[1]s}
-rules: %[2]s
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
-subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %[3]s}]`, user, rules, env.NS))
-}
-
 func TestRestrictedDifferentKindsInTwoNamespaces(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
 	far := env.Sibling(t)
-	restrictedGrant(env, far, "deployer", `[{apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, delete]}]`)
+	env.Grant(far, "deployer", `[{apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, delete]}]`)
 	as := []string{"--kubeconfig", env.User("deployer", restrictedRules("services"))}
 	settings := e2e.ConfigMap("settings", "{}")
 	app := e2e.Join(settings, "apiVersion: v1\nkind: Secret\nmetadata: {name: far, namespace: "+far.NS+"}")

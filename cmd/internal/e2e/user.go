@@ -21,20 +21,8 @@ const (
 // ServiceAccount, a Role and a RoleBinding of that name to NS.
 func (e *Env) User(name, rules string) string {
 	e.t.Helper()
-	e.Apply(fmt.Sprintf(`
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: %[1]s}
-rules: %[2]s
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
-subjects: [{kind: ServiceAccount, name: %[1]s}]
-`, name, rules))
+	e.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + name + "}}")
+	e.Grant(e, name, rules)
 
 	accounts, _ := e.resolve("serviceaccount/" + name)
 	reply, err := accounts.Create(e.t.Context(), &unstructured.Unstructured{Object: map[string]any{
@@ -47,6 +35,22 @@ subjects: [{kind: ServiceAccount, name: %[1]s}]
 	must(e.t, err)
 	e.awaitRights(token)
 	return e.writeKubeconfig("user-"+name, e.Proxy.Config(token))
+}
+
+// Grant gives a user of e rights in the namespace of where.
+func (e *Env) Grant(where *Env, user, rules string) {
+	e.t.Helper()
+	where.Apply(fmt.Sprintf(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: %[1]s}
+rules: %[2]s
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
+subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %[3]s}]`, user, rules, e.NS))
 }
 
 // awaitRights waits until the server's caches have the account and its Role:

@@ -212,7 +212,7 @@ func (f Field) put(text string) error {
 	case !isKey:
 		return fmt.Errorf("%s has no element %v", parent.pathText(), step)
 	case !parent.Exists():
-		return parent.put("{" + string(appendQuoted(nil, key)) + ":" + text + "}")
+		return parent.put("{" + quote(key) + ":" + text + "}")
 	case !parent.node().isMap():
 		return fmt.Errorf("%s is not a map", parent.pathText())
 	}
@@ -252,7 +252,7 @@ func (f Field) pathText() string {
 func encode(value any) (string, error) {
 	switch value := value.(type) {
 	case string:
-		return string(appendQuoted(nil, value)), nil
+		return quote(value), nil
 	case int:
 		return strconv.Itoa(value), nil
 	}

@@ -88,6 +88,7 @@ func TestContainersOfEveryWorkload(t *testing.T) {
 func FuzzLazyTree(f *testing.F) {
 	f.Add(`{"a": [1, -2.5e3, true, null, {"}": "]\"\\"}], "\u0041": "\\", "": {}, "b": [[], ""]}`)
 	f.Add(`{"a":`)
+	f.Add(`{"a":["1234567","12345678","123456789012345\"","1234567890123456\\","123456789012345678901234,]"],"b\n":{},"padding":"12345678901234567890"}`)
 	var dismantle func(*node)
 	dismantle = func(n *node) {
 		for i := range n.open() {

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed call.go config.go field.go node.go object.go plugin.go serve.go workload.go
+//go:embed call.go config.go field.go node.go object.go plugin.go scan.go serve.go workload.go
 //go:embed abi/abi.go abi/matcher.go sdktest/sdktest.go sdktest/wire.go
 var source embed.FS
 

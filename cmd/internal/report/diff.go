@@ -86,20 +86,3 @@ func (v View) changeYAML(change *pipeline.Change) string {
 	sent = v.mask(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)
 	return "---\n" + heading + "\n" + string(manifest.YAML(sent.Tree()))
 }
-
-// subject returns the object that a change is about, whichever side has it.
-func subject(change *pipeline.Change) *pipeline.Object {
-	for _, obj := range []*pipeline.Object{change.Object(), change.After, change.Before, change.Manifest} {
-		if obj != nil {
-			return obj
-		}
-	}
-	metadata := map[string]any{"name": change.ID.Name, "namespace": change.ID.Namespace}
-	return pipeline.NewObject(map[string]any{"kind": change.ID.Kind, "metadata": metadata}, pipeline.Source{})
-}
-
-// describe names a change's object as kapp does.
-func describe(change *pipeline.Change) string { return ui.Safe(subject(change).String()) }
-
-// name names an object in davit's own output.
-func name(id pipeline.ID) string { return ui.Safe(id.String()) }

@@ -63,8 +63,50 @@ func TestTextStaysInItsMarkdownBlock(t *testing.T) {
 	if strings.Contains(body, "`````") || !strings.Contains(body, "````sh") {
 		t.Errorf("the fence is not longer than the backticks within it:\n%s", text)
 	}
-	if outside := before + after; strings.Count(outside, "</details>") != 1 || strings.Contains(outside, "@c") || strings.Contains(outside, "``") {
+	outside := regexp.MustCompile("````.*?````|<code>[^<]*</code>").ReplaceAllString(before+after, "")
+	if strings.Count(outside, "</details>") != 1 || strings.Contains(outside, "@c") || strings.Contains(outside, "``") {
 		t.Errorf("text is not escaped outside the fence:\n%s", outside)
+	}
+}
+
+// cmark-gfm and micromark show each of these as the text that went in, with no link.
+func TestMarkdownTextIsCodeUnlessItIsPlainWords(t *testing.T) {
+	for text, want := range map[string]string{
+		"you may not dry-run": "you may not dry-run",
+		"www.example.com":     "`www.example.com`",
+		"<a ops@example.com":  "`<a ops@example.com`",
+		"@team #12 :smile:":   "`@team #12 :smile:`",
+		"`` a `":              "``` `` a ` ```",
+		" a. ":                "`  a.  `",
+	} {
+		if got := markdownText(text); got != want {
+			t.Errorf("markdownText(%q) = %s, want %s", text, got, want)
+		}
+	}
+	if got := markdownCell(`a\|b`); strings.Contains(got, "|") {
+		t.Errorf("%s would end its cell", got)
+	}
+}
+
+// Written plainly, Mermaid 11 shows "Unsupported markdown" for these, or loses the node.
+func TestMermaidTextStartsNoMarkup(t *testing.T) {
+	for text, want := range map[string]string{
+		"create Ingress/shop/www.example.com": "create Ingress/shop/www#46;example.com",
+		"- a":                                 "#45; a",
+		"1. a":                                "#49;. a",
+		"a direction LR":                      "a direction#32;LR",
+	} {
+		if got := mermaidText(text); got != want {
+			t.Errorf("mermaidText(%q) = %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestALongUnchangedLineDoesNotCrowdOutTheEdit(t *testing.T) {
+	start := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata:\n  a: " + strings.Repeat("x", 70000)
+	view, plan := planOffline(t, start+"\n  b: old", start+"\n  b: new")
+	if text := view.Markdown(plan); !strings.Contains(text, "+   b: new") {
+		t.Errorf("the edit is missing from:\n%s", text)
 	}
 }
 

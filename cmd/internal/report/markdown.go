@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
@@ -17,6 +18,7 @@ const (
 	tableShare     = 15000
 	smallestDiff   = 2000
 	markdownMargin = 2 // lines of context
+	contextColumns = 200
 )
 
 // Markdown returns a plan as a comment for a pull request.
@@ -53,7 +55,7 @@ func (v View) Markdown(plan Plan) string {
 	if len(changes) > 0 {
 		var table []string
 		for _, change := range changes {
-			table = append(table, "| "+action(change)+" | "+markdownCode(change.ID.String())+" |")
+			table = append(table, "| "+action(change)+" | "+markdownCell(change.ID.String())+" |")
 		}
 		text.WriteString("\n| Action | Object |\n|---|---|\n" + fit(table, tableShare, "| | and %d more |"))
 	}
@@ -70,6 +72,9 @@ func (v View) markdownDiffs(text *strings.Builder, changes []*pipeline.Change) {
 		}
 		var lines []string
 		for _, r := range v.rows(change, markdownMargin) {
+			if r.kind == keptRow {
+				r.text = shorten(r.text, contextColumns) // or it could crowd the edits out
+			}
 			lines = append(lines, v.diffLine(r, false))
 		}
 		if len(lines) == 0 {
@@ -85,7 +90,7 @@ func (v View) markdownDiffs(text *strings.Builder, changes []*pipeline.Change) {
 			open = " open"
 		}
 		fmt.Fprintf(text, "\n<details%s><summary>%s <code>%s</code></summary>\n\n%sdiff\n%s%s\n\n</details>\n",
-			open, action(change), markdownText(shorten(name(change.ID), 200)), fence, body, fence)
+			open, action(change), html.EscapeString(shorten(name(change.ID), 200)), fence, body, fence)
 	}
 }
 
@@ -103,34 +108,38 @@ func fit(lines []string, limit int, rest string) string {
 }
 
 // fenceFor returns a fence that nothing in body can close.
-func fenceFor(body string) string {
-	longest, run := 2, 0
-	for i := range len(body) {
-		if run++; body[i] != '`' {
+func fenceFor(body string) string { return strings.Repeat("`", max(2, longestBackticks(body))+1) }
+
+func longestBackticks(text string) int {
+	longest, run := 0, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
 	}
-	return strings.Repeat("`", longest+1)
+	return longest
 }
 
-// markdownCode sets text as code, where it makes no link and mentions nobody.
+// markdownCode sets text as a code span. Nothing less keeps it from becoming a link
+// or a mention: forges look for those after they have read character references.
 func markdownCode(text string) string {
-	if text = ui.Safe(text); text == "" || strings.ContainsAny(text, "`|<") {
-		return "<code>" + markdownText(text) + "</code>"
+	text = ui.Safe(text)
+	fence := strings.Repeat("`", longestBackticks(text)+1)
+	if text == "" || text != strings.Trim(text, "` ") {
+		text = " " + text + " " // a renderer takes one space off each end
 	}
-	return "`" + text + "`"
+	return fence + text + fence
 }
 
-// markdownText writes whatever Markdown or HTML could act on as character references.
+// markdownCell is markdownCode in a table. Renderers disagree on how to escape a
+// bar that follows a backslash, so none is left.
+func markdownCell(text string) string { return markdownCode(strings.ReplaceAll(text, "|", `\x7c`)) }
+
+// markdownText leaves plain words as they are, and sets anything else as code.
 func markdownText(text string) string {
-	var out strings.Builder
-	for _, r := range ui.Safe(text) {
-		if isAlphanumeric(r) || r > '~' || strings.ContainsRune(" ,./-'", r) {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, "&#%d;", r)
-		}
+	if strings.ContainsFunc(text, func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune(" ,-'/", r) }) {
+		return markdownCode(text)
 	}
-	return out.String()
+	return text
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
@@ -60,31 +61,17 @@ func stepsThatMatter(graph pipeline.Graph) []bool {
 // reads Markdown, HTML, directives and icon names even inside quotes.
 func mermaidText(text string) string {
 	var out strings.Builder
-	for _, r := range text {
-		if isAlphanumeric(r) || strings.ContainsRune(" ./-", r) {
-			out.WriteRune(r)
-		} else {
+	for i, r := range text {
+		before := strings.ToLower(text[max(0, i-len("direction")):i])
+		switch {
+		case !isAlphanumeric(r) && !strings.ContainsRune(" ./-", r),
+			i == 0 && !unicode.IsLetter(r),               // it could start a list
+			r == '.' && strings.HasSuffix(before, "www"), // a link
+			r == ' ' && before == "direction":            // a statement, anywhere in a line
 			fmt.Fprintf(&out, "#%d;", r)
+		default:
+			out.WriteRune(r)
 		}
 	}
 	return out.String()
-}
-
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-}
-
-// action is the word for what really happens to a change's object.
-func action(change *pipeline.Change) string {
-	switch {
-	case change.Op == pipeline.Update && change.Strategy == pipeline.Skip:
-		return "skip"
-	case change.Op == pipeline.Update && change.Replaces:
-		return "replace"
-	case change.Op == pipeline.Delete && change.Strategy == pipeline.Orphan:
-		return "orphan"
-	case change.Op == pipeline.Noop || change.Op == pipeline.Exists:
-		return "await"
-	}
-	return string(change.Op)
 }

@@ -79,7 +79,3 @@ func (v View) Notices(changes []*pipeline.Change) []string {
 	}
 	return lines
 }
-
-func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
-}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -51,8 +50,4 @@ func (s Summary) sentence() string {
 	}
 	add(s.Unchanged, "unchanged")
 	return strings.Join(parts, ", ") + "."
-}
-
-func pending(changes []*pipeline.Change) []*pipeline.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(change *pipeline.Change) bool { return !change.Pending() })
 }

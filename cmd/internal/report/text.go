@@ -47,3 +47,7 @@ func shorten(text string, limit int) string {
 }
 
 func pad(text string, to int) string { return text + strings.Repeat(" ", max(0, to-columns(text))) }
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"slices"
+
+	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/pipeline"
+)
+
+// subject returns the object that a change is about, whichever side has it.
+func subject(change *pipeline.Change) *pipeline.Object {
+	for _, obj := range []*pipeline.Object{change.Object(), change.After, change.Before, change.Manifest} {
+		if obj != nil {
+			return obj
+		}
+	}
+	metadata := map[string]any{"name": change.ID.Name, "namespace": change.ID.Namespace}
+	return pipeline.NewObject(map[string]any{"kind": change.ID.Kind, "metadata": metadata}, pipeline.Source{})
+}
+
+// describe names a change's object as kapp does.
+func describe(change *pipeline.Change) string { return ui.Safe(subject(change).String()) }
+
+// name names an object in davit's own output.
+func name(id pipeline.ID) string { return ui.Safe(id.String()) }
+
+// action is the word for what really happens to a change's object.
+func action(change *pipeline.Change) string {
+	switch {
+	case change.Op == pipeline.Update && change.Strategy == pipeline.Skip:
+		return "skip"
+	case change.Op == pipeline.Update && change.Replaces:
+		return "replace"
+	case change.Op == pipeline.Delete && change.Strategy == pipeline.Orphan:
+		return "orphan"
+	case change.Op == pipeline.Noop || change.Op == pipeline.Exists:
+		return "await"
+	}
+	return string(change.Op)
+}
+
+func pending(changes []*pipeline.Change) []*pipeline.Change {
+	return filter(changes, (*pipeline.Change).Pending)
+}
+
+func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
+}

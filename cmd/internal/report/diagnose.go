@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	logBytes         = 256 << 10
 	logColumns       = 500
 )
+
+var errLongLog = errors.New("its lines are too long")
 
 // Diagnosis is what the cluster says about an object that did not become ready.
 // Its texts are free of secret values.
@@ -166,7 +169,7 @@ func (d *diagnoser) readLog(ctx context.Context, pod pipeline.ID, c ContainerSta
 	if err != nil || len(data) == logBytes {
 		// A line that was cut may end in half a secret value, which would not be recognised.
 		text = text[:strings.LastIndexByte(text, '\n')+1]
-		d.unread("all of the log of "+c.Name, cmp.Or(err, io.ErrShortBuffer))
+		d.unread("all of the log of "+c.Name, cmp.Or(err, errLongLog))
 	}
 	var lines []string
 	for line := range strings.Lines(d.Secrets.Scrub(text)) {

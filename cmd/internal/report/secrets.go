@@ -34,7 +34,7 @@ func NewSecrets(masker *builtin.Masker) *Secrets {
 		defaults, _, _, _ := builtin.Load(nil) // with no input, nothing can be wrong
 		masker = defaults.Masker()
 	}
-	return &Secrets{masker: masker, numbers: map[string]int{}, known: scrubber{}}
+	return &Secrets{masker: masker, numbers: map[string]int{}}
 }
 
 // Unmasked hides nothing.

@@ -72,17 +72,14 @@ func (p prediction) mergeFields(path pipeline.Path, wanted, live, original map[s
 
 func (p prediction) mergeItems(path pipeline.Path, wanted, live []any, original any) []any {
 	merged := slices.Clone(wanted)
-	for i, item := range wanted {
-		at, ok := pipeline.Path{i}.Follow(wanted, live)
-		if !ok {
+	originalItems, _ := original.([]any)
+	inOriginal := pipeline.PairItems(live, originalItems)
+	for i, at := range pipeline.PairItems(wanted, live) {
+		if at < 0 {
 			continue
 		}
-		stored, _ := at.Get(live)
-		var last any
-		if earlier, ok := at.Follow(live, original); ok {
-			last, _ = earlier.Get(original)
-		}
-		merged[i] = p.merge(path.Child(at...), item, stored, last)
+		last, _ := pipeline.Path{inOriginal[at]}.Get(original)
+		merged[i] = p.merge(path.Child(at), wanted[i], live[at], last)
 	}
 	// What admission appended on creation has no manager.
 	for i := len(wanted); p.sameManifest && len(p.managers) > 0 && i < len(live); i++ {

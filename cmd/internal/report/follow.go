@@ -6,7 +6,8 @@ import "davit.dev/davit/pipeline"
 // two trees. Pairing a list's items compares them whole, so it is done only once.
 type follower struct {
 	from, to any
-	index    int // of this list item in to, or -1
+	index    int   // of this list item in to, or -1
+	pairs    []int // of this list's items
 	children map[any]*follower
 }
 
@@ -49,13 +50,27 @@ func (f *follower) child(part any) *follower {
 	}
 	next := &follower{index: -1}
 	next.from, _ = pipeline.Path{part}.Get(f.from)
-	if followed, ok := (pipeline.Path{part}).Follow(f.from, f.to); ok {
-		next.to, _ = followed.Get(f.to)
-		next.index, _ = followed[0].(int)
+	counterpart := part
+	if index, isIndex := part.(int); isIndex {
+		next.index = f.pair(index)
+		counterpart = next.index
 	}
+	next.to, _ = pipeline.Path{counterpart}.Get(f.to)
 	if f.children == nil {
 		f.children = map[any]*follower{}
 	}
 	f.children[part] = next
 	return next
+}
+
+func (f *follower) pair(index int) int {
+	if f.pairs == nil {
+		items, _ := f.from.([]any)
+		others, _ := f.to.([]any)
+		f.pairs = pipeline.PairItems(items, others)
+	}
+	if index < 0 || index >= len(f.pairs) {
+		return index
+	}
+	return f.pairs[index]
 }

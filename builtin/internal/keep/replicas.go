@@ -16,7 +16,7 @@ type scaled struct{ pipeline.Origin }
 
 func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
 	rebased := make([]*pipeline.Object, len(pairs))
-	autoscalers := autoscalers{env: env, listed: map[string]bool{}}
+	autoscalers := autoscalers{env: env, listed: map[string]bool{}, hidden: map[string]bool{}}
 	for i, pair := range pairs {
 		desired := pair.Desired
 		// A custom resource may keep its count anywhere; its scale manager knows where.
@@ -36,6 +36,10 @@ func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pa
 			}
 			if targeted {
 				desired = kept
+			} else if autoscalers.hidden[desired.ID().Namespace] && !desired.ID().IsCustom() && !env.Applying {
+				env.Report(desired.Finding(pipeline.Warning, nil, fmt.Sprintf(
+					"spec.replicas goes from %d to its default, but you may not see whether an autoscaler governs it: "+
+						"write the count in the manifest, or get the right to list horizontalpodautoscalers", count)))
 			}
 		}
 		rebased[i] = desired
@@ -47,7 +51,8 @@ func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pa
 type autoscalers struct {
 	env     *pipeline.Env
 	targets map[pipeline.ID]bool
-	listed  map[string]bool
+	// listed has the namespaces that were searched, and hidden those where that is forbidden.
+	listed, hidden map[string]bool
 }
 
 func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) {
@@ -58,7 +63,7 @@ func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) 
 	if !a.targets[id] && !a.listed[id.Namespace] && a.env.Cluster != nil {
 		a.listed[id.Namespace] = true
 		live, err := a.env.Cluster.List(ctx, "autoscaling/v2", "HorizontalPodAutoscaler", id.Namespace, "")
-		if err != nil && !apierrors.IsForbidden(err) {
+		if a.hidden[id.Namespace] = apierrors.IsForbidden(err); err != nil && !a.hidden[id.Namespace] {
 			return false, fmt.Errorf("%s: look for its autoscaler: %w", id, err)
 		}
 		a.add(slices.DeleteFunc(live, a.isPruned))

@@ -86,3 +86,13 @@ func TestAPrunedAutoscalerLeavesNoChangeBehind(t *testing.T) {
 	env.Deploy(web).Says("1 delete, 1 update")
 	env.Diff(web).Exit(2)
 }
+
+func TestAnAutoscalerThatCannotBeSeenIsNotTakenForAbsent(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	as := []string{"--kubeconfig", env.User("deployer", restrictedRules("deployments")), "--wait=false"}
+	web := e2e.Deployment("web", "example.test/web:1")
+	env.Deploy(web+"  replicas: 3", as...).Omits("autoscaler")
+	env.Diff(web, as...).Exit(3).Says("spec.replicas goes from 3 to its default", "list horizontalpodautoscalers")
+	env.Diff(web).Exit(3).Omits("autoscaler")
+}

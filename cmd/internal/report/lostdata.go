@@ -2,7 +2,6 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
@@ -13,6 +12,9 @@ func lostData(change *pipeline.Change) string {
 	deletes := change.Op == pipeline.Delete && change.Strategy != pipeline.Orphan
 	replaces := change.Op == pipeline.Update && change.Replaces
 	live := change.Live
+	if !replaces && dropsClaims(change) {
+		return "with the volume claims of the replicas that go"
+	}
 	if live == nil || !deletes && !replaces {
 		return ""
 	}
@@ -43,10 +45,25 @@ func lostData(change *pipeline.Change) string {
 		}
 	case id.Group == "snapshot.storage.k8s.io" && id.Kind != "VolumeSnapshotClass":
 		return "the snapshot may be erased"
-	case strings.Contains(id.Group, ".") && !strings.HasSuffix(id.Group, ".k8s.io") && asksForStorage(live.Map("spec")):
+	case id.IsCustom() && asksForStorage(live.Map("spec")):
 		return "it asks for storage, which its operator may erase"
 	}
 	return ""
+}
+
+// dropsClaims reports whether a change scales down a StatefulSet whose claims go
+// with their pods.
+func dropsClaims(change *pipeline.Change) bool {
+	if change.Op != pipeline.Update || change.Strategy == pipeline.Skip || !change.ID.Is("apps", "StatefulSet") {
+		return false
+	}
+	before, _ := change.Live.Int("spec", "replicas")
+	after, known := change.After.Int("spec", "replicas")
+	if !known {
+		after = 1 // the default, which a diff made without the server lacks
+	}
+	return after < before && len(change.Live.List("spec", "volumeClaimTemplates")) > 0 &&
+		change.After.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete"
 }
 
 // storageKeys are the names under which operators commonly take a volume.

@@ -15,9 +15,11 @@ import (
 // Anything shorter turns up by chance, and hiding it there would only reveal it.
 const shortest = 4
 
-// lastApplied are the annotations in which other tools store a whole object, some
-// of them compressed.
-var lastApplied = []string{"kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied"}
+// copies are the annotations in which tools store a whole object, some of them
+// compressed.
+var copies = append([]string{
+	"kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
+}, marks.KappHistory...)
 
 // holdsCopy reports whether an annotation of a masked object repeats what is
 // masked: now, or as some tool once applied it.
@@ -25,7 +27,7 @@ func holdsCopy(key, text string, paths []pipeline.Pattern, secrets []string) boo
 	if key == marks.Identity {
 		return false
 	}
-	if slices.Contains(lastApplied, key) || slices.Contains(marks.KappHistory, key) {
+	if slices.Contains(copies, key) {
 		return true
 	}
 	if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) }) {

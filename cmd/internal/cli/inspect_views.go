@@ -49,15 +49,7 @@ func (s *session) statusTable(source string, objects []*pipeline.Object) ui.Tabl
 
 // withoutMarks removes what only the tools themselves read.
 func withoutMarks(obj *pipeline.Object, keepManagedFields bool) *pipeline.Object {
-	annotations := pipeline.Path{"metadata", "annotations"}
-	for key := range obj.Map(annotations...) {
-		if key == "kapp.k14s.io/identity" || key == "davit.dev/fingerprint" || strings.HasPrefix(key, "kapp.k14s.io/original") {
-			obj = obj.Without(annotations.Child(key))
-		}
-	}
-	if len(obj.Map(annotations...)) == 0 {
-		obj = obj.Without(annotations)
-	}
+	obj = report.WithoutMarks(obj)
 	if !keepManagedFields {
 		obj = obj.Without(pipeline.Path{"metadata", "managedFields"})
 	}

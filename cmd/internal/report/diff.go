@@ -80,7 +80,7 @@ func (v View) changeYAML(change *pipeline.Change) string {
 		sent = change.Replacement
 	}
 	if v.Kapp {
-		sent = withoutStamps(sent)
+		sent = WithoutMarks(sent)
 	}
 	// Field ownership is the server's bookkeeping, and longer than most objects.
 	sent = v.mask(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)

@@ -3,7 +3,6 @@ package report
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"davit.dev/davit/pipeline"
 )
@@ -120,22 +119,4 @@ func (t tracer) setter(states []pipeline.Edit, path pipeline.Path) pipeline.Orig
 		origin.Line = locate(path)
 	}
 	return origin
-}
-
-// withoutBookkeeping leaves out what says nothing about how an object is configured.
-func withoutBookkeeping(obj *pipeline.Object) *pipeline.Object {
-	obj = obj.Without(pipeline.Path{"status"})
-	for _, key := range []string{"managedFields", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink"} {
-		obj = obj.Without(pipeline.Path{"metadata", key})
-	}
-	annotations := pipeline.Path{"metadata", "annotations"}
-	for key := range obj.Map(annotations...) {
-		if key == "kapp.k14s.io/identity" || strings.HasPrefix(key, "kapp.k14s.io/original") || strings.HasPrefix(key, "davit.dev/") {
-			obj = obj.Without(annotations.Child(key))
-		}
-	}
-	if len(obj.Map(annotations...)) == 0 {
-		obj = obj.Without(annotations)
-	}
-	return obj
 }

@@ -47,14 +47,3 @@ func kappContext(rows []row, context int) []row {
 	}
 	return shown
 }
-
-// withoutStamps removes the annotations that kapp does not show in what it sends.
-func withoutStamps(obj *pipeline.Object) *pipeline.Object {
-	for _, key := range []string{"kapp.k14s.io/identity", "davit.dev/fingerprint"} {
-		obj = obj.Without(pipeline.Path{"metadata", "annotations", key})
-	}
-	if len(obj.Map("metadata", "annotations")) == 0 {
-		return obj.Without(pipeline.Path{"metadata", "annotations"})
-	}
-	return obj
-}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -74,8 +75,9 @@ func FillPlaceholders(pattern string, obj *pipeline.Object) (name, empty string)
 	}
 	id := obj.ID()
 	values := []string{id.Group, id.Kind, id.Name, id.Namespace, "", ""}
-	if id.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
-		values[4], values[5] = obj.Text("spec", "group"), obj.Text("spec", "names", "kind")
+	if crds.Is(id) {
+		defined := crds.KindOf(obj)
+		values[4], values[5] = defined.Group, defined.Kind
 	}
 	for i, key := range placeholders {
 		if values[i] == "" && strings.Contains(pattern, key) {

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -49,18 +50,14 @@ func newPending(env *pipeline.Env, changes []*pipeline.Change) *pending {
 	}
 	// Versions are tried before the CRDs have been compared.
 	if slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return c.ID.IsCustom() }) &&
-		!slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return isDefinition(c.ID) }) {
+		!slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return crds.Is(c.ID) }) {
 		for _, manifest := range env.Manifests {
-			if isDefinition(manifest.ID()) && !isSubset(manifest.Map("spec"), env.Live[manifest.ID()].Map("spec")) {
+			if crds.Is(manifest.ID()) && !isSubset(manifest.Map("spec"), env.Live[manifest.ID()].Map("spec")) {
 				p.define(manifest)
 			}
 		}
 	}
 	return p
-}
-
-func isDefinition(id pipeline.ID) bool {
-	return id.Is("apiextensions.k8s.io", "CustomResourceDefinition")
 }
 
 // layers sorts changes so that each depends only on those of earlier layers.
@@ -69,7 +66,7 @@ func layers(changes []*pipeline.Change) [][]*pipeline.Change {
 	for _, change := range changes {
 		layer := 4
 		switch id := change.ID; {
-		case change.Manifest == nil, isDefinition(id), id.Is("", "Namespace"), id.Group == admissionGroup:
+		case change.Manifest == nil, crds.Is(id), id.Is("", "Namespace"), id.Group == admissionGroup:
 			layer = 0
 		case id.Is(rbacGroup, "ClusterRole"), id.Is(rbacGroup, "Role"), id.Is("", "ResourceQuota"), id.Is("", "LimitRange"):
 			layer = 1
@@ -98,7 +95,7 @@ func (p *pending) add(decided []*pipeline.Change) {
 		case change.Op == pipeline.Delete:
 			p.prunes = append(p.prunes, id)
 			continue
-		case isDefinition(id) && (change.Op != pipeline.Update || !pipeline.Equal(change.Before.Map("spec"), change.After.Map("spec"))):
+		case crds.Is(id) && (change.Op != pipeline.Update || !pipeline.Equal(change.Before.Map("spec"), change.After.Map("spec"))):
 			p.define(change.Manifest)
 		case id.Is("", "Namespace"):
 			p.grounds[id.Name] = append(p.grounds[id.Name], id)
@@ -113,7 +110,7 @@ func (p *pending) add(decided []*pipeline.Change) {
 }
 
 func (p *pending) define(crd *pipeline.Object) {
-	p.definitions[schema.GroupKind{Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind")}] = crd
+	p.definitions[crds.KindOf(crd)] = crd
 }
 
 // definition returns the object's CRD, if this plan creates or changes it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -53,8 +54,7 @@ const comesBack = "it is being deleted, and is created again once it is gone"
 
 // isGoing reports whether the object is being deleted, which an update would not outlast.
 func (u *update) isGoing() bool {
-	_, terminating := u.Live.Get("metadata", "deletionTimestamp")
-	return terminating && u.env.Cluster != nil
+	return marks.IsTerminating(u.Live) && u.env.Cluster != nil
 }
 
 func withoutDeletion(obj *pipeline.Object) *pipeline.Object {

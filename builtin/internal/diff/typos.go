@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/builtin/internal/fields"
 	"davit.dev/davit/builtin/internal/spelling"
 	"davit.dev/davit/pipeline"
@@ -36,11 +37,9 @@ func (r *run) reportTypos(ctx context.Context, sent *pipeline.Object, warnings [
 		}
 		path := resolvePath(sent.Tree(), field)
 		suggestion := fields.Suggest(sent.APIVersion(), sent.ID().Kind, path)
-		if id := sent.ID(); id.IsCustom() {
+		if sent.ID().IsCustom() {
 			// The suggestion is a courtesy, so not being allowed to read the CRD is fine.
-			kind, _ := r.env.Cluster.Kind(sent.APIVersion(), id.Kind)
-			crd, _ := r.env.Cluster.Get(ctx, "apiextensions.k8s.io/v1",
-				pipeline.ID{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: kind.Resource + "." + id.Group})
+			crd := crds.Find(ctx, r.env.Cluster, sent)
 			walkSchema(nil, sent.Tree(), schemaOf(crd, sent), func(unknown pipeline.Path, known []string) {
 				if slices.Equal(unknown, path) {
 					suggestion = nearest(unknown, known)

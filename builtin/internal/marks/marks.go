@@ -45,6 +45,7 @@ const (
 	RenewDuration  = "kapp.k14s.io/renew-duration"
 	Exists         = "kapp.k14s.io/exists"
 	Noop           = "kapp.k14s.io/noop"
+	ChangeGroup    = "kapp.k14s.io/change-group"
 	ChangeRule     = "kapp.k14s.io/change-rule"
 	DisableWait    = "kapp.k14s.io/disable-wait"
 )
@@ -61,6 +62,9 @@ func HasKey(key, base string) bool {
 	rest, ok := strings.CutPrefix(key, base)
 	return ok && (rest == "" || rest[0] == '.')
 }
+
+// IsTerminating reports whether the server has marked obj as being deleted.
+func IsTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }
 
 // AssociationOf returns the association label of the object with that plain name.
 func AssociationOf(id pipeline.ID) string {

@@ -16,7 +16,7 @@ func HeldBack(rules *config.Config) func(*pipeline.Env, *pipeline.Object) bool {
 		if slices.ContainsFunc(userRules(rules, obj), func(rule config.ChangeRule) bool { return !rule.Deletes && !rule.Before }) {
 			return true
 		}
-		groups := annotationValues(obj, groupAnnotation)
+		groups := annotationValues(obj, marks.ChangeGroup)
 		for _, binding := range rules.ChangeGroupBindings {
 			if binding.Matches(obj) {
 				groups = append(groups, binding.Group)

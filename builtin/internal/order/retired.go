@@ -3,6 +3,9 @@ package order
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -12,16 +15,15 @@ import (
 type retiredVersions struct{ pipeline.Origin }
 
 func (retiredVersions) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
-	definitions := map[[2]string]*pipeline.Object{}
+	definitions := map[schema.GroupKind]*pipeline.Object{}
 	for _, change := range plan.Changes {
-		if change.Op == pipeline.Update && change.ID.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
-			crd := change.Desired
-			definitions[[2]string{crd.Text("spec", "group"), crd.Text("spec", "names", "kind")}] = crd
+		if change.Op == pipeline.Update && crds.Is(change.ID) {
+			definitions[crds.KindOf(change.Desired)] = change.Desired
 		}
 	}
 	var ordering pipeline.Ordering
 	for _, change := range plan.Changes {
-		crd := definitions[[2]string{change.ID.Group, change.ID.Kind}]
+		crd := definitions[schema.GroupKind{Group: change.ID.Group, Kind: change.ID.Kind}]
 		if crd != nil && change.Op == pipeline.Delete && !serves(crd, change.Live.APIVersion()) {
 			ordering.Edges = append(ordering.Edges, optional(change.ID, crd.ID(), allocationPriority, "it stops serving "+change.Live.APIVersion()))
 		}

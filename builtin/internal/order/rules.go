@@ -11,11 +11,8 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	groupAnnotation = "kapp.k14s.io/change-group"
-	// annotationOrigin, followed by the key, names a rule that is an annotation.
-	annotationOrigin = "annotation "
-)
+// annotationOrigin, followed by the key, names a rule that is an annotation.
+const annotationOrigin = "annotation "
 
 // changeRules orders by change groups and rules, from annotations and bindings.
 // Each rule of each object is one edge, to a group.
@@ -75,7 +72,7 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 	obj := change.Object()
 	var keys []string
 	for key := range obj.Map("metadata", "annotations") {
-		if marks.HasKey(key, groupAnnotation) || marks.HasKey(key, marks.ChangeRule) {
+		if marks.HasKey(key, marks.ChangeGroup) || marks.HasKey(key, marks.ChangeRule) {
 			keys = append(keys, key)
 		}
 	}
@@ -84,7 +81,7 @@ func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
 		text, _ := obj.Annotation(key)
 		// The object's own line: finding each annotation's would parse its file again.
 		origin := pipeline.Origin{Kind: pipeline.FromRule, Name: annotationOrigin + key, File: obj.Source().File, Line: obj.Source().Line}
-		if marks.HasKey(key, groupAnnotation) {
+		if marks.HasKey(key, marks.ChangeGroup) {
 			b.join(change, text, origin)
 		} else if rule, err := config.ParseChangeRule(text); err != nil {
 			b.complain(change, origin, err)

@@ -7,17 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/pipeline"
 )
-
-func isCRD(id pipeline.ID) bool { return id.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
 
 // unsafeUpgrades finds the changes to CRDs that could strand or invalidate the
 // objects which are stored already.
 func unsafeUpgrades(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) ([]string, error) {
 	var problems []string
 	for _, change := range plan.Changes {
-		if isCRD(change.ID) && change.Op == pipeline.Update && change.Strategy != pipeline.Skip {
+		if crds.Is(change.ID) && change.Op == pipeline.Update && change.Strategy != pipeline.Skip {
 			u := upgrade{id: change.ID}
 			u.compare(change.Live, change.Desired)
 			problems = append(problems, u.problems...)

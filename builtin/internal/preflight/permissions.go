@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -99,8 +100,8 @@ func (r *permissionRun) resourceOf(obj *pipeline.Object) string {
 		return info.Resource
 	}
 	for _, change := range r.plan.Changes {
-		if crd := change.Desired; isCRD(change.ID) && obj.ID().Is(crd.Text("spec", "group"), crd.Text("spec", "names", "kind")) {
-			return crd.Text("spec", "names", "plural")
+		if crds.Defines(change.Desired, obj.ID()) {
+			return change.Desired.Text("spec", "names", "plural")
 		}
 	}
 	return strings.ToLower(obj.ID().Kind) + "s"

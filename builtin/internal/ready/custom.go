@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -92,23 +93,10 @@ func (j *judge) reportsStatus(ctx context.Context, env *pipeline.Env, obj *pipel
 }
 
 func definitionOf(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) *pipeline.Object {
-	id := pipeline.ID{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	for _, manifest := range env.Manifests {
-		if manifest.ID().Is(id.Group, id.Kind) && obj.ID().Is(manifest.Text("spec", "group"), manifest.Text("spec", "names", "kind")) {
+		if crds.Defines(manifest, obj.ID()) {
 			return manifest
 		}
 	}
-	if env.Cluster == nil {
-		return nil
-	}
-	info, served := env.Cluster.Kind(obj.APIVersion(), obj.ID().Kind)
-	if !served {
-		return nil
-	}
-	id.Name = info.Resource + "." + obj.ID().Group
-	crd, err := env.Cluster.Get(ctx, id.Group+"/v1", id)
-	if err != nil {
-		return nil
-	}
-	return crd
+	return crds.Find(ctx, env.Cluster, obj)
 }

@@ -3,6 +3,7 @@ package ready
 import (
 	"cmp"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -51,7 +52,7 @@ func carvelPackage(obj *pipeline.Object) pipeline.Readiness {
 			return failed("%s failed: message: %s", step, cmp.Or(obj.Text("status", "usefulErrorMessage"), c.message))
 		}
 	}
-	if isTerminating(obj) {
+	if marks.IsTerminating(obj) {
 		return terminating(obj)
 	}
 	return ready("")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/internal/mask"
 	"davit.dev/davit/pipeline"
 )
@@ -67,7 +68,7 @@ func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Obje
 	if id.Is("kappctrl.k14s.io", "App") || id.Is("packaging.carvel.dev", "PackageInstall") || id.Is("packaging.carvel.dev", "PackageRepository") {
 		return carvelPackage(obj)
 	}
-	if isTerminating(obj) {
+	if marks.IsTerminating(obj) {
 		return terminating(obj)
 	}
 	if i := slices.IndexFunc(j.rules, func(rule config.WaitRule) bool { return rule.Matches(obj) }); i >= 0 {
@@ -116,8 +117,6 @@ func soon(verdict pipeline.Readiness) pipeline.Readiness {
 	verdict.Recheck = true
 	return verdict
 }
-
-func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }
 
 func terminating(obj *pipeline.Object) pipeline.Readiness {
 	var names []string

@@ -108,8 +108,7 @@ func (u *uses) in(ctx context.Context, namespace string) (*namespaceUses, error)
 		return nil, fmt.Errorf("find the versions that pods still use: %w", err)
 	}
 	for _, pod := range pods {
-		_, terminating := pod.Get("metadata", "deletionTimestamp")
-		if phase := pod.Text("status", "phase"); !terminating && phase != "Succeeded" && phase != "Failed" {
+		if phase := pod.Text("status", "phase"); !marks.IsTerminating(pod) && phase != "Succeeded" && phase != "Failed" {
 			found.collect(pod)
 		}
 	}

@@ -2,6 +2,7 @@ package ready
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strconv"
 	"strings"
@@ -83,7 +84,7 @@ func (j *judge) byScript(ctx context.Context, env *pipeline.Env, script string, 
 	switch {
 	// A watch shows an object sooner than a poll would, before any controller has
 	// given it the status that the script expects.
-	case err != nil && env.Applying && now.Sub(start) < grace:
+	case err != nil && !errors.Is(err, ytt.ErrRunaway) && env.Applying && now.Sub(start) < grace:
 		return soon(waiting("Waiting for a status that the wait rule can read"))
 	case err != nil:
 		return failed("Applying ytt wait rule: %v", err)

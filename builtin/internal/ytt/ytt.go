@@ -4,12 +4,7 @@
 package ytt
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
-	"time"
 
 	"carvel.dev/ytt/pkg/files"
 	"carvel.dev/ytt/pkg/workspace"
@@ -17,56 +12,6 @@ import (
 	"carvel.dev/ytt/pkg/yamlmeta"
 	"github.com/k14s/starlark-go/starlark"
 )
-
-// limit bounds one evaluation, which takes milliseconds unless it loops for ever.
-const limit = 30 * time.Second
-
-// turn lets one evaluation run at a time, because ytt sets package variables in each.
-var turn = make(chan struct{}, 1)
-
-// guarded runs work so that a panic inside ytt is an error, and a script that
-// never ends cannot hang its caller. Starlark cannot be interrupted, so such a
-// script goes on until the process exits.
-func guarded[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("ytt did not finish in %s", limit))
-	defer cancel()
-	var none T
-	select {
-	case turn <- struct{}{}:
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
-	overflowed := stopEndlessRecursion(ctx)
-	done := make(chan outcome, 1)
-	go func() {
-		var result outcome
-		defer func() {
-			if cause := recover(); cause != nil {
-				result.err = fmt.Errorf("ytt: %v", cause)
-			}
-			<-turn
-			done <- result
-		}()
-		result.value, result.err = work()
-	}()
-	select {
-	case result := <-done:
-		if result.err != nil && overflowed.Load() {
-			return none, errors.New("a function in the script calls itself without end")
-		}
-		if result.err != nil {
-			// ytt lays its messages out for a terminal of its own.
-			return none, errors.New(strings.Join(strings.Fields(result.err.Error()), " "))
-		}
-		return result.value, nil
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
-}
 
 // program is one file in a library of its own, so it can read no other.
 type program struct {

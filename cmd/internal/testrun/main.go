@@ -4,7 +4,8 @@
 //
 // The cluster tests share a machine with real controllers, which an overloaded
 // one can starve. If only a few of those tests fail, they run once more, alone;
-// one that passes then is reported as flaky, with its first failure above.
+// one that passes then is reported as flaky, with its first failure above. A run
+// with flags of its own is never repeated.
 package main
 
 import (
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"davit.dev/davit/cmd/internal/tools"
@@ -35,7 +37,7 @@ func run(args []string) error {
 		return errors.New("no test may skip in CI")
 	}
 	again := result.retryable()
-	if err == nil || len(again) == 0 {
+	if err == nil || len(again) == 0 || hasFlags(args) {
 		return err
 	}
 	fmt.Println("\nRunning again, one at a time:", strings.Join(again, ", "))
@@ -46,6 +48,12 @@ func run(args []string) error {
 		fmt.Println("FLAKY", name, "passed only on its second run")
 	}
 	return nil
+}
+
+// hasFlags reports whether a second run, which lacks the user's flags, would be
+// another test: what -race or -count=20 found must not pass as flaky.
+func hasFlags(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
 }
 
 func goTest(path string, args []string) (summary, error) {

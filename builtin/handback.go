@@ -64,3 +64,21 @@ func (r *Rules) HandBack(ctx context.Context, request HandBackRequest) (HandBack
 	}
 	return result, err
 }
+
+// KappHash tells how the hash in kapp's annotations of a live object comes about.
+type KappHash struct {
+	// Holds is set if the object is as it was when kapp last wrote it.
+	Holds bool
+	// Stored is the hash on the object, and Fresh that of Text.
+	Stored, Fresh string
+	// Text lists how the object differs from its manifest. Secret values are
+	// masked in it, and a hash that covers one is hidden.
+	Text string
+}
+
+// KappHash hashes a live object as kapp would. It returns nil if the object lacks
+// kapp's annotations.
+func (r *Rules) KappHash(ctx context.Context, live *pipeline.Object) (*KappHash, error) {
+	check, err := handback.Recheck(ctx, r.config, live)
+	return (*KappHash)(check), err
+}

@@ -72,6 +72,8 @@ type Result struct {
 	Outcomes []Outcome
 	// AppDeleted is set once a delete has removed the record.
 	AppDeleted bool
+	// TrimmedChanges counts the old entries that left the app's history.
+	TrimmedChanges int
 	// RecordSpec is the JSON in the app's record at the end. It is nil for a label app.
 	RecordSpec []byte
 	// Revision is the number under which the deploy was stored, and RollbackRevision

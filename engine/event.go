@@ -9,7 +9,7 @@ type EventType string
 // Applied, Waiting, and then Done or Failed; a run that stops early ends some without either.
 const (
 	EventWarning       EventType = "warning"        // Message; what planning finds is in [Plan.Findings] instead
-	EventServerWarning EventType = "server-warning" // Message, from the API server, each text once
+	EventServerWarning EventType = "server-warning" // Message, from the API server's reply to a write, each text once
 	EventLocked        EventType = "locked"         // waiting for the run of whoever Message names
 	EventStarted       EventType = "started"        // Changes are all that will be applied or awaited
 	EventReleased      EventType = "released"       // the turn of Changes has come

@@ -68,12 +68,13 @@ func (k *kinds) known(gvk schema.GroupVersionKind) (kube.Resource, error) {
 	if resource, ok := catalog.Exact(gvk); ok {
 		return resource, nil
 	}
+	missing := fmt.Sprintf("Expected to find kind '%s/%s/%s', but did not: ", gvk.Group, gvk.Version, gvk.Kind)
 	if err := catalog.Failed[gvk.GroupVersion()]; err != nil {
-		return kube.Resource{}, apierrors.NewServiceUnavailable(fmt.Sprintf("API %s does not answer: %v", gvk.GroupVersion(), err))
+		return kube.Resource{}, apierrors.NewServiceUnavailable(missing + "its API does not answer: " + err.Error())
 	}
 	return kube.Resource{}, &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
-		Message: fmt.Sprintf("Expected to find kind '%s/%s/%s', but did not: the cluster does not serve it", gvk.Group, gvk.Version, gvk.Kind),
+		Message: missing + "the cluster does not serve it",
 	}}
 }
 

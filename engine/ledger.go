@@ -101,7 +101,7 @@ func (s *session) finishDeploy(ctx context.Context, result *Result, change *reco
 		err = s.history().Save(ctx, change)
 	}
 	if err == nil {
-		_, _, err = s.history().Trim(ctx, s.opts.KeepChanges)
+		_, result.TrimmedChanges, err = s.history().Trim(ctx, s.opts.KeepChanges)
 	}
 	if lost := (*LockLostError)(nil); err != nil && !errors.As(err, &lost) {
 		s.client.warn("the app's history is not up to date: " + err.Error())

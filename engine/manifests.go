@@ -128,6 +128,9 @@ func kindDefinedBy(crd *pipeline.Object) schema.GroupKind {
 func (v *view) unknownKind(gvk schema.GroupVersionKind) error {
 	_, err := v.kinds.known(gvk)
 	catalog := v.kinds.catalog()
+	if catalog.Failed[gvk.GroupVersion()] != nil {
+		return err
+	}
 	var near []string
 	for _, preferred := range catalog.Preferred() {
 		if strings.EqualFold(preferred.Kind, gvk.Kind) || strings.EqualFold(preferred.Plural, gvk.Kind) {

@@ -128,6 +128,8 @@ type LogOptions struct {
 	Lines int
 	// Since, if set, starts at that time, rounded down to a second.
 	Since time.Time
+	// Timestamps starts each line with its time, in RFC 3339, and a space.
+	Timestamps bool
 }
 
 // Logs opens a container's log. The text is the container's own: see [Client.Scrub].
@@ -141,6 +143,9 @@ func (c *Client) Logs(ctx context.Context, pod pipeline.ID, opts LogOptions) (io
 	}
 	if opts.Previous {
 		query.Set("previous", "true")
+	}
+	if opts.Timestamps {
+		query.Set("timestamps", "true")
 	}
 	if opts.Lines > 0 {
 		query.Set("tailLines", strconv.Itoa(opts.Lines))

@@ -72,7 +72,11 @@ func (w *worker) applyPatiently() (*pipeline.Object, error) {
 	started := time.Now()
 	for attempt, told := 1, ""; ; attempt++ {
 		live, err := w.applyOnce()
-		if err != nil && time.Since(started) < w.patience(err) {
+		if err == nil {
+			w.removed = false
+			return live, nil
+		}
+		if time.Since(started) < w.patience(err) {
 			if told != err.Error() {
 				told = err.Error()
 				w.tell(Event{Type: EventRetrying, Err: err}, 0)
@@ -82,11 +86,12 @@ func (w *worker) applyPatiently() (*pipeline.Object, error) {
 			} else if !w.removed {
 				err = stop
 			}
+		} else if w.awaitsOthers(err) {
+			err = fmt.Errorf("%w: %w", &TimeoutError{After: w.opts.Timeout}, err)
 		}
-		if err != nil && w.removed {
+		if w.removed {
 			err = fmt.Errorf("the old object is deleted, and the new one is not created: %w; deploy again to create it", err)
 		}
-		w.removed = w.removed && err != nil
 		return live, err
 	}
 }
@@ -102,16 +107,19 @@ func (w *worker) rest(attempt int) error {
 // patience tells for how long an error is worth retrying. The client has dealt with those that pass in seconds.
 func (w *worker) patience(err error) time.Duration {
 	switch {
-	case kube.IsWebhookDown(err):
+	case w.awaitsOthers(err):
 		return w.opts.Timeout
-	case w.task.change.Op == pipeline.Exists && apierrors.IsNotFound(err):
-		return w.opts.Timeout // someone else is to install its CRD too
 	case len(w.task.change.Needs) > 0 && isVerdict(err):
 		return min(w.opts.Timeout, settleTimeout)
 	case w.removed && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err)):
 		return min(w.opts.Timeout, settleTimeout) // quota and addresses are given back a moment after the delete
 	}
 	return 0
+}
+
+// awaitsOthers reports a webhook that is down, or a CRD that someone else is to install with its object.
+func (w *worker) awaitsOthers(err error) bool {
+	return kube.IsWebhookDown(err) || w.task.change.Op == pipeline.Exists && apierrors.IsNotFound(err)
 }
 
 // isVerdict reports a refusal by the server's authorization, admission or validation.

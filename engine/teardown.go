@@ -41,7 +41,7 @@ func (s *session) applyDelete(ctx context.Context, result *Result) error {
 		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful = finishedAt, &succeeded
 	})
 	if err != nil && ctx.Err() == nil {
-		_, _, _ = s.history().Trim(ctx, changesKeptAfterFailedDelete) // err is the one to report
+		_, result.TrimmedChanges, _ = s.history().Trim(ctx, changesKeptAfterFailedDelete) // err is the one to report
 	}
 	return err
 }

@@ -139,7 +139,7 @@ func (r *run) decideDelete(change *pipeline.Change) error {
 	if change.ID.Is("", "Namespace") && slices.Contains(systemNamespaces, change.ID.Name) {
 		change.Strategy = pipeline.Orphan
 	}
-	if change.Strategy == pipeline.Orphan || change.Live.HasAnnotation(marks.DisableWait) {
+	if change.Live.HasAnnotation(marks.DisableWait) {
 		change.Wait = pipeline.WaitNone
 	}
 	return nil

@@ -23,8 +23,7 @@ func newMarker(rules *config.Config) marker {
 
 // annotations returns what kapp would have left on live after applying manifest.
 func (m marker) annotations(ctx context.Context, manifest, live *pipeline.Object) (map[string]string, error) {
-	manifest = exclude(unmarked(manifest), m.rules.ExistingExclusions)
-	live = exclude(exclude(unmarked(live), m.rules.ExistingExclusions), m.rules.LastAppliedExclusions)
+	manifest, live = m.compared(manifest, live)
 	rebased, err := m.rebased(ctx, manifest, live)
 	if err != nil {
 		return nil, err
@@ -38,6 +37,12 @@ func (m marker) annotations(ctx context.Context, manifest, live *pipeline.Object
 		return nil, fmt.Errorf("%s: %w", live.ID(), err)
 	}
 	return map[string]string{kappmarks.OriginalKey: original, kappmarks.HashKey: hash}, nil
+}
+
+// compared returns the two objects without what kapp leaves out of its hash.
+func (m marker) compared(manifest, live *pipeline.Object) (_, _ *pipeline.Object) {
+	return exclude(unmarked(manifest), m.rules.ExistingExclusions),
+		exclude(exclude(unmarked(live), m.rules.ExistingExclusions), m.rules.LastAppliedExclusions)
 }
 
 // rebased runs the rules that kapp has too, and nothing that only davit keeps.

@@ -18,15 +18,17 @@ const NoDifference = "58e0494c51d30eb3494f7c9198986bb9"
 // Hash returns the value of HashKey. live is the object in the cluster, Unmarked
 // and without excluded fields; rebased is the original after the rebase rules.
 func Hash(live, rebased map[string]any) (string, error) {
-	text, err := patchText(live, rebased)
-	sum := md5.Sum(text) //nolint:gosec // See the import.
+	text, err := HashedText(live, rebased)
+	sum := md5.Sum([]byte(text)) //nolint:gosec // See the import.
 	return hex.EncodeToString(sum[:]), err
 }
 
-func patchText(live, rebased map[string]any) ([]byte, error) {
+// HashedText returns what Hash is the hash of. It holds the values that differ.
+func HashedText(live, rebased map[string]any) (string, error) {
 	p := patch{}
 	p.compare("", live, asFloats(rebased))
-	return yaml.Marshal(p)
+	text, err := yaml.Marshal(p)
+	return string(text), err
 }
 
 // A patch lists the operations that turn one tree into another.

@@ -45,7 +45,7 @@ func TestHashVectors(t *testing.T) {
 }
 
 func TestPatchText(t *testing.T) {
-	got, err := patchText(
+	got, err := HashedText(
 		tree(t, `{"a/b:c~": 1000000, grown: [], same: 1000000, shrunk: [p, q, r], typed: {}}`),
 		tree(t, `{"a/b:c~": 2000000, grown: [p], new: null, same: 1000000, shrunk: [p], typed: []}`))
 	const want = `- type: test

@@ -54,14 +54,25 @@ func (s *session) onEvent(event engine.Event) {
 	case engine.EventWarning:
 		s.ui.Warn(event.Message)
 	case engine.EventServerWarning:
-		if s.global.cluster.warnings {
-			s.ui.Warn(event.Message)
-		}
+		s.showServerWarning(event.Message)
 	case engine.EventLocked:
 		s.ui.Notice(ui.Safe("Waiting for the app's lock, which is held by " + event.Message))
 	default:
 		if handle := s.applying.Load(); handle != nil {
 			(*handle)(event)
 		}
+	}
+}
+
+// showServerWarning prints the warning of a write among the progress lines, where
+// scripts written for kapp look. A person has mostly had it from the dry-run.
+func (s *session) showServerWarning(text string) {
+	_, shown := s.warned.Load(text)
+	switch text = s.scrub(text); {
+	case !s.global.cluster.warnings:
+	case s.kapp() || s.ui.ShowsLines() && !s.ui.Live():
+		s.ui.Progress("Warning: " + ui.Safe(text))
+	case !shown:
+		s.ui.Warn(text)
 	}
 }

@@ -62,6 +62,7 @@ func (s *session) deploy(ctx context.Context, f *deployFlags, prepared *deployme
 	if err != nil {
 		return err
 	}
+	s.showStoredHashes(ctx, prepared.rules, plan.Changes)
 	// Writing the file now finds a bad path before the cluster is changed.
 	if err := f.record.writeSpec(plan.RecordSpec()); err != nil {
 		return err

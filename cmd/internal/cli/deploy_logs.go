@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -55,10 +54,16 @@ type logStream struct {
 }
 
 // open notes which pods exist already. It returns nil if no pod can have logs to
-// show, so that an ordinary deploy spends no request on them.
+// show, so that an ordinary deploy spends no request on them. kapp always looks.
 func (l *deployLogs) open(ctx context.Context, f *flow, plan *engine.Plan) *logStream {
 	requested := func(change *pipeline.Change) bool { return podlogs.Requested(change.Object().Tree()) }
-	if l == nil || len(plan.Pending()) == 0 || !l.all && !slices.ContainsFunc(plan.Changes, requested) {
+	if l == nil || len(plan.Pending()) == 0 {
+		return nil
+	}
+	if f.kapp() {
+		f.showClosedNamespaces(ctx, l.target, plan)
+	}
+	if !l.all && !slices.ContainsFunc(plan.Changes, requested) {
 		return nil
 	}
 	existing, err := f.client.Pods(ctx, l.target)
@@ -68,9 +73,7 @@ func (l *deployLogs) open(ctx context.Context, f *flow, plan *engine.Plan) *logS
 	}
 	text := func(line string) string { return "logs | " + ui.SafeLines(f.scrub(line)) }
 	return &logStream{client: f.client, target: l.target, printer: &podlogs.Printer{
-		Open: func(ctx context.Context, pod pipeline.ID, container string) (io.ReadCloser, error) {
-			return f.client.Logs(ctx, pod, engine.LogOptions{Container: container, Follow: true})
-		},
+		Open:       f.client.Logs,
 		Containers: podlogs.DuringDeploy(existing, l.all),
 		Tag:        true,
 		Line:       func(line string) { f.ui.Block(text(line) + "\n") },

@@ -124,6 +124,9 @@ func (s *session) prepareDeploy(ctx context.Context, f *deployFlags) (*deploymen
 		}
 	}
 	options := s.stageOptions(&f.stages, &f.diff, &f.apply, &f.discovery)
+	if s.kapp() && !f.strict {
+		options.HideServerWarnings = true // kapp has them only with the write
+	}
 	options.AppVersionAnnotation = cmp.Or(options.AppVersionAnnotation, annotation)
 	stages, chain, err := s.buildPipeline(ctx, in.rules, options, &f.plugins)
 	if err != nil {

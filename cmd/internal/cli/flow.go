@@ -133,6 +133,9 @@ func (f *flow) carryOut(ctx context.Context, plan *engine.Plan) (*engine.Result,
 	logs.stop()
 	f.applying.Store(nil)
 	progress.Close()
+	if result.TrimmedChanges > 0 {
+		f.ui.Linef("Deleted %d older app changes", result.TrimmedChanges)
+	}
 
 	var found []report.Diagnosis
 	if err != nil && started.Load() {

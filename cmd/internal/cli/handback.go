@@ -75,6 +75,7 @@ func (s *session) handBack(ctx context.Context, f *deployFlags) error {
 	if err != nil {
 		return err
 	}
+	s.showNewHashes(ctx, prepared.rules, result.Marks)
 	document := handBackDocument{Envelope: report.NewEnvelope("HandBack"), Annotated: []report.ObjectRef{}}
 	for _, mark := range result.Marks {
 		document.Annotated = append(document.Annotated, report.Ref(mark.Live))

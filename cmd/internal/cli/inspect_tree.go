@@ -1,10 +1,15 @@
 package cli
 
-import "davit.dev/davit/pipeline"
+import (
+	"cmp"
+	"slices"
+)
 
-// arrangeAsTree puts each resource, one level deeper, after its parent. Siblings
-// keep their order.
+const associationLabel = "kapp.k14s.io/association"
+
+// arrangeAsTree puts each resource, one level deeper, after its parent.
 func arrangeAsTree(resources []resource) []resource {
+	resources = slices.SortedStableFunc(slices.Values(resources), inKappsTreeOrder)
 	children := map[int][]int{}
 	parents := parentsOf(resources)
 	for i, parent := range parents {
@@ -34,29 +39,41 @@ func arrangeAsTree(resources []resource) []resource {
 	return tree
 }
 
+// inKappsTreeOrder sorts by association label, with the objects that have none
+// last, then the deployed before the others, and then by ID.
+func inKappsTreeOrder(a, b resource) int {
+	place := func(r resource) []string {
+		association, _ := r.Label(associationLabel)
+		id, inherited := r.ID(), "0"
+		if association != "" && r.owner != "kapp" {
+			inherited = "1"
+		}
+		return []string{cmp.Or(association, "~"), inherited, id.Namespace, id.Group, id.Kind, id.Name}
+	}
+	return slices.Compare(place(a), place(b))
+}
+
 const noParent = -1
 
 // parentsOf finds each resource's owner or, for one that inherited its labels, as
 // Endpoints do, the deployed object that it has them from.
 func parentsOf(resources []resource) []int {
-	const association = "kapp.k14s.io/association"
-	byUID, byAssociation := map[any]int{}, map[string]int{}
+	byUID, byAssociation := map[string]int{}, map[string]int{}
 	for i, r := range resources {
 		byUID[r.Text("metadata", "uid")] = i
-		if value, ok := r.Label(association); ok && r.owner == "kapp" {
+		if value, ok := r.Label(associationLabel); ok && r.owner == "kapp" {
 			byAssociation[value] = i
 		}
 	}
 	parents := make([]int, len(resources))
 	for i, r := range resources {
 		parents[i] = noParent
-		value, _ := r.Label(association)
+		value, _ := r.Label(associationLabel)
 		if parent, ok := byAssociation[value]; ok && r.owner != "kapp" {
 			parents[i] = parent
 		}
-		for _, reference := range r.List("metadata", "ownerReferences") {
-			uid, _ := pipeline.Path{"uid"}.Get(reference)
-			if parent, ok := byUID[uid]; ok {
+		for n := range r.List("metadata", "ownerReferences") {
+			if parent, ok := byUID[r.Text("metadata", "ownerReferences", n, "uid")]; ok {
 				parents[i] = parent
 				break
 			}

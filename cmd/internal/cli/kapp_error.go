@@ -26,7 +26,7 @@ func kappWording(err error) string {
 		if text := kappFailure(part); text != "" {
 			failures = append(failures, text)
 		} else {
-			others = append(others, kappRefusal(part))
+			others = append(others, kappRunFailure(part))
 		}
 	}
 	if len(failures) > 1 {
@@ -66,8 +66,6 @@ func kappFailure(err error) string {
 	return ""
 }
 
-var kappActions = map[pipeline.Op]string{pipeline.Create: "Creating", pipeline.Update: "Updating", pipeline.Delete: "Deleting"}
-
 func failedWrite(op pipeline.Op, obj *pipeline.Object, cause error) string {
 	if refused, ok := cause.(refusedWrite); ok { // planned again during the apply
 		_, _, cause = refused.RefusedWrite()
@@ -77,22 +75,21 @@ func failedWrite(op pipeline.Op, obj *pipeline.Object, cause error) string {
 		stale   *pipeline.StaleError
 		status  *apierrors.StatusError
 	)
-	lead := fmt.Sprintf("%s %s: ", op, obj)
+	lead, refused := fmt.Sprintf("%s %s: ", op, obj), errors.As(cause, &status)
 	switch {
-	case op == pipeline.Exists && errors.As(cause, &timeout):
-		return fmt.Sprintf("Timed out waiting after %s: Last error: %s%s", timeout.After, lead, report.KappMissing)
+	case (refused || op == pipeline.Exists) && errors.As(cause, &timeout):
+		return fmt.Sprintf("Timed out waiting after %s: Last error: %s%s", timeout.After, lead, itemized(report.KappRefusal(op, obj, status)))
 	case errors.As(cause, &stale):
 		const mismatch = "approved diff no longer matches"
 		return lead + strings.Replace(cause.Error(), stale.ID.String()+": "+mismatch, "Failed to update due to resource conflict ("+mismatch+")", 1)
-	case kappActions[op] != "" && errors.As(cause, &status):
-		says := fmt.Sprintf("%s resource %s: API server says: %s (reason: %s)", kappActions[op], obj, itemized(status.Error()), status.ErrStatus.Reason)
-		return lead + strings.Replace(cause.Error(), status.Error(), says, 1)
+	case refused && op != pipeline.Exists && op != pipeline.Noop:
+		return lead + strings.Replace(cause.Error(), status.Error(), itemized(report.KappRefusal(op, obj, status)), 1)
 	}
 	return lead + cause.Error()
 }
 
-// kappRefusal words an error that is about the run as a whole.
-func kappRefusal(err error) string {
+// kappRunFailure words an error that is about the run as a whole.
+func kappRunFailure(err error) string {
 	switch err := err.(type) { //nolint:errorlint // as above
 	case *engine.TimeoutError:
 		return itemized(err.Error())

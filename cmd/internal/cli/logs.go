@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,17 +54,14 @@ func (s *session) logs(ctx context.Context, f *logsFlags) error {
 	if err != nil {
 		return err
 	}
-	options := engine.LogOptions{Follow: f.follow, Lines: f.lines}
+	options := engine.LogOptions{Lines: f.lines}
 	if f.lines == 0 {
 		options.Since = time.Now()
 	}
 	var failures []error
 	printer := &podlogs.Printer{
-		Open: func(ctx context.Context, pod pipeline.ID, container string) (io.ReadCloser, error) {
-			options := options
-			options.Container = container
-			return client.Logs(ctx, pod, options)
-		},
+		Open:  client.Logs,
+		Start: options,
 		Containers: func(pod *pipeline.Object) (filter.Globs, bool) {
 			return f.containers, f.pod == "" || filter.Globs{f.pod}.Match(pod.ID().Name)
 		},
@@ -100,7 +96,9 @@ func (s *session) logs(ctx context.Context, f *logsFlags) error {
 // until reading does.
 func followPods(watching, reading context.Context, client *engine.Client, target engine.Target, printer *podlogs.Printer) error {
 	return client.WatchPods(watching, target, func(pod *pipeline.Object, gone bool) {
-		if !gone {
+		if gone {
+			printer.Forget(pod)
+		} else {
 			printer.Follow(reading, pod)
 		}
 	})

@@ -64,6 +64,7 @@ func (s *session) plan(ctx context.Context, f *deployFlags, out string) error {
 	if err != nil {
 		return err
 	}
+	s.showStoredHashes(ctx, prepared.rules, plan.Changes)
 	review := &flow{
 		session: s, client: client, diff: &f.diff, apply: &f.apply,
 		refusal: func(plan *engine.Plan) error { return f.allow.refusal(prepared.request, plan) },

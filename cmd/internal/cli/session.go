@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -35,6 +36,8 @@ type session struct {
 	plugins *plugincmd.Chain
 	// applying, if set, takes the engine's events.
 	applying atomic.Pointer[func(engine.Event)]
+	// warned has the messages of the findings that were shown.
+	warned sync.Map
 	// group, if set, takes the documents of -o json.
 	group *groupRun
 

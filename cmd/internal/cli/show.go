@@ -71,6 +71,7 @@ func (s *session) showChanges(plan *engine.Plan, flags *diffFlags) error {
 func (s *session) warn(findings []pipeline.Finding) {
 	for _, finding := range findings {
 		if finding.Severity != pipeline.Error {
+			s.warned.Store(finding.Message, true)
 			s.ui.Notice(s.view.Finding(finding))
 		}
 	}

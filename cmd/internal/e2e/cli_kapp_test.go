@@ -1,7 +1,10 @@
 package e2e_test
 
 import (
+	"crypto/md5"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"davit.dev/davit/cmd/internal/e2e"
@@ -78,4 +81,61 @@ func TestKappsTimeoutOfOneObject(t *testing.T) {
 	env := e2e.New(t)
 	env.Program(cliAs(t, "kapp"), env.DeployArgs(e2e.Deployment("web", "never-ready"), "--wait-resource-timeout", "1s")...).Run().Exit(1).
 		Says(": error: reconcile deployment/web", "namespace: $NS:\n  Errored:\n    Resource timed out waiting after 1s\n").Omits(" ^ waiting on")
+}
+
+func TestKappsLineForPodsThatMayNotBeListed(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	other := env.Sibling(t)
+	const rights = "[{apiGroups: [''], resources: [configmaps, secrets], verbs: ['*']}]"
+	as := "--kubeconfig=" + env.User("limited", rights)
+	env.Grant(other, "limited", rights)
+	app := func(value string) string { return e2e.Join(cliMapIn(other.NS, "far"), cliMaps(value, "near")) }
+	env.Eventually("the second Role is in force", func() bool { return env.Diff(app("a"), as).Code == 3 })
+	kapp := cliAs(t, "kapp")
+	deploy := func(value string, flags ...string) e2e.Result {
+		return env.Program(kapp, env.DeployArgs(app(value), flags...)...).Run().OK()
+	}
+	line := env.Expand(`Pod watching error: pods is forbidden: User cannot list resource "pods" in API group "" in the namespace(s) "$NS", "` + other.NS + "\"\n")
+	for value, tty := range map[string]string{"a": "--tty", "b": "--tty=false"} {
+		if result := deploy(value, as, tty); !strings.Contains(result.Stdout, line) {
+			t.Errorf("stdout lacks %q\n%s", line, result)
+		}
+	}
+	deploy("c", as, "--logs=false").Omits("Pod watching")
+	deploy("e").Omits("Pod watching")
+}
+
+func TestKappsLinesForWarningsOrphansAndOldChanges(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	kapp := cliAs(t, "kapp")
+	deprecated := func(name string) string { return "{apiVersion: v1, kind: Endpoints, metadata: {name: " + name + "}}" }
+	const warning = "Warning: v1 Endpoints is deprecated"
+	if result := env.Program(kapp, env.DeployArgs(deprecated("a"))...).Run().OK(); strings.Count(result.Stdout, warning) != 1 || result.Stderr != "" {
+		t.Errorf("want the warning once, on stdout\n%s", result)
+	}
+	var output cliOutput
+	result := env.Deploy(e2e.Join(deprecated("b"), e2e.ConfigMap("kept", "{}", "kapp.k14s.io/delete-strategy: orphan")), "--json").JSON(&output)
+	if !slices.ContainsFunc(output.Lines, func(line string) bool { return strings.HasPrefix(line, warning) }) {
+		t.Errorf("want the warning among the lines\n%s", result)
+	}
+
+	result = env.Deploy(deprecated("b"), "--json", "--app-changes-max-to-keep", "1").JSON(&output).
+		Says("Wait to: 0 reconcile, 1 delete, 0 noop", "ok: delete configmap/kept")
+	cliWantRows(t, env, result, "op op_strategy wait_to", "delete orphan delete")
+	if last := output.Lines[len(output.Lines)-2:]; !slices.Equal(last, []string{"Deleted 2 older app changes", "Succeeded"}) {
+		t.Errorf("the last lines are %q", last)
+	}
+}
+
+func TestKappsTreeIsInTheOrderOfAssociations(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	names := strings.Fields("a b c d e f g h")
+	env.Deploy(cliMaps("one", names...))
+	env.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "0", labels: {kapp.k14s.io/app: "` + env.Field("cm/a", `.metadata.labels.kapp\.k14s\.io/app`) + `"}}}`)
+	association := func(name string) string { return fmt.Sprintf("%x", md5.Sum([]byte(env.NS+"//ConfigMap/"+name))) }
+	slices.SortFunc(names, func(a, b string) int { return strings.Compare(association(a), association(b)) })
+	cliWantRows(t, env, env.Run("inspect", "-a", "app", "--tree", "--json"), "name", append(names, "0")...)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"davit.dev/davit/cmd/internal/e2e"
+	"davit.dev/davit/cmd/internal/proxy"
 )
 
 func TestCLILogs(t *testing.T) {
@@ -58,4 +59,25 @@ spec:
 	env.Deploy(e2e.Join(app, cliMaps("a", "one"))).Says("main-of-old", "main-of-both").Omits("of-new", "of-quiet")
 	env.Deploy(e2e.Join(app, cliMaps("b", "one")), "--logs=false").Omits("logs |")
 	env.Deploy(e2e.Join(app, cliMaps("c", "one")), "--logs-all").Says("main-of-quiet", "main-of-new")
+}
+
+func TestCLILogsOutliveADroppedStream(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(cliPod("web", "{}"))
+	isLog := func(r proxy.Request) bool { return r.Subresource == "log" }
+	env.Proxy.Inject(func(r proxy.Request) proxy.Fault {
+		if isLog(r) && !r.URL.Query().Has("sinceTime") {
+			return proxy.CutWatch
+		}
+		return proxy.None
+	})
+	following := env.Command("logs", "-a", "app", "--follow", "-c", "main").Start()
+	env.Eventually("the log is resumed", func() bool {
+		return len(env.Proxy.Requests().Where(func(r proxy.Request) bool { return isLog(r) && r.Fault == proxy.None && r.Status == 200 })) > 0
+	})
+	env.Deploy(cliPod("late", "{}"), "--patch")
+	following.AwaitOutput("late > main | from-main")
+	following.Signal(os.Interrupt)
+	following.Wait().OK().Matches(`\Aweb > main \| first\nweb > main \| from-main\nlate > main \| first\n`)
 }

@@ -153,3 +153,32 @@ func TestHandBackSaysWhatKappWouldNotRead(t *testing.T) {
 	handBack(env, "-f", "config/both.json").Exit(1).Says("kapp cannot read this file")
 	handBack(env, "-a", "absent").Exit(1).NoWrites().Says("absent")
 }
+
+const showHashes = "KAPP_DEBUG_RESOURCE_WITH_HISTORY=true"
+
+func TestTheTextBehindKappsHashIsShownWithoutSecrets(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	app := e2e.Join(e2e.ConfigMap("plain", "{a: b}"), e2e.Secret("login", "{a: hidden-value}"))
+	env.Deploy(app)
+	env.PatchAs("kapp", "cm/plain", "metadata: {annotations: {davit.dev/fingerprint: null}}")
+	const (
+		hash = "c6e94dc94aed3401b5d0f26ed6c0bff3"
+		text = "- type: test\n  path: /metadata/annotations\n  value: {}\n- type: remove\n  path: /metadata/annotations\n\n"
+	)
+	run := func(args ...string) e2e.Result {
+		result := env.Command(append(args, "-a", "app", "-f", "app.yaml", "-y")...).Env(showHashes).Run().OK()
+		return result.Omits("hidden-value", "aGlkZGVu", "ZWRpdGVk")
+	}
+	run("deploy").Omits("md5")
+	marking := run("hand-back").Says("configmap/plain (v1) namespace: $NS: recording md5 "+hash+"\n---> \n"+text,
+		"secret/login (v1) namespace: $NS: recording md5 <hash not shown>", "path: /stringData?\n  value:\n    a: <-- value not shown")
+	secretHash := env.Field("secret/login", `.metadata.annotations.kapp\.k14s\.io/original-diff-md5`)
+	marking.Omits(secretHash)
+	run("deploy").Omits(secretHash).
+		Says("configmap/plain (v1) namespace: $NS: md5 matches (true) prev " + hash + " recalc " + hash + "\n----> pref diff\n\n----> recalc diff\n" + text)
+
+	env.Patch("cm/plain", "data: {a: drifted}")
+	env.Patch("secret/login", "data: {a: ZWRpdGVk}")
+	run("plan", "--out", "app.plan").Omits(secretHash, "(true)").Says("md5 matches (false) prev "+hash, "  path: /data/a\n  value: drifted\n")
+}

@@ -30,9 +30,11 @@ func TestObjectsBehindAFailingAPIStayTracked(t *testing.T) {
 	env.Patch(api, "{metadata: {labels: null}, spec: {insecureSkipTLSVerify: true, service: {namespace: $NS, name: absent}}}")
 	env.Await(api, ".status.conditions[0].status", "False")
 
-	env.TryDeploy(app).Exit(1).NoWrites().Says("$NS.example.test")
-	env.TryDeploy(settings).Exit(1).NoWrites().Says("$NS.example.test")
-	env.Run("delete", "-a", "app", "-y").Exit(1).NoWrites().Says("$NS.example.test")
+	const failing = "unable to retrieve the complete list of server APIs: $NS.example.test/v1: the server is currently unable to handle the request"
+	env.TryDeploy(app).Exit(1).NoWrites().Says(failing, "--dangerous-ignore-failing-api-services")
+	env.TryDeploy(settings).Exit(1).NoWrites().Says(failing)
+	env.Program(cliAs(t, "kapp"), "delete", "-a", "app", "-y").Run().Exit(1).NoWrites().Says("kapp: Error: " + failing)
+	env.TryDeploy(app, "--dangerous-ignore-failing-api-services").Exit(1).NoWrites().Says("Expected to find kind '$NS.example.test/v1/Widget', but did not")
 	env.Deploy(e2e.ConfigMap("settings", "{colour: red}"), "--dangerous-ignore-failing-api-services").Says("not pruned")
 
 	env.Remove(api) // The server registers the CRD's own again.
@@ -74,7 +76,13 @@ webhooks:
 `, server.URL, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
 	env.Eventually("the webhook is called", func() bool { return strings.Contains(env.Diff(app(81)).Output(), "webhook") })
 
-	env.TryDeploy(app(81), "--apply-timeout", "1s").Exit(1).Says("gate.example.test")
+	env.TryDeploy(app(81), "--apply-timeout", "1s").Exit(1).Says("timed out waiting after 1s", "gate.example.test")
+	const cause = `Internal error occurred: failed calling webhook "gate.example.test": `
+	env.Program(cliAs(t, "kapp"), env.DeployArgs(app(81), "--apply-timeout", "1s", "--filter-name", "updated")...).Run().Exit(1).Says(
+		":  ^ Retryable error: Updating resource service/updated (v1) namespace: $NS: API server says: "+cause,
+		"kapp: Error: Timed out waiting after 1s:\n  Last error: update service/updated (v1) namespace: $NS:\n"+
+			"    Updating resource service/updated (v1) namespace: $NS:\n      API server says:\n        "+cause,
+	).Matches(`\(reason: InternalError\)\n\z`)
 	env.WantPresent("service/replaced")
 	env.WantPresent("service/created-80")
 

@@ -95,6 +95,8 @@ func TestTakeoverFromKappAndBack(t *testing.T) {
 		pods := k.pods()
 		k.deploy(k.app, "--diff-run", "--diff-exit-status", "-c").Exit(2)
 		k.deploy(k.app).OK().NoWrites()
+		k.Command("deploy", "-a", "shop", "-n", "takeover", "-f", "app.yaml").Env(showHashes).Run().OK().
+			Says("deployment/web (apps/v1) namespace: takeover: md5 matches (true)").Omits("not-a-real-secret")
 		k.Run("list", "-n", "takeover").OK().Matches(`^shop\s+takeover\s+true`)
 		k.run("app-change", "list").OK().Says("shop-change-lj86g", "10 create")
 

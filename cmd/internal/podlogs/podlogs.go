@@ -1,4 +1,4 @@
-// Package podlogs prints the logs of pods' containers, line by line.
+// Package podlogs prints the logs of pods' containers in kapp's form.
 package podlogs
 
 import (
@@ -12,14 +12,16 @@ import (
 	"sync"
 
 	"davit.dev/davit/cmd/internal/filter"
+	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
 
 // Printer prints logs. Its fields must be set before use; it is then safe for
 // concurrent use.
 type Printer struct {
-	// Open returns a container's log.
-	Open func(ctx context.Context, pod pipeline.ID, container string) (io.ReadCloser, error)
+	// Open returns a container's log, and Start says where that begins.
+	Open  func(ctx context.Context, pod pipeline.ID, options engine.LogOptions) (io.ReadCloser, error)
+	Start engine.LogOptions
 	// Containers says whether a pod is wanted, and which of its containers.
 	Containers func(pod *pipeline.Object) (names filter.Globs, wanted bool)
 	// Tag starts each line with "pod > container | ".
@@ -29,36 +31,41 @@ type Printer struct {
 	Fail       func(err error)
 
 	streams sync.WaitGroup
-	seen    sync.Map // of run
+	mu      sync.Mutex
+	tails   map[string]map[string]*tail // by the pod's UID and the container's name
 }
 
-// run is one run of a container; each restart has a log of its own.
-type run struct {
-	pod            pipeline.ID
-	uid, container string
-	restarts       int64
-	started        bool
+// container is a container as its pod last showed it.
+type container struct {
+	pod              pipeline.ID
+	name             string
+	restarts         int64
+	started, running bool
 }
 
-func (r run) tag() string { return r.pod.Name + " > " + r.container }
+func (c container) tag() string { return c.pod.Name + " > " + c.name }
 
 // Print prints the logs of a pod's containers, one after the other.
 func (p *Printer) Print(ctx context.Context, pod *pipeline.Object) {
-	for _, run := range p.newRuns(pod) {
-		p.print(ctx, run)
+	for _, c := range p.containersOf(pod) {
+		if !c.started {
+			p.noteWaiting(c)
+			continue
+		}
+		options := p.Start
+		options.Container = c.name
+		stream, err := p.Open(ctx, c.pod, options)
+		if err == nil {
+			p.noteStart(c)
+			err = eachLine(stream, func(line string) { p.printLine(c, line) })
+		}
+		if err == nil {
+			p.noteEnd(c)
+		} else if ctx.Err() == nil {
+			p.fail(c, err)
+		}
 	}
 }
-
-// Follow starts printing the logs of the containers that have started since it
-// last saw the pod.
-func (p *Printer) Follow(ctx context.Context, pod *pipeline.Object) {
-	for _, run := range p.newRuns(pod) {
-		p.streams.Go(func() { p.print(ctx, run) })
-	}
-}
-
-// Wait returns once all that Follow started has ended.
-func (p *Printer) Wait() { p.streams.Wait() }
 
 // Running reports whether a pod is wanted, and may still add to its logs.
 func (p *Printer) Running(pod *pipeline.Object) bool {
@@ -67,27 +74,28 @@ func (p *Printer) Running(pod *pipeline.Object) bool {
 	return wanted && phase != "Succeeded" && phase != "Failed"
 }
 
-func (p *Printer) newRuns(pod *pipeline.Object) []run {
+// containersOf returns the wanted containers of a pod, the init containers first.
+func (p *Printer) containersOf(pod *pipeline.Object) []container {
 	names, wanted := p.Containers(pod)
 	if !wanted {
 		return nil
 	}
-	var runs []run
+	var containers []container
 	statuses := slices.Concat(pod.List("status", "initContainerStatuses"), pod.List("status", "containerStatuses"))
-	for _, container := range slices.Concat(pod.List("spec", "initContainers"), pod.List("spec", "containers")) {
-		next := run{pod: pod.ID(), uid: pod.Text("metadata", "uid"), container: field[string](container, "name")}
+	for _, spec := range slices.Concat(pod.List("spec", "initContainers"), pod.List("spec", "containers")) {
+		c := container{pod: pod.ID(), name: field[string](spec, "name")}
 		for _, status := range statuses {
-			if field[string](status, "name") == next.container {
-				next.restarts = field[int64](status, "restartCount")
-				next.started = field[any](status, "state", "running") != nil ||
-					field[any](status, "state", "terminated") != nil || field[any](status, "lastState", "terminated") != nil
+			if field[string](status, "name") == c.name {
+				c.restarts = field[int64](status, "restartCount")
+				c.running = field[any](status, "state", "running") != nil
+				c.started = c.running || field[any](status, "state", "terminated") != nil || field[any](status, "lastState", "terminated") != nil
 			}
 		}
-		if _, seen := p.seen.LoadOrStore(next, true); !seen && names.Match(next.container) {
-			runs = append(runs, next)
+		if names.Match(c.name) {
+			containers = append(containers, c)
 		}
 	}
-	return runs
+	return containers
 }
 
 func field[T any](tree any, path ...any) T {
@@ -96,38 +104,39 @@ func field[T any](tree any, path ...any) T {
 	return typed
 }
 
-func (p *Printer) print(ctx context.Context, run run) {
-	if !run.started {
-		p.Note(fmt.Sprintf("# waiting for '%s' logs to become available...", run.tag()))
-		return
-	}
-	if err := p.copy(ctx, run); err != nil && ctx.Err() == nil {
-		p.Fail(fmt.Errorf("Reading logs of '%s': %w", run.tag(), err))
+// eachLine reads a log to its end, and closes it. A line that an error cuts short is dropped.
+func eachLine(stream io.ReadCloser, see func(line string)) error {
+	defer stream.Close()
+	for reader := bufio.NewReader(stream); ; {
+		line, err := reader.ReadString('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if line != "" {
+			see(strings.TrimRight(line, "\r\n"))
+		}
+		if err != nil {
+			return nil
+		}
 	}
 }
 
-func (p *Printer) copy(ctx context.Context, run run) error {
-	stream, err := p.Open(ctx, run.pod, run.container)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	p.Note(fmt.Sprintf("# starting tailing '%s' logs", run.tag()))
-	prefix := ""
+func (p *Printer) printLine(c container, line string) {
 	if p.Tag {
-		prefix = run.tag() + " | "
+		line = c.tag() + " | " + line
 	}
-	for reader := bufio.NewReader(stream); ; {
-		line, err := reader.ReadString('\n')
-		if line != "" {
-			p.Line(prefix + strings.TrimRight(line, "\r\n"))
-		}
-		if errors.Is(err, io.EOF) {
-			p.Note(fmt.Sprintf("# ending tailing '%s' logs", run.tag()))
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
+	p.Line(line)
+}
+
+func (p *Printer) noteWaiting(c container) {
+	p.Note(fmt.Sprintf("# waiting for '%s' logs to become available...", c.tag()))
+}
+
+func (p *Printer) noteStart(c container) {
+	p.Note(fmt.Sprintf("# starting tailing '%s' logs", c.tag()))
+}
+func (p *Printer) noteEnd(c container) { p.Note(fmt.Sprintf("# ending tailing '%s' logs", c.tag())) }
+
+func (p *Printer) fail(c container, err error) {
+	p.Fail(fmt.Errorf("Reading logs of '%s': %w", c.tag(), err))
 }

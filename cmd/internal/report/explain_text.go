@@ -97,7 +97,7 @@ func ruleSource(origin pipeline.Origin) string {
 func (p *page) readiness(e *Explanation) {
 	change, readiness := e.change, e.Readiness
 	switch {
-	case change.Wait == pipeline.WaitDelete:
+	case change.Wait == pipeline.WaitDelete && change.Strategy != pipeline.Orphan:
 		p.heading("The deploy waits until it is gone")
 		return
 	case change.Wait == pipeline.WaitReconcile:

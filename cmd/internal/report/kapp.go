@@ -1,13 +1,24 @@
 package report
 
 import (
+	"fmt"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/pipeline"
 )
 
-// KappMissing is what kapp says of an object that someone else has yet to create.
-const KappMissing = "External resource doesn't exists"
+var kappActions = map[pipeline.Op]string{pipeline.Create: "Creating", pipeline.Update: "Updating", pipeline.Delete: "Deleting"}
+
+// KappRefusal returns what kapp says of a change that the server turned down with
+// status or, for an object that someone else is to create, does not have yet.
+func KappRefusal(op pipeline.Op, obj *pipeline.Object, status *apierrors.StatusError) string {
+	if op == pipeline.Exists {
+		return "External resource doesn't exists"
+	}
+	return fmt.Sprintf("%s resource %s: API server says: %s (reason: %s)", kappActions[op], obj, status, status.ErrStatus.Reason)
+}
 
 // DiffOrder returns a plan's changes in the order of their diffs. For kapp that
 // is the plan's own, which follows the files, with versioned objects first.

@@ -1,11 +1,14 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
@@ -96,8 +99,8 @@ func (p *plainProgress) event(e engine.Event, now time.Time) {
 		p.round = now
 	case engine.EventRetrying:
 		why := errorText(e)
-		if p.Kapp && e.Change.Op == pipeline.Exists {
-			why = KappMissing
+		if status := (*apierrors.StatusError)(nil); p.Kapp && (errors.As(e.Err, &status) || e.Change.Op == pipeline.Exists) {
+			why = KappRefusal(e.Change.Op, e.Change.Object(), status)
 		}
 		lines := append([]string{applyLine(e.Change)}, p.details(" ^ ", "Retryable error: "+why)...)
 		if last := p.retries[e.Change.ID]; !last.mutes(strings.Join(lines, "\n"), now) {

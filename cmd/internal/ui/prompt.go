@@ -10,9 +10,6 @@ import (
 // ErrStopped is the answer "no".
 var ErrStopped = errors.New("Stopped")
 
-// Asks reports whether [UI.Confirm] asks, rather than taking --yes for an answer.
-func (u *UI) Asks() bool { return !u.options.Yes }
-
 // Confirm asks whether to go on. The answer may come from a pipe.
 func (u *UI) Confirm(ctx context.Context) error {
 	if u.options.Yes {

@@ -80,6 +80,9 @@ func (u *UI) Live() bool {
 	return !u.options.JSON && obeysANSI(u.out) && os.Getenv("TERM") != "dumb"
 }
 
+// ShowsLines reports whether what [UI.Line] and [UI.Progress] are given is printed.
+func (u *UI) ShowsLines() bool { return u.decorated || u.options.JSON }
+
 // Size returns the terminal's columns and rows, or 80 by 24 without one.
 func (u *UI) Size() (width, height int) {
 	if file, ok := u.out.(*os.File); ok {
@@ -93,7 +96,7 @@ func (u *UI) Size() (width, height int) {
 // Banner prints a first [UI.Line] whose text takes time to find. It returns at
 // once, and other output waits for it.
 func (u *UI) Banner(find func() string) {
-	if !u.decorated && !u.options.JSON {
+	if !u.ShowsLines() {
 		return
 	}
 	u.banner.Go(func() {

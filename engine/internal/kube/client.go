@@ -201,10 +201,9 @@ func (c *Client) warnings(req *request, header http.Header) []string {
 	var kept []string
 	for _, warning := range parsed {
 		text := c.secrets.scrub(warning.Text, req.object)
-		_, seen := c.warned.LoadOrStore(text, true)
 		if req.dryRun {
 			kept = append(kept, text)
-		} else if !seen {
+		} else if _, seen := c.warned.LoadOrStore(text, true); !seen {
 			c.warn(text)
 		}
 	}

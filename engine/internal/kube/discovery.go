@@ -159,7 +159,7 @@ func (c *Client) discoverRoot(ctx context.Context, root string) ([]servedVersion
 		for _, version := range group.Versions {
 			served := servedVersion{GroupVersion: schema.GroupVersion{Group: group.Metadata.Name, Version: version.Version}}
 			if version.Freshness == "Stale" {
-				served.err = errors.New("its API service is unavailable")
+				served.err = errors.New("the server is currently unable to handle the request") // as the group itself would answer
 			}
 			for _, r := range version.Resources {
 				served.add(r.ResponseKind.Kind, r.Resource, r.Scope == "Namespaced", r.Verbs)

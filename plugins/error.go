@@ -13,7 +13,7 @@ import (
 type Error struct {
 	// Plugin is the plugin's name or, until that is known, its reference.
 	Plugin string
-	// Hook is empty for a failure to fetch or configure.
+	// Hook is empty for a failure to fetch, push or configure.
 	Hook string
 	// Object and Source tell which object it failed on, if that is known.
 	Object pipeline.ID

@@ -32,7 +32,7 @@ func (e *PinError) Error() string {
 // other bytes are a [*PinError].
 //
 // A cached module needs no network if it is pinned or named by digest. A bare tag is looked up
-// every time; if the registry cannot be reached, it means what it last did, with a warning.
+// every time.
 func (h *Host) Fetch(ctx context.Context, ref, pin string) (module []byte, digest string, err error) {
 	h.setUp()
 	if location := strings.TrimPrefix(ref, krmPrefix); strings.HasPrefix(location, oci.Scheme) {
@@ -104,15 +104,12 @@ func (h *Host) pull(ctx context.Context, ref, pin string) ([]byte, string, error
 	}
 	layer, err := repository.Resolve(ctx)
 	if err != nil {
-		if pin == "" && oci.Unreachable(err) && ctx.Err() == nil {
-			if module := h.cachedModule(last); module != nil {
-				h.log.Warn(printable(fmt.Sprintf("using the cached %s (%s), because the registry cannot be reached: %v", ref, last, err)))
-				return module, last, nil
-			}
-		}
 		return nil, "", err
 	}
 	digest := layer.Digest.String()
+	if pin != "" && digest != pin && layer.Digest.Algorithm() == "sha256" {
+		return nil, "", &PinError{Pinned: pin, Found: digest} // so it is neither downloaded nor remembered
+	}
 	module := h.cachedModule(digest)
 	if module == nil {
 		if layer.Size > maxModuleSize {
@@ -129,6 +126,12 @@ func (h *Host) pull(ctx context.Context, ref, pin string) ([]byte, string, error
 		h.store(cache.References, ref, []byte(digest))
 	}
 	return module, digest, nil
+}
+
+// lastPulled returns what a reference to a registry last meant, or nil.
+func (h *Host) lastPulled(ref string) (module []byte, digest string) {
+	digest = string(h.cache.Get(cache.References, strings.TrimPrefix(ref, krmPrefix)))
+	return h.cachedModule(digest), digest
 }
 
 func (h *Host) cachedModule(digest string) []byte {
@@ -162,7 +165,7 @@ func (h *Host) Push(ctx context.Context, ref, target string) (pushed, digest str
 		}
 	}
 	if pushed, err = repository.Push(ctx, code, d.Name+".wasm", annotations); err != nil {
-		return "", "", &Error{Plugin: target, Hook: "push", Err: err}
+		return "", "", &Error{Plugin: target, Err: fmt.Errorf("push: %w", err)}
 	}
 	h.store(cache.Modules, digest, code)
 	h.store(cache.References, target, []byte(digest))

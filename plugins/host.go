@@ -15,6 +15,7 @@ package plugins
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"davit.dev/davit/plugins/internal/cache"
+	"davit.dev/davit/plugins/internal/oci"
 	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/sdk/abi"
 )
@@ -64,9 +66,16 @@ type Module struct {
 }
 
 // Open fetches a module, as [Host.Fetch] does, and asks it to describe itself unless the
-// cache has the answer.
-func (h *Host) Open(ctx context.Context, ref, digest string) (*Module, error) {
-	code, digest, err := h.Fetch(ctx, ref, digest)
+// cache has the answer. If the registry cannot be reached, a tag with no pin means what it
+// last did, with a warning.
+func (h *Host) Open(ctx context.Context, ref, pin string) (*Module, error) {
+	code, digest, err := h.Fetch(ctx, ref, pin)
+	if pin == "" && oci.Unreachable(err) && ctx.Err() == nil {
+		if code, digest = h.lastPulled(ref); code != nil {
+			h.log.Warn(printable(fmt.Sprintf("using the cached %s (%s), because the registry cannot be reached: %v", ref, digest, errors.Unwrap(err))))
+			err = nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

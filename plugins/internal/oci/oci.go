@@ -4,11 +4,14 @@ package oci
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +35,10 @@ const (
 	configType = "application/vnd.wasm.config.v0+json"
 	layerType  = "application/wasm"
 
+	architecture, system = "wasm", "wasip1"
+
+	maxIndexDepth = 4
+
 	resolveTimeout  = 30 * time.Second
 	transferTimeout = 10 * time.Minute
 )
@@ -43,8 +50,11 @@ type Repository struct{ remote *remote.Repository }
 func Open(ref string) (*Repository, error) {
 	address, ok := strings.CutPrefix(ref, Scheme)
 	parsed, err := registry.ParseReference(address)
-	if !ok || err != nil || parsed.Reference == "" {
-		return nil, errors.New("write a registry reference as oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:DIGEST")
+	const advice = "write a registry reference as oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:DIGEST"
+	if ok && err != nil {
+		return nil, fmt.Errorf("%w; %s", err, advice)
+	} else if !ok || parsed.Reference == "" {
+		return nil, errors.New(advice)
 	}
 	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: dockerCredential}
 	client.SetUserAgent("davit")
@@ -56,7 +66,15 @@ func dockerCredential(ctx context.Context, host string) (auth.Credential, error)
 	if err != nil {
 		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
 	}
-	return credentials.Credential(store)(ctx, host)
+	credential, err := credentials.Credential(store)(ctx, host)
+	if err != nil && strings.Contains(err.Error(), "auth field") {
+		// oras-go quotes the decoded entry, which is the password. Its error has no exported type.
+		err = fmt.Errorf("the entry for %s in %s is malformed; log in again", host, store.ConfigPath())
+	}
+	if err != nil {
+		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
+	}
+	return credential, nil
 }
 
 // Name returns the repository's name without its host.
@@ -65,21 +83,39 @@ func (r *Repository) Name() string { return r.remote.Reference.Repository }
 // Immutable reports whether the reference is a digest and not a tag.
 func (r *Repository) Immutable() bool { return r.remote.Reference.ValidateReferenceAsDigest() == nil }
 
-// Resolve returns the layer that holds the module.
+// Resolve returns the layer that holds the module. It follows an index to its WASI entry.
 func (r *Repository) Resolve(ctx context.Context) (ocispec.Descriptor, error) {
-	var data []byte
-	err := r.do(ctx, resolveTimeout, func(ctx context.Context) (err error) {
-		_, data, err = oras.FetchBytes(ctx, r.remote, r.remote.Reference.Reference, oras.DefaultFetchBytesOptions)
-		return err
-	})
-	if err != nil {
-		return ocispec.Descriptor{}, err
+	reference := r.remote.Reference.Reference
+	for range maxIndexDepth {
+		var data []byte
+		err := r.do(ctx, resolveTimeout, func(ctx context.Context) (err error) {
+			_, data, err = oras.FetchBytes(ctx, r.remote, reference, oras.DefaultFetchBytesOptions)
+			return err
+		})
+		if err != nil {
+			return ocispec.Descriptor{}, err
+		}
+		var manifest struct{ Layers, Manifests []ocispec.Descriptor }
+		if json.Unmarshal(data, &manifest) != nil {
+			break
+		}
+		if len(manifest.Layers) == 1 && manifest.Layers[0].MediaType == layerType {
+			return manifest.Layers[0], manifest.Layers[0].Digest.Validate()
+		}
+		i := slices.IndexFunc(manifest.Manifests, mayHoldModule)
+		if i < 0 {
+			break
+		}
+		reference = manifest.Manifests[i].Digest.String()
 	}
-	var manifest ocispec.Manifest
-	if json.Unmarshal(data, &manifest) != nil || len(manifest.Layers) != 1 || manifest.Layers[0].MediaType != layerType {
-		return ocispec.Descriptor{}, errors.New("it is not a WASM artifact, which has one layer, of type " + layerType)
-	}
-	return manifest.Layers[0], manifest.Layers[0].Digest.Validate()
+	return ocispec.Descriptor{}, errors.New("it is not a WASM artifact, which has one layer, of type " + layerType + `; upload it with "davit plugin push"`)
+}
+
+// mayHoldModule judges an entry of an index. One with no platform is for every platform.
+func mayHoldModule(entry ocispec.Descriptor) bool {
+	known := entry.MediaType == ocispec.MediaTypeImageManifest || entry.MediaType == ocispec.MediaTypeImageIndex
+	return known && entry.Digest.Validate() == nil &&
+		(entry.Platform == nil || entry.Platform.Architecture == architecture && entry.Platform.OS == system)
 }
 
 // Fetch downloads a layer and checks it against its digest.
@@ -100,7 +136,7 @@ func (r *Repository) Push(ctx context.Context, module []byte, file string, annot
 	layer := content.NewDescriptorFromBytes(layerType, module)
 	layer.Annotations = map[string]string{ocispec.AnnotationTitle: file}
 	config, err := json.Marshal(map[string]any{
-		"created": time.Unix(0, 0).UTC(), "architecture": "wasm", "os": "wasip1", "layerDigests": []any{layer.Digest},
+		"created": time.Unix(0, 0).UTC(), "architecture": architecture, "os": system, "layerDigests": []any{layer.Digest},
 	})
 	if err != nil {
 		return "", err
@@ -143,6 +179,10 @@ func (r *Repository) do(ctx context.Context, timeout time.Duration, requests fun
 		return fmt.Errorf("the registry refused access; log in with \"docker login %s\" or \"oras login %[1]s\": %w", host, err)
 	case errors.Is(err, errdef.ErrNotFound):
 		return fmt.Errorf("the registry does not have it: %w", err)
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return fmt.Errorf("%w; add the registry's CA to the system's, or on Linux name its file in SSL_CERT_FILE", err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("a registry needs TLS unless it is on loopback: %w", err)
 	}
 	return err
 }
@@ -151,6 +191,7 @@ func (r *Repository) do(ctx context.Context, timeout time.Duration, requests fun
 func Unreachable(err error) bool {
 	var network *net.OpError
 	return errors.As(err, &network) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusRequestTimeout ||
 		status(err) >= http.StatusInternalServerError || status(err) == http.StatusTooManyRequests
 }
 

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/oci"
+	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -56,7 +58,7 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	if c.idle() {
 		return objects, nil
 	}
-	input, err := c.encodeResourceList()
+	input, err := c.encodeResourceList(krmLocations(objects))
 	if err != nil {
 		return nil, c.fail(nil, err)
 	}
@@ -65,8 +67,10 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	if runErr == nil || isExit(runErr) {
 		list, err = c.decodeResourceList(result.Stdout)
 	}
-	stderr := c.forwardLog(result.Stderr, runErr != nil)
-	if err := c.report(c.krmFindings(list.results)); err != nil {
+	// Status 1 is a function's orderly failure, which it explains on stderr.
+	var exit *sandbox.ExitError
+	stderr := c.forwardLog(result.Stderr, runErr != nil && (!errors.As(runErr, &exit) || exit.Code != 1))
+	if err := c.report(c.krmFindings(list.results, runErr != nil)); err != nil {
 		return nil, err
 	}
 	if runErr != nil {
@@ -78,11 +82,11 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	return c.merge(objects, c.pairItems(list.items))
 }
 
-func (c *call) encodeResourceList() ([]byte, error) {
+func (c *call) encodeResourceList(locations []krmLocation) ([]byte, error) {
 	items := make([]any, len(c.items))
 	for i, it := range c.items {
 		shown := pipeline.NewObject(c.vault.Conceal(it.object), pipeline.Source{})
-		items[i] = shown.With(pipeline.Path{"metadata", "annotations", krmID}, fmt.Sprint(i+1)).Tree()
+		items[i] = withKRMAnnotations(shown, i+1, locations[it.place]).Tree()
 	}
 	input := []byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList",`)
 	if string(c.config) != "{}" {
@@ -98,6 +102,9 @@ type resourceList struct {
 }
 
 func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) {
+	if bytes.HasSuffix(stdout, []byte(closingLine)) {
+		return list, errors.New(`it is a davit plugin and no KRM function; leave out "krm:"`)
+	}
 	decoded, err := pipeline.DecodeJSON(stdout)
 	if err != nil {
 		if decoded, err = c.module.host.DecodeYAML("stdout", stdout); err != nil {
@@ -110,7 +117,7 @@ func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) 
 		return list, errors.New("its output is not a ResourceList")
 	}
 	// Functions that predate v1 of the format nest their results.
-	list.results = slices.Concat(output.List("results"), output.List("results", "items"))
+	list.results = slices.Concat(output.List("results"), output.List("results", "items"), output.List("results", "results"))
 	items, isList := tree["items"].([]any)
 	if !isList && len(c.items) > 0 {
 		return list, errors.New(`its output has no list of items; to drop every object it must say "items: []"`)
@@ -124,33 +131,4 @@ func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) 
 		list.items = append(list.items, fields)
 	}
 	return list, nil
-}
-
-func (c *call) krmFindings(results []any) (findings []pipeline.Finding) {
-	given := make(map[pipeline.ID]*pipeline.Object, len(c.items))
-	for _, it := range c.items {
-		given[it.object.ID()] = it.object
-	}
-	for _, each := range results {
-		tree, _ := each.(map[string]any)
-		result := pipeline.NewObject(tree, pipeline.Source{})
-		id := pipeline.ID{
-			Group: pipeline.GroupOf(result.Text("resourceRef", "apiVersion")), Kind: result.Text("resourceRef", "kind"),
-			Namespace: result.Text("resourceRef", "namespace"), Name: result.Text("resourceRef", "name"),
-		}
-		message := result.Text("message")
-		if given[id] == nil && id.Name != "" {
-			message = id.String() + ": " + message
-		}
-		field, _ := pipeline.ParsePath(result.Text("field", "path")) // one in another notation is left out
-		switch result.Text("severity") {
-		case "info":
-			c.log.Info(printable(c.redact(message)))
-		case "warning", "warn":
-			findings = append(findings, c.newFinding(given[id], pipeline.Warning, field, message))
-		default:
-			findings = append(findings, c.newFinding(given[id], pipeline.Error, field, message))
-		}
-	}
-	return findings
 }

@@ -1,6 +1,7 @@
 package plugins_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -78,10 +79,46 @@ func TestKRMResultsAreFindings(t *testing.T) {
 	must(r.render(r.krm("output", output), settings))(t)
 	wantEqual(t, r.findings, []string{"warning: app.yaml:1: ConfigMap/shop/settings: too blue"})
 	wantText(t, r.log.String(), "[INFO]  guest: looked")
-	for _, fail := range []string{"", "exit"} {
-		_, err := r.render(r.krm("output", strings.Replace(output, "severity: warning\n  ", "", 1), "fail", fail), settings)
+	for severity, fail := range map[string]string{"error": "", `""`: "exit"} {
+		_, err := r.render(r.krm("output", strings.Replace(output, "warning", severity, 1), "fail", fail), settings)
 		wantError(t, err, "app.yaml:1: ConfigMap/shop/settings: plugin guest: transform: too blue")
 	}
+}
+
+func TestKRMResultWithNoSeverityInformsIfTheFunctionSucceeds(t *testing.T) {
+	const result = "[{message: set the colour, file: {path: app.yaml}}]"
+	for _, results := range []string{result, "{items: " + result + "}", "{results: " + result + "}"} {
+		r := newRig(t)
+		must(r.render(r.krm("output", resourceList+"items:\n- "+settings+"results: "+results), settings))(t)
+		wantText(t, r.log.String(), "[INFO]  guest: app.yaml: set the colour")
+	}
+}
+
+func TestKRMResultPointsAtItsField(t *testing.T) {
+	const service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n  - port: 80\n  - port: http\n"
+	r := newRig(t)
+	for _, field := range []string{"spec.ports.1.port", "spec.ports[1].port"} {
+		_, err := r.render(r.krm("output", resourceList+`items: []
+results: [{severity: error, message: no number, resourceRef: {apiVersion: v1, kind: Service, name: web}, field: {path: "`+field+`"}}]`), service)
+		wantError(t, err, "app.yaml:7: Service/web")
+	}
+}
+
+func TestKRMIsToldWhereObjectsComeFrom(t *testing.T) {
+	r := newRig(t)
+	var objects []*pipeline.Object
+	for i, file := range []string{"./config/a.yaml", "config/a.yaml", "/home/someone/b.yaml", "https://user:pass@example.test/c.yaml?key=a/b", ""} {
+		tree := parse(t, configMap(fmt.Sprint("c", i, `, annotations: {config.k8s.io/id: "9"}`)))[0].Tree()
+		objects = append(objects, pipeline.NewObject(tree, pipeline.Source{File: file}))
+	}
+	var seen []string
+	for _, obj := range must(r.krm("old", ".io/", "new", "-").Render(t.Context(), r.env, objects))(t) {
+		a := obj.Map("metadata", "annotations")
+		internal := fmt.Sprintln(a["internal.config.kubernetes-id"], a["internal.config.kubernetes-path"], a["internal.config.kubernetes-index"])
+		wantEqual(t, fmt.Sprintln(a["config.k8s-id"], a["config.kubernetes-path"], a["config.kubernetes-index"]), internal)
+		seen = append(seen, strings.TrimSpace(internal))
+	}
+	wantEqual(t, seen, []string{"1 config/a.yaml 0", "2 config/a.yaml 1", "3 b.yaml 0", "4 c.yaml 0", "5 <nil> <nil>"})
 }
 
 func TestKRMFailureNeverDropsObjects(t *testing.T) {
@@ -93,6 +130,9 @@ func TestKRMFailureNeverDropsObjects(t *testing.T) {
 		_, err := r.render(r.krm("output", output), settings)
 		wantError(t, err, "plugin guest: transform: ", want)
 	}
-	_, err := r.render(r.krm("fail", "no such setter"), settings)
+	_, err := r.render(r.krm("fail", "in line 3:\nno such setter"), settings)
 	wantError(t, err, "exited with status 1: no such setter")
+	wantText(t, r.log.String(), "[INFO]  guest: in line 3:")
+	_, err = r.render(r.krm("output", `{"error":"called with ABI 0"}`+"\n"+end), settings)
+	wantError(t, err, `leave out "krm:"`)
 }

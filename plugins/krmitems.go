@@ -2,22 +2,11 @@ package plugins
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/sdk/abi"
 )
-
-const (
-	krmInternalPrefix = "internal.config.kubernetes.io/"
-	// krmID lets an object be followed through a function that renames it.
-	krmID = krmInternalPrefix + "id"
-)
-
-// krmLegacyAnnotations are the earlier names of the internal ones, which kyaml still adds.
-var krmLegacyAnnotations = []string{"config.kubernetes.io/index", "config.kubernetes.io/path", "config.k8s.io/id"}
 
 // pairItems restates a function's output as a plugin's reply: edits, additions and drops.
 // An item is paired by name before it is by its id, which a copy inherits.
@@ -54,28 +43,6 @@ func (c *call) pairItems(trees []map[string]any) []reply {
 		}
 	}
 	return replies
-}
-
-func withoutKRMAnnotations(tree map[string]any, given *pipeline.Object) map[string]any {
-	obj := pipeline.NewObject(tree, pipeline.Source{})
-	annotations := pipeline.Path{"metadata", "annotations"}
-	for key := range obj.Map(annotations...) {
-		if !strings.HasPrefix(key, krmInternalPrefix) && !slices.Contains(krmLegacyAnnotations, key) {
-			continue
-		}
-		if own, ok := given.Get(annotations.Child(key)...); ok {
-			obj = obj.With(annotations.Child(key), own)
-		} else {
-			obj = obj.Without(annotations.Child(key))
-		}
-	}
-	if len(obj.Map(annotations...)) == 0 {
-		obj = obj.Without(annotations)
-		if own, ok := given.Get(annotations...); ok && len(given.Map(annotations...)) == 0 {
-			obj = obj.With(annotations, own)
-		}
-	}
-	return obj.Tree()
 }
 
 // requote mends, in place, the strings whose quotes a function's YAML writer left off because

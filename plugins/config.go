@@ -37,9 +37,9 @@ func validate(schemaText json.RawMessage, config map[string]any) error {
 	err := json.Unmarshal(schemaText, &schema)
 	var resolved *jsonschema.Resolved
 	if err == nil {
-		// The validator follows references without a bound, and it runs outside the sandbox.
+		// The validator would follow, without a bound, any reference that inlineRefs has left.
 		if schemaReference.Match(mustJSON(&schema)) {
-			return errors.New("its config schema uses $ref, which is not supported; write the schema out")
+			return errors.New(`its config schema has a kind of reference that is not supported; use a $ref like "#/$defs/Name"`)
 		}
 		resolved, err = schema.Resolve(nil)
 	}
@@ -58,6 +58,9 @@ func validate(schemaText json.RawMessage, config map[string]any) error {
 
 var (
 	schemaReference = regexp.MustCompile(`[{,]"\$(ref|dynamicRef)":"`)
+	alternativeStep = regexp.MustCompile(`/(allOf|anyOf|oneOf)/\d+`)
+	anyOfFailure    = regexp.MustCompile(`anyOf: did not validate against any of .*:\n`)
+	oneOfFailure    = regexp.MustCompile(`oneOf: did not validate against any of .*`)
 	validatingStep  = regexp.MustCompile(`validating (\S+): `)
 )
 
@@ -68,11 +71,13 @@ func mustJSON(v any) []byte {
 
 // reword turns the validator's trail of schema locations into the key that is wrong.
 func reword(err error) string {
-	text, key := err.Error(), ""
+	// Of the alternatives that all failed, the first is explained. The others are mostly "or null".
+	text, _, _ := strings.Cut(anyOfFailure.ReplaceAllString(err.Error(), ""), "\nvalidating ")
+	text, key := oneOfFailure.ReplaceAllString(text, "it fits none of the allowed forms"), ""
 	if steps := validatingStep.FindAllStringSubmatch(text, -1); len(steps) > 0 {
 		key = strings.TrimPrefix(steps[len(steps)-1][1], "root")
 	}
-	key = strings.NewReplacer("/properties/", ".", "/items", "[]", "/additionalProperties", ".*").Replace(key)
+	key = strings.NewReplacer("/properties/", ".", "/items", "[]", "/additionalProperties", ".*").Replace(alternativeStep.ReplaceAllString(key, ""))
 	return key + ": " + strings.NewReplacer(
 		"required: missing properties:", "missing", "unexpected additional properties", "unknown key", "type: ", "", "enum: ", "",
 	).Replace(validatingStep.ReplaceAllString(text, ""))

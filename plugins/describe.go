@@ -71,6 +71,11 @@ func readDescription(stdout []byte) (d abi.Description, err error) {
 	}
 	d = *replies[0].Describe
 	d.Version, d.Summary = printable(d.Version), printable(d.Summary)
+	if d.Config == nil || string(d.Config) == "null" {
+		d.Config = nil
+	} else if d.Config, err = inlineRefs(d.Config); err != nil {
+		return d, fmt.Errorf("its config schema is not valid: %w", err)
+	}
 	return d, checkDescription(d)
 }
 

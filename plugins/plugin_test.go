@@ -137,7 +137,7 @@ func TestOptionsAreCheckedBeforeAnythingRuns(t *testing.T) {
 	}
 	_, err := open("").Configure(plugins.Options{Name: "A.b", Config: map[string]any{"a": "b"}, Memory: 1, Grants: []abi.Grant{"files"}})
 	wantError(t, err, `the name "A.b"`, "takes no config", "between 1Mi and 4Gi", `no grant "files"`)
-	for schema, want := range map[string]string{`{"$ref":"#"}`: "uses $ref", `{"type":7}`: "not valid", `{"pattern":"("}`: "not valid"} {
+	for schema, want := range map[string]string{`{"$dynamicRef":"#"}`: "not supported", `{"$REF":"#"}`: "not supported", `{"type":7}`: "not valid", `{"pattern":"("}`: "not valid"} {
 		_, err = open(`,"config":` + schema).Configure(plugins.Options{})
 		wantError(t, err, want)
 	}

@@ -3,6 +3,7 @@ package plugincmd
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,12 +19,48 @@ func readSchema(text json.RawMessage) schema {
 	return asSchema(tree)
 }
 
+// asSchema sees through the wrappers that schema generators put around a named or an optional type.
 func asSchema(tree any) schema {
 	fields, _ := tree.(map[string]any)
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		forms, _ := fields[keyword].([]any)
+		forms = slices.DeleteFunc(slices.Clone(forms), func(form any) bool {
+			name, _ := pipeline.Path{"type"}.Get(form)
+			return name == "null"
+		})
+		if len(forms) == 1 {
+			merged := schema{}
+			maps.Copy(merged, asSchema(forms[0]))
+			maps.Copy(merged, fields)
+			return merged
+		}
+	}
 	return fields
 }
 
-func (s schema) property(key string) schema { return asSchema(asSchema(s["properties"])[key]) }
+func (s schema) properties() map[string]any {
+	properties, _ := s["properties"].(map[string]any)
+	return properties
+}
+
+func (s schema) property(key string) schema { return asSchema(s.properties()[key]) }
+
+// choices lists the values that the node allows, or is nil if it does not list them.
+func (s schema) choices() []any {
+	if value, isConstant := s["const"]; isConstant {
+		return []any{value}
+	}
+	values, _ := s["enum"].([]any)
+	forms, _ := s["oneOf"].([]any)
+	for _, form := range forms {
+		more := asSchema(form).choices()
+		if more == nil {
+			return nil
+		}
+		values = slices.Concat(values, more)
+	}
+	return values
+}
 
 // types lists the types that the node allows.
 func (s schema) types() []string {
@@ -81,7 +118,7 @@ func (s schema) follow(key string) (pipeline.Path, schema) {
 // parse reads a value. Where the schema names no type, anything but JSON is text.
 func (s schema) parse(text string) (any, error) {
 	switch {
-	case s.allows("string"):
+	case s.allows("string"), slices.Contains(s.choices(), any(text)):
 		return text, nil
 	case s.allows("array") && !strings.HasPrefix(text, "["):
 		items := []any{}

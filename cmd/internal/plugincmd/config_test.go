@@ -10,6 +10,8 @@ func TestConfigFlagFollowsTheSchema(t *testing.T) {
 		"tag": {"type": "string"}, "count": {"type": "integer"}, "on": {"type": "boolean"}, "free": {}, "a.b": {"type": "string"},
 		"ports": {"type": "array", "items": {"type": "integer"}}, "args": {"type": ["array", "null"], "items": {"type": "string"}},
 		"labels": {"type": "object", "additionalProperties": {"type": "string"}},
+		"maybe": {"anyOf": [{"properties": {"tag": {"allOf": [{"type": "string"}]}}}, {"type": "null"}]},
+		"level": {"oneOf": [{"const": "1"}, {"enum": ["2"]}]},
 		"tls": {"type": "object", "properties": {"port": {"type": "integer"}}}}}`
 	for setting, want := range map[string]string{
 		"tag=1.10":                        `{"tag":"1.10"}`,
@@ -27,6 +29,8 @@ func TestConfigFlagFollowsTheSchema(t *testing.T) {
 		"args=":                           `{"args":[]}`,
 		"labels.app.kubernetes.io/name=1": `{"labels":{"app.kubernetes.io/name":"1"}}`,
 		"labels={team: a}":                `{"labels":{"team":"a"}}`,
+		"maybe.tag=1":                     `{"maybe":{"tag":"1"}}`,
+		"level=2":                         `{"level":"2"}`,
 		"tls.port=443":                    `{"tls":{"port":443}}`,
 	} {
 		key, value, _ := strings.Cut(setting, "=")

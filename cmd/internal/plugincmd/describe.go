@@ -128,7 +128,7 @@ func entriesText(what string, entries map[string]string) (text string) {
 // configRows lists the keys as --plugin-config spells them.
 func configRows(prefix string, s schema) (rows [][]string) {
 	required, _ := s["required"].([]any)
-	for _, key := range slices.Sorted(maps.Keys(asSchema(s["properties"]))) {
+	for _, key := range slices.Sorted(maps.Keys(s.properties())) {
 		property := s.property(key)
 		if property["properties"] != nil {
 			rows = append(rows, configRows(prefix+key+".", property)...)
@@ -151,8 +151,8 @@ func configRows(prefix string, s schema) (rows [][]string) {
 
 func (s schema) typeText() string {
 	switch {
-	case s["enum"] != nil:
-		return "one of " + compact(s["enum"])
+	case s.choices() != nil:
+		return "one of " + compact(s.choices())
 	case s.allows("array"):
 		return "list of " + asSchema(s["items"]).typeText()
 	case s.allows("object") && asSchema(s["additionalProperties"]) != nil:

@@ -126,7 +126,14 @@ func (g *guestClock) tick() int64 {
 	return int64(g.elapsed)
 }
 
-func (g *guestClock) sleep(nanoseconds int64) { g.elapsed += time.Duration(nanoseconds) }
+// sleep ignores what would make the clocks overflow, and so run backwards. wazero asks for the
+// longest sleep there is when a guest polls with no timeout.
+func (g *guestClock) sleep(nanoseconds int64) {
+	const longest = 200 * 365 * 24 * time.Hour
+	if length := time.Duration(nanoseconds); length <= longest-g.elapsed {
+		g.elapsed += length
+	}
+}
 
 func (g *guestClock) wall() (int64, int32) {
 	now := epoch.Add(time.Duration(g.tick()))

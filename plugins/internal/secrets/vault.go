@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -116,13 +117,12 @@ func (v *Vault) Note(tree map[string]any) {
 }
 
 // Redactor returns what strikes the values seen so far from a text, whether they are plain,
-// in base64 or quoted as JSON.
+// in base64, quoted by JSON or Go, or indented line by line as YAML does.
 func (v *Vault) Redactor() *strings.Replacer {
 	var forms []string
 	for plain := range v.known {
-		quoted, _ := json.Marshal(plain) // a string always encodes
-		if trimmed := strings.TrimSpace(plain); len(trimmed) >= shortest {
-			forms = append(forms, trimmed, encode(plain), string(quoted[1:len(quoted)-1]))
+		if len(strings.TrimSpace(plain)) >= shortest {
+			forms = append(forms, formsOf(plain)...)
 		}
 	}
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -131,6 +131,22 @@ func (v *Vault) Redactor() *strings.Replacer {
 		pairs = append(pairs, form, "(secret)")
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+func formsOf(plain string) []string {
+	forms := []string{strings.TrimSpace(plain), encode(plain)}
+	forHTML, _ := json.Marshal(plain) // a string always encodes
+	forOthers := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(forHTML))
+	for _, quoted := range []string{string(forHTML), forOthers, strconv.Quote(plain)} {
+		forms = append(forms, quoted[1:len(quoted)-1])
+	}
+	for line := range strings.Lines(plain) {
+		if line = strings.TrimSpace(line); len(line) >= 2*shortest {
+			forms = append(forms, line)
+		}
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
 }
 
 func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"davit.dev/davit/sdk/abi"
 )
@@ -35,6 +36,9 @@ func (c *Call) Add(o *Object) {
 // It is for transforms.
 func (c *Call) Drop(o *Object) {
 	c.transformOnly("Drop")
+	if o.item == nil || c.current != nil && o.item != c.current {
+		c.fail(errors.New("a transform can drop only an object that it is being given; to choose among several, use TransformAll"))
+	}
 	o.dropped = true
 }
 
@@ -79,7 +83,9 @@ func (c *Call) Log(format string, args ...any) {
 }
 
 // Debug is [Call.Log] for lines that show only with --debug.
-func (c *Call) Debug(format string, args ...any) { c.Log("[DEBUG] "+format, args...) }
+func (c *Call) Debug(format string, args ...any) {
+	c.Log("[DEBUG] %s", strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n[DEBUG] "))
+}
 
 // Lookup reads an object from the cluster, and returns nil if there is none. The read must
 // be declared in [Plugin.Lookups]. If davit refuses or cannot make it, the call fails.

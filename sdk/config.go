@@ -15,7 +15,7 @@ type schema struct {
 	Type                 string             `json:"type,omitempty"`
 	Description          string             `json:"description,omitempty"`
 	Default              any                `json:"default,omitempty"`
-	Enum                 []string           `json:"enum,omitempty"`
+	Enum                 []any              `json:"enum,omitempty"`
 	Items                *schema            `json:"items,omitempty"`
 	Properties           map[string]*schema `json:"properties,omitempty"`
 	Required             []string           `json:"required,omitempty"`
@@ -120,7 +120,7 @@ func structSchema(value reflect.Value, outer []reflect.Type) *schema {
 			property.Default = value.Interface()
 		}
 		if enum := field.Tag.Get("enum"); enum != "" {
-			property.Enum = strings.Split(enum, ",")
+			property.allowOnly(strings.Split(enum, ","))
 		}
 		if field.Tag.Get("required") == "true" {
 			s.Required = append(s.Required, name)
@@ -128,6 +128,21 @@ func structSchema(value reflect.Value, outer []reflect.Type) *schema {
 		s.Properties[name] = property
 	})
 	return s
+}
+
+// allowOnly limits a value, or each element of a list.
+func (s *schema) allowOnly(choices []string) {
+	if s.Items != nil {
+		s.Items.allowOnly(choices)
+		return
+	}
+	for _, choice := range choices {
+		if s.Type == "integer" || s.Type == "number" {
+			s.Enum = append(s.Enum, json.Number(choice))
+		} else {
+			s.Enum = append(s.Enum, choice)
+		}
+	}
 }
 
 // eachField visits a struct's fields by their JSON names. An untagged field is named in lowerCamelCase.
@@ -140,9 +155,18 @@ func eachField(value reflect.Value, visit func(string, reflect.StructField, refl
 			eachField(value.Field(i), visit)
 		case !field.IsExported() || name == "-":
 		case name == "":
-			visit(strings.ToLower(field.Name[:1])+field.Name[1:], field, value.Field(i))
+			visit(lowerCamel(field.Name), field, value.Field(i))
 		default:
 			visit(name, field, value.Field(i))
 		}
 	}
+}
+
+// lowerCamel makes "image" of Image, "url" of URL and "tlsPort" of TLSPort.
+func lowerCamel(name string) string {
+	end := len(name) - len(strings.TrimLeft(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"))
+	if end > 1 && end < len(name) && name[end:] != "s" {
+		end-- // the last capital starts the next word
+	}
+	return strings.ToLower(name[:end]) + name[end:]
 }

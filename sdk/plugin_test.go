@@ -149,3 +149,30 @@ func TestHostRunsEveryHook(t *testing.T) {
 	_, err := host.Check(sdk.Change{Object: a})
 	want(t, err, "the lookup of Node n is not declared in Plugin.Lookups")
 }
+
+func TestConfigKeysAndChoices(t *testing.T) {
+	var config struct {
+		URL, TLSPort, IPs, S3Bucket any
+		Modes                       []string `enum:"a,b"`
+		Level                       int      `enum:"1,2"`
+	}
+	described := sdk.MustParse(serve(t, &sdk.Plugin{Config: &config}, `{"hook":"describe"}`))
+	want(t, described.At("describe", "config", "properties"), `{"ips":{},"level":{"type":"integer","enum":[1,2]},`+
+		`"modes":{"type":"array","items":{"type":"string","enum":["a","b"]}},"s3Bucket":{},"tlsPort":{},"url":{}}`)
+}
+
+func TestDropThatWouldDoNothingFails(t *testing.T) {
+	var previous *sdk.Object
+	p := &sdk.Plugin{}
+	p.Transform(sdk.All(), func(call *sdk.Call, o *sdk.Object) error {
+		if previous != nil {
+			call.Drop(previous)
+		}
+		previous = o
+		call.Debug("two\nlines")
+		return nil
+	})
+	result, err := sdktest.Host{Plugin: p}.Transform(sdk.NewObject("v1", "Pod", "a"), sdk.NewObject("v1", "Pod", "b"))
+	want(t, err, "a transform can drop only an object that it is being given; to choose among several, use TransformAll")
+	want(t, result.Log, strings.Repeat("[DEBUG] two\n[DEBUG] lines\n", 2))
+}

@@ -141,7 +141,7 @@ func readOption(options *plugins.Options, key string, value any) (err error) {
 		return convert(value, &options.Grants, "a list, such as [secrets]")
 	case "config":
 		config, isMap := value.(map[string]any)
-		if options.Config = cloneMaps(config); !isMap && value != nil {
+		if options.Config = config; !isMap && value != nil {
 			return errors.New("must be a map")
 		}
 	case "resourceMatchers":
@@ -155,18 +155,6 @@ func readOption(options *plugins.Options, key string, value any) (err error) {
 		options.Memory, err = ParseMemory(fmt.Sprint(value))
 	}
 	return err
-}
-
-// cloneMaps gives a step its own config to override, since steps may share one by an alias.
-func cloneMaps(tree map[string]any) map[string]any {
-	clone := make(map[string]any, len(tree))
-	for key, value := range tree {
-		if inner, isMap := value.(map[string]any); isMap {
-			value = cloneMaps(inner)
-		}
-		clone[key] = value
-	}
-	return clone
 }
 
 func convert(value, target any, want string) error {

@@ -106,5 +106,8 @@ func replaceFile(path string, text []byte) error {
 	if err := os.WriteFile(partial, text, info.Mode().Perm()); err != nil {
 		return err
 	}
+	if err := os.Chmod(partial, info.Mode().Perm()); err != nil { // the umask may have narrowed it
+		return err
+	}
 	return os.Rename(partial, path)
 }

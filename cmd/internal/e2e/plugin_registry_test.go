@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +31,8 @@ func pluginCopy(t *testing.T, env *e2e.Env, name, extra string) string {
 	return name
 }
 
-// pluginRegistry starts a real registry on loopback, with further settings.
+// pluginRegistry starts a real registry on loopback. Its settings end with those of "http",
+// which further settings may continue.
 func pluginRegistry(t *testing.T, env *e2e.Env, settings string) (address string, server *e2e.Command) {
 	t.Helper()
 	program, err := exec.LookPath("docker-registry")
@@ -42,7 +45,7 @@ func pluginRegistry(t *testing.T, env *e2e.Env, settings string) (address string
 	}
 	address = listener.Addr().String()
 	_ = listener.Close()
-	config := fmt.Sprintf("version: 0.1\nstorage: {inmemory: {}}\nhttp: {addr: %q}\n%s", address, settings)
+	config := fmt.Sprintf("version: 0.1\nstorage: {inmemory: {}}\nhttp:\n  addr: %q\n%s", address, settings)
 	server = env.Program(program, "serve", env.File("registry.yaml", config)).Start()
 	server.AwaitOutput("listening on")
 	return address, server
@@ -96,6 +99,9 @@ func TestPluginShipsThroughARegistry(t *testing.T) {
 	on("customer", render("--pipeline", "pipeline.yaml")...).OK().Omits("cannot be reached")
 	on("customer", render("--plugin", byDigest)...).OK().Omits("cannot be reached")
 	on("customer", render("--plugin", ref)...).OK().Says("the registry cannot be reached", "m.example.test/quay.io/web:1")
+	// What the tag last meant may be older than the pin.
+	on("customer", "plugin", "lock", "pipeline.yaml", "--update").Exit(1).Omits("unchanged")
+	on("customer", "plugin", "pull", ref).Exit(1).Omits("Pulled")
 	on("stranger", render("--plugin", ref)...).Exit(1).Says("plugin " + ref)
 
 	// A cached module is checked like any other.
@@ -121,4 +127,34 @@ func TestPluginRegistryWithAPassword(t *testing.T) {
 	as("vendor:s3cret", "plugin", "push", module, ref).OK()
 	as("vendor:s3cret", "plugin", "pull", ref).OK()
 	env.Run("plugin", "pull", ref).Exit(1).Says("refused access")
+}
+
+func TestPluginSignedWithCosign(t *testing.T) {
+	t.Parallel()
+	env, program := e2e.Offline(t), e2e.Need(t, tools.Cosign)
+	address, _ := pluginRegistry(t, env, "")
+	// Loopback bypasses a proxy, so this one sees exactly the requests that would leave the machine.
+	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("cosign asked for %s", r.Host)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer outside.Close()
+	cosign := func(args ...string) e2e.Result {
+		return env.Program(program, args...).Env("COSIGN_PASSWORD=test", "HTTPS_PROXY="+outside.URL, "HTTP_PROXY="+outside.URL).Run()
+	}
+	push := func(file string) string {
+		pushed := env.Run("plugin", "push", file, "oci://"+address+"/mirror:1").OK()
+		return regexp.MustCompile(`oci://(\S+)`).FindStringSubmatch(pushed.Stdout)[1]
+	}
+	signed := push(pluginCopy(t, env, "first.wasm", ""))
+	cosign("generate-key-pair").OK()
+	cosign("sign", "--key", "cosign.key", "--use-signing-config=false", "--tlog-upload=false", signed).OK()
+
+	unsigned := push(pluginCopy(t, env, "second.wasm", pluginExtraSection))
+	cosign("verify", "--key", "cosign.pub", "--insecure-ignore-tlog", signed).OK()
+	cosign("verify", "--key", "cosign.pub", "--insecure-ignore-tlog", unsigned).Exit(10).Says("no signatures found")
+	env.Command("plugin", "pull", "oci://"+signed, "-o", "pulled.wasm").Env("DAVIT_CACHE_DIR=" + filepath.Join(env.Dir, "customer")).Run().OK()
+	if env.ReadFile("pulled.wasm") != env.ReadFile("first.wasm") {
+		t.Error("the pulled module is not the signed one")
+	}
 }

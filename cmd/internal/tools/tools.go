@@ -32,6 +32,8 @@ type Tool struct {
 	buildTime string
 	// anyVersion takes a copy on PATH rather than build one.
 	anyVersion bool
+	// optional is not worth its build time, except in CI, where nothing may be skipped.
+	optional bool
 }
 
 // The tools that this project knows how to install.
@@ -63,6 +65,14 @@ var (
 		buildTime:  "about a minute on 2 cores",
 		anyVersion: true,
 	}
+	// The version is fixed because the flags that keep cosign off the network change between releases.
+	Cosign = Tool{
+		programs:  []string{"cosign"},
+		conda:     []string{"cosign=3.0.4"},
+		build:     goInstall("github.com/sigstore/cosign/v3/cmd/cosign@v3.0.4"),
+		buildTime: "many minutes",
+		optional:  true,
+	}
 	Linter = Tool{
 		programs:  []string{"golangci-lint"},
 		conda:     []string{"golangci-lint=2.12"},
@@ -73,7 +83,7 @@ var (
 
 // Named returns the tool that has the program.
 func Named(program string) (Tool, bool) {
-	for _, t := range []Tool{ControlPlane, Kubectl, Helm, Oras, Linter} {
+	for _, t := range []Tool{ControlPlane, Kubectl, Helm, Oras, Cosign, Linter} {
 		if slices.Contains(t.programs, program) {
 			return t, true
 		}
@@ -129,6 +139,9 @@ func (t Tool) Find(ctx context.Context, progress io.Writer) (string, error) {
 		if path, err := exec.LookPath(t.programs[0]); err == nil {
 			return filepath.Dir(path), nil
 		}
+	}
+	if t.optional && os.Getenv("CI") == "" {
+		return "", fmt.Errorf("%s takes %s to build; install micromamba, or set %s to a folder that has it", t, t.buildTime, DirVariable)
 	}
 	fmt.Fprintf(progress, "Building %s with Go into %s. This happens once and takes %s.\n", t, built, t.buildTime)
 	if err := t.buildInto(ctx, progress, built); err != nil {

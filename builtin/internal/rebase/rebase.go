@@ -22,7 +22,13 @@ func Defaults(rules *config.Config) []pipeline.Rebaser {
 }
 
 // User returns the stages of the user's rules, in order.
-func User(rules *config.Config) []pipeline.Rebaser { return stages(rules, false) }
+func User(rules *config.Config) []pipeline.Rebaser {
+	all := stages(rules, false)
+	if len(all) == 0 {
+		return nil
+	}
+	return append(all, appLabel{pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "app label check"}})
+}
 
 // stages makes a stage of each rule, so that the runner records which one set a
 // field. Neighbours of one origin share a stage: only their joint effect is news.

@@ -29,6 +29,7 @@ const (
 	// The API server gives up on a request after a minute.
 	defaultTimeout = 75 * time.Second
 	maxErrorBody   = 1 << 20
+	maxRedirects   = 10
 )
 
 // Client talks to one API server. It is safe for concurrent use.
@@ -63,6 +64,7 @@ func New(config *rest.Config, log hclog.Logger, warn func(string)) (*Client, err
 	if err != nil {
 		return nil, fmt.Errorf("set up the connection to %s: %w", base.Redacted(), err)
 	}
+	httpClient = &http.Client{Transport: httpClient.Transport, CheckRedirect: keepMethod}
 	rate := config.RateLimiter
 	if rate == nil && config.QPS > 0 {
 		rate = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(1, config.Burst))
@@ -71,6 +73,14 @@ func New(config *rest.Config, log hclog.Logger, warn func(string)) (*Client, err
 		base: strings.TrimSuffix(base.String(), "/"), http: httpClient, timeout: timeout,
 		throttle: newThrottle(rate), log: log, warn: warn,
 	}, nil
+}
+
+// keepMethod refuses a redirect that turns a write into a GET, whose success would pass for the write's.
+func keepMethod(next *http.Request, earlier []*http.Request) error {
+	if next.Method != earlier[0].Method || len(earlier) >= maxRedirects {
+		return fmt.Errorf("it redirects a %s to %s://%s", earlier[0].Method, next.URL.Scheme, next.URL.Host)
+	}
+	return nil
 }
 
 // Server returns the API server's URL, without a password.
@@ -103,7 +113,6 @@ type request struct {
 type reply struct {
 	body     []byte
 	stream   io.ReadCloser
-	header   http.Header
 	warnings []string
 	// repeated is set if an earlier attempt may have taken effect although it failed.
 	repeated bool
@@ -141,7 +150,6 @@ func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) 
 		return rep, err
 	}
 	c.reached.Store(true)
-	rep.header = resp.Header
 	rep.warnings = c.warnings(req, resp.Header)
 	failed := resp.StatusCode < 200 || resp.StatusCode > 299
 	if req.stream && !failed {
@@ -151,7 +159,7 @@ func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) 
 	defer resp.Body.Close()
 	if failed {
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status code is enough
-		return rep, c.statusError(req, resp.StatusCode, body)
+		return rep, withRetryAfter(c.statusError(req, resp.StatusCode, body), resp.Header)
 	}
 	var body bytes.Buffer
 	body.Grow(int(min(max(resp.ContentLength, 4096), 1<<24)) + bytes.MinRead)

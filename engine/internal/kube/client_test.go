@@ -87,6 +87,7 @@ func TestRetries(t *testing.T) {
 		"quota race":       {refuses(409, "Conflict", `Operation cannot be fulfilled on resourcequotas "q": the object has been modified`), true},
 		"conflict":         {refuses(409, "Conflict", `Operation cannot be fulfilled on configmaps "a": the object has been modified`), false},
 		"too large":        {refuses(500, "", "etcdserver: request is too large"), false},
+		"not implemented":  {says(501, "<html>Not Implemented</html>"), false},
 		"forbidden":        {refuses(403, "Forbidden", "no"), false},
 		"not an API reply": {says(200, "<html>Log in</html>"), false},
 	} {
@@ -101,13 +102,72 @@ func TestRetries(t *testing.T) {
 }
 
 func TestRetryAfterIsObeyed(t *testing.T) {
-	client, _ := script(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Retry-After", "1")
-		refuses(429, "TooManyRequests", "slow down")(w, r)
-	}, says(200, `{}`))
-	started := time.Now()
-	if _, err := client.Get(t.Context(), configMaps, "ns", "a"); err != nil || time.Since(started) < time.Second {
-		t.Errorf("got %v after %s, want success after at least a second", err, time.Since(started))
+	after := func(delay string, reply answer) answer {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Retry-After", delay)
+			reply(w, r)
+		}
+	}
+	for name, first := range map[string]answer{
+		"on a 429":            after("1", refuses(429, "TooManyRequests", "slow down")),
+		"on a 503":            after("1", refuses(503, "ServiceUnavailable", "shutting down")),
+		"on a gateway's 5xx":  after("1", says(529, "<html>Busy</html>")),
+		"in the Status alone": says(504, `{"kind":"Status","code":504,"reason":"Timeout","details":{"retryAfterSeconds":1}}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			client, _ := script(t, first, says(200, `{}`))
+			started := time.Now()
+			if _, err := client.Get(t.Context(), configMaps, "ns", "a"); err != nil || time.Since(started) < time.Second {
+				t.Errorf("got %v after %s, want success after at least a second", err, time.Since(started))
+			}
+		})
+	}
+}
+
+func TestRetryAfterIsBounded(t *testing.T) {
+	for value, want := range map[string]time.Duration{
+		"7": 7 * time.Second, "-1": 0, "soon": 0, "99999999999999999999": maxRetryAfter,
+		"Mon, 01 Jan 2001 00:00:00 GMT": 0, "Fri, 01 Jan 2100 00:00:00 GMT": maxRetryAfter,
+	} {
+		if got := askedDelay(withRetryAfter(apierrors.NewServiceUnavailable(""), http.Header{"Retry-After": {value}})); got != want {
+			t.Errorf("Retry-After: %s waits %s, want %s", value, got, want)
+		}
+	}
+}
+
+func TestOnlyTheServersWordProvesAnObjectGone(t *testing.T) {
+	widgets := Resource{GroupVersionKind: schema.GroupVersionKind{Group: "a.test", Version: "v1", Kind: "Widget"}, Plural: "widgets"}
+	for name, c := range map[string]struct {
+		Resource
+		reply          answer
+		gone, unserved bool
+	}{
+		"the object is named":     {widgets, says(404, `{"kind":"Status","reason":"NotFound","details":{"name":"a"}}`), true, false},
+		"its group is not served": {widgets, says(404, "404 page not found\n"), false, true},
+		"its kind is not served":  {widgets, says(404, `{"kind":"Status","reason":"NotFound","details":{}}`), false, true},
+		"a gateway's page":        {widgets, says(404, "<html>Not Found</html>"), false, false},
+		"a gateway written in Go": {configMaps, says(404, "404 page not found\n"), false, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			client, _ := script(t, c.reply, c.reply)
+			gone, err := client.Delete(t.Context(), c.Resource, "ns", "a", Preconditions{})
+			if gone != c.gone || (err == nil) != c.gone || IsUnserved(err) != c.unserved {
+				t.Errorf("delete: gone: %t, %v", gone, err)
+			}
+			if _, err := client.Get(t.Context(), c.Resource, "ns", "a"); (err == nil) != (c.gone || c.unserved) {
+				t.Errorf("get: %v", err)
+			}
+		})
+	}
+}
+
+func TestARedirectNeverTurnsAWriteIntoARead(t *testing.T) {
+	for code, followed := range map[int]bool{http.StatusMovedPermanently: false, http.StatusTemporaryRedirect: true} {
+		client, _ := script(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/moved", code) }, says(200, `{}`))
+		if gone, err := client.Delete(t.Context(), configMaps, "ns", "a", Preconditions{}); gone != followed || (err == nil) != followed {
+			t.Errorf("after a %d: gone: %t, %v", code, gone, err)
+		}
 	}
 }
 
@@ -193,13 +253,14 @@ func TestList(t *testing.T) {
 		answers []answer
 		want    string
 	}{
-		"an empty page is not the last": {[]answer{page("5", "x", "a"), page("5", "y"), page("5", "", "b")}, "5 ConfigMap/a ConfigMap/b"},
-		"an expired token starts over":  {[]answer{page("5", "x", "a"), refuses(410, "Expired", "too old"), page("9", "", "b", "c")}, "9 ConfigMap/b ConfigMap/c"},
-		"no items is no list":           {[]answer{says(200, `{"ok":true}`)}, "error"},
-		"a failed page fails the list":  {[]answer{page("5", "x", "a")}, "error"},
+		"an empty page is not the last":  {[]answer{page("5", "x", "a"), page("5", "y"), page("5", "", "b")}, "5 ConfigMap/a ConfigMap/b"},
+		"an expired token starts over":   {[]answer{page("5", "x", "a"), refuses(410, "Expired", "too old"), page("9", "", "b", "c")}, "9 ConfigMap/b ConfigMap/c"},
+		"no items is no list":            {[]answer{says(200, `{"ok":true}`)}, "error"},
+		"nor are items that are no list": {[]answer{says(200, `{"items":"none"}`)}, "error"},
+		"a failed page fails the list":   {[]answer{page("5", "x", "a")}, "error"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			client, _ := script(t, c.answers...)
+			client, seen := script(t, c.answers...)
 			got := "error"
 			if list, err := client.List(t.Context(), Query{Resource: configMaps}, ListOptions{}); err == nil {
 				got = list.ResourceVersion
@@ -209,6 +270,10 @@ func TestList(t *testing.T) {
 			}
 			if got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
+			}
+			// Any resource version, even "0", would let the server answer from a cache that lags.
+			if sent := strings.Join(seen(), " "); strings.Contains(sent, "resourceVersion") {
+				t.Errorf("sent %s, want a consistent read", sent)
 			}
 		})
 	}
@@ -243,6 +308,54 @@ func TestFollowResumesAndLists(t *testing.T) {
 		if !strings.Contains(seen()[i], "resourceVersion="+from+"&") {
 			t.Errorf("request %d is %q, want a watch from %s", i, seen()[i], from)
 		}
+	}
+}
+
+func TestFollowAfterAnError(t *testing.T) {
+	event := func(status string) answer { return says(200, `{"type":"ERROR","object":`+status+"}\n") }
+	for name, c := range map[string]struct {
+		first   answer
+		resumes bool
+		delay   time.Duration
+	}{
+		"expired before it opens":    {first: refuses(410, "Expired", "too old")},
+		"an event cannot be read":    {first: event(`{"code":500,"reason":"StorageReadError"}`)},
+		"the version is yet to come": {first: event(`{"code":504,"reason":"Timeout"}`)},
+		"throttled":                  {event(`{"code":429,"details":{"retryAfterSeconds":1}}`), true, time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			client, seen := script(t, c.first)
+			started := time.Now()
+			_ = client.Follow(t.Context(), Query{Resource: configMaps}, "5", &diary{})
+			if next := seen()[1]; strings.Contains(next, "watch=true") != c.resumes || time.Since(started) < c.delay {
+				t.Errorf("sent %q after %s; want a watch: %t, after at least %s", next, time.Since(started), c.resumes, c.delay)
+			}
+		})
+	}
+}
+
+func TestStaleDiscoveryIsAFailure(t *testing.T) {
+	const widgets = `"resources":[{"resource":"widgets","responseKind":{"kind":"Widget"},"verbs":["list"]}]`
+	client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		groups := ""
+		if r.URL.Path == "/apis" {
+			groups = `{"metadata":{"name":"a.test"},"versions":[{"version":"v2","freshness":"Stale",` + widgets + `},{"version":"v1","freshness":"Current",` + widgets + `}]}`
+		}
+		says(200, `{"kind":"APIGroupDiscoveryList","items":[`+groups+`]}`)(w, r)
+	})
+	catalog, err := client.Discover(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := catalog.Preferred(); len(got) != 1 || got[0].Version != "v1" || catalog.Failed[schema.GroupVersion{Group: "a.test", Version: "v2"}] == nil {
+		t.Errorf("serves %v, and %v failed; want v1 and v2", got, catalog.Failed)
+	}
+}
+
+func TestAnotherDocumentIsNoEmptyDiscovery(t *testing.T) {
+	if catalog, err := serve(t, http.HandlerFunc(says(200, `{"login":"required"}`))).Discover(t.Context()); err == nil {
+		t.Errorf("got the kinds %v, want an error", catalog.Preferred())
 	}
 }
 

@@ -151,8 +151,12 @@ func (c *Client) discoverRoot(ctx context.Context, root string) ([]servedVersion
 	if err := json.Unmarshal(rep.body, &doc); err != nil {
 		return nil, fmt.Errorf("%s does not answer like a Kubernetes API server: %w", c.Server(), err)
 	}
-	if doc.Kind != "APIGroupDiscoveryList" {
+	if doc.Kind == "APIVersions" || doc.Kind == "APIGroupList" {
 		return c.discoverEachVersion(ctx, &doc)
+	}
+	if doc.Kind != "APIGroupDiscoveryList" {
+		// Taking this for a server without kinds would make every object look absent.
+		return nil, fmt.Errorf("%s does not answer like a Kubernetes API server: %s is no discovery document", c.Server(), root)
 	}
 	var all []servedVersion
 	for _, group := range doc.Items {

@@ -34,8 +34,13 @@ func (c *Client) statusError(req *request, code int, body []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
 		text := c.secrets.scrub(strings.TrimSpace(string(body)), req.object)
+		message := fmt.Sprintf("%s %s: %d %s: %.300s", req.method, req.path, code, http.StatusText(code), text)
+		// The API server's one 404 without a Status is for a group that it does not serve. Any other is a gateway's, and proves no absence.
+		if code == http.StatusNotFound && (text != "404 page not found" || !strings.HasPrefix(req.path, "/apis/")) {
+			return errors.New(message + " (not the reply of an API server: check the cluster's address, and any gateway in front of it)")
+		}
 		err := apierrors.NewGenericServerResponse(code, req.method, schema.GroupResource{}, "", text, 0, false)
-		err.ErrStatus.Message = fmt.Sprintf("%s %s: %d %s: %.300s", req.method, req.path, code, http.StatusText(code), text)
+		err.ErrStatus.Message = message
 		return err
 	}
 	if status.Code == 0 {
@@ -54,6 +59,12 @@ func (c *Client) statusError(req *request, code int, body []byte) error {
 		}
 	}
 	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// IsUnserved reports a 404 for a kind or its version, as against one for an object, which names it.
+func IsUnserved(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && (status.ErrStatus.Details == nil || status.ErrStatus.Details.Name == "")
 }
 
 // IsWebhookDown reports whether the server could not call an admission or
@@ -91,7 +102,7 @@ func IsTransient(err error) bool {
 			// Admission lost a race to update the quota's usage (kubernetes/kubernetes#67761).
 			return strings.Contains(text, "Operation cannot be fulfilled on resourcequotas") && !strings.Contains(text, "Precondition")
 		}
-		return false
+		return status.ErrStatus.Code > http.StatusInternalServerError && askedDelay(err) > 0
 	}
 	var (
 		broken      *ConnectionError

@@ -56,7 +56,7 @@ type List struct {
 	Truncated bool
 }
 
-// Get reads one object. It returns nil, and no error, only if the server says that it is absent.
+// Get reads one object. It returns nil, and no error, only if the server says that it is absent or does not serve r.
 func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (map[string]any, error) {
 	rep, err := c.do(ctx, &request{method: http.MethodGet, path: r.path(namespace, name)})
 	if apierrors.IsNotFound(err) {
@@ -106,11 +106,11 @@ func (c *Client) appendPage(list *List, r Resource, body []byte) (next string, e
 		return "", err
 	}
 	raw, present := page["items"]
-	if !present {
+	items, isList := raw.([]any)
+	if !present || raw != nil && !isList {
 		// Taking this for an empty list would make every object look absent.
-		return "", fmt.Errorf("the server's list of %s has no items field", r.Plural)
+		return "", fmt.Errorf("the server's list of %s has no list of items", r.Plural)
 	}
-	items, _ := raw.([]any)
 	apiVersion, kind := any(r.APIVersion()), any(r.Kind)
 	for _, item := range items {
 		if tree, ok := item.(map[string]any); ok {

@@ -1,13 +1,16 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -36,7 +39,7 @@ func (c *Client) do(ctx context.Context, req *request) (reply, error) {
 		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
 		pause := Backoff(attempt)
 		if !isWarmingUp(err) {
-			pause = max(pause, retryAfter(rep.header))
+			pause = max(pause, askedDelay(err))
 		}
 		if err := Sleep(ctx, pause); err != nil {
 			return rep, err
@@ -67,13 +70,26 @@ func Backoff(attempt int) time.Duration {
 	return pause*3/4 + rand.N(pause/2)
 }
 
-func retryAfter(header http.Header) time.Duration {
+// withRetryAfter puts the header's delay where the API server itself also states it, since a gateway sends only the header.
+func withRetryAfter(err error, header http.Header) error {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Code != http.StatusTooManyRequests && status.ErrStatus.Code < http.StatusInternalServerError {
+		return err
+	}
 	value := header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return min(maxRetryAfter, time.Duration(seconds)*time.Second)
-	}
+	seconds, _ := strconv.ParseInt(value, 10, 32) // zero if it is no number, and the largest if it is too large
 	if at, err := http.ParseTime(value); err == nil {
-		return min(maxRetryAfter, time.Until(at))
+		seconds = int64(min(time.Until(at), maxRetryAfter)/time.Second) + 1
 	}
-	return 0
+	if seconds > 0 {
+		status.ErrStatus.Details = cmp.Or(status.ErrStatus.Details, &metav1.StatusDetails{})
+		status.ErrStatus.Details.RetryAfterSeconds = int32(seconds) //nolint:gosec // It was read as 32 bits.
+	}
+	return err
+}
+
+// askedDelay returns how long the server wants to be left alone after err.
+func askedDelay(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return min(maxRetryAfter, time.Duration(seconds)*time.Second)
 }

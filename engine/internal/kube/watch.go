@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // Observer receives what Follow sees, one call at a time. It must not block.
@@ -21,7 +24,7 @@ type Observer interface {
 
 // Follow reports every change after the resource version since, until ctx ends
 // or the server refuses. It resumes a watch that is cut and lists afresh when
-// one has expired, or when since is empty.
+// one has expired or ends in an error, or when since is empty.
 func (c *Client) Follow(ctx context.Context, q Query, since string, observer Observer) error {
 	for failures := 0; ; {
 		if since == "" {
@@ -83,14 +86,22 @@ func (c *Client) watch(ctx context.Context, q Query, since string, observer Obse
 		}
 		switch event["type"] {
 		case "ERROR":
-			if tree["code"] == int64(http.StatusGone) {
-				return "", nil
-			}
-			return since, nil
+			return afterErrorEvent(ctx, line, since)
 		case "ADDED", "MODIFIED", "DELETED":
 			c.secrets.learn(tree)
 			observer.Changed(tree, event["type"] == "DELETED")
 		}
 		since = Meta(tree, "resourceVersion")
 	}
+}
+
+// afterErrorEvent waits as long as the event asks, and returns where to resume. Only
+// a 429 allows that: any other error may stem from an event that would come again.
+func afterErrorEvent(ctx context.Context, line []byte, since string) (string, error) {
+	var failure apierrors.StatusError
+	_ = json.Unmarshal(line, &struct{ Object any }{&failure.ErrStatus}) // one that cannot be read calls for a list too
+	if !apierrors.IsTooManyRequests(&failure) {
+		since = ""
+	}
+	return since, Sleep(ctx, askedDelay(&failure))
 }

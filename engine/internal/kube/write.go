@@ -111,6 +111,7 @@ type Preconditions struct {
 
 // Delete removes an object, leaving its dependents to the garbage collector.
 // It reports whether the object is known to be gone; an absent one is not an error.
+// A version that is not served is one: see [IsUnserved].
 func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string, pre Preconditions) (gone bool, err error) {
 	body, err := json.Marshal(map[string]any{
 		"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": pre,
@@ -120,7 +121,7 @@ func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string,
 	}
 	rep, err := c.do(ctx, &request{method: http.MethodDelete, path: r.path(namespace, name), body: body})
 	if err != nil {
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && !IsUnserved(err) {
 			return true, nil
 		}
 		return false, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"davit.dev/davit/engine/internal/kube"
 )
@@ -40,7 +41,7 @@ func NewFeed(client *kube.Client, labels, since string, poll time.Duration) *Fee
 // One follows a single object, whatever its labels.
 func One(client *kube.Client, namespace, name string, poll time.Duration) *Subscription {
 	feed := NewFeed(client, "", "", poll)
-	feed.fields = "metadata.name=" + name
+	feed.fields = fields.OneTermEqualSelector("metadata.name", name).String()
 	return feed.Subscribe(namespace, name)
 }
 

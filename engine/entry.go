@@ -68,6 +68,9 @@ func (p *Plan) nameRecord() error {
 		return fmt.Errorf("app '%s' keeps its record in ConfigMap %s%s of namespace %s, and another ConfigMap has that name: rename one of the two",
 			app.App, app.App, record.Suffix, r.Namespace)
 	}
+	if room := validation.DNS1123SubdomainMaxLength - len(record.Suffix); p.entry.suffixed && len(app.App) > room {
+		return fmt.Errorf("app '%s' needs the suffix %s for its record, which leaves %d characters for its name", app.App, record.Suffix, room)
+	}
 	if clash && !app.PlainTaken && (r.ObjectName == app.App || app.Shadowed != nil) && r.Stored() {
 		p.view.vacated = pipeline.ID{Kind: "ConfigMap", Namespace: r.Namespace, Name: app.App}
 	}

@@ -102,6 +102,7 @@ func (p *Plan) review(ctx context.Context) error {
 	if err := p.guardDeletions(ctx); err != nil {
 		return err
 	}
+	p.checkSizes()
 	p.Findings = p.findings.sorted()
 	return nil
 }

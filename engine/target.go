@@ -53,7 +53,7 @@ func checkAppName(name string) error {
 		return errors.New("the app's name is empty: give one with -a")
 	}
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return fmt.Errorf("%q cannot name an app: use lower-case letters, digits, '-' and '.', and start and end with a letter or digit", name)
+		return fmt.Errorf("%q cannot name an app: use at most 253 lower-case letters, digits, '-' and '.', and start and end with a letter or digit", name)
 	}
 	return nil
 }
@@ -190,6 +190,9 @@ func (a *located) identity() pipeline.App {
 	}
 	return app
 }
+
+// recordsKinds is false for a label app and for the record of an old kapp, which may have objects of any kind.
+func (a *located) recordsKinds() bool { return a.Record != nil && a.Record.Spec.UsedGKs != nil }
 
 // labels returns the selector of the app's objects.
 func (a *located) labels() string {

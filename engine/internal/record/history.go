@@ -55,11 +55,13 @@ func (h History) Save(ctx context.Context, e *Entry) error {
 		return err
 	}
 	labels := map[string]any{isChangeLabel: "", changeAppIDLabel: h.Record.Spec.LabelValue}
-	if app := h.Record.App(); len(app) <= validation.LabelValueMaxLength || !h.byID() {
+	if app := h.Record.App(); len(app) <= validation.LabelValueMaxLength {
 		labels[changeAppLabel] = app
 	}
-	metadata := map[string]any{
-		"namespace": h.Record.Namespace, "name": e.Name, "generateName": h.Record.App() + "-change-", "labels": labels,
+	metadata := map[string]any{"namespace": h.Record.Namespace, "name": e.Name, "labels": labels}
+	// The server validates the prefix even beside a name.
+	if prefix := h.Record.App() + "-change-"; len(prefix) <= validation.DNS1123SubdomainMaxLength {
+		metadata["generateName"] = prefix
 	}
 	if !e.Deploy.StartedAt.IsZero() {
 		metadata["annotations"] = map[string]any{deployAnnotation: e.Deploy.encode()}
@@ -123,14 +125,17 @@ func (h History) Trim(ctx context.Context, keep int) (kept, deleted int, err err
 		return 0, 0, err
 	}
 	surplus := entries[:max(0, len(entries)-keep)]
-	err = eachEntry(ctx, surplus, func(ctx context.Context, e *Entry) error {
-		_, err := h.Client.Delete(ctx, ConfigMaps, h.Record.Namespace, e.Name, kube.Preconditions{})
-		if err != nil {
-			return fmt.Errorf("delete app change %s: %w", e.Name, err)
-		}
-		return nil
-	})
-	return len(entries) - len(surplus), len(surplus), err
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for _, e := range surplus {
+		group.Go(func() error {
+			if _, err := h.Client.Delete(ctx, ConfigMaps, h.Record.Namespace, e.Name, kube.Preconditions{}); err != nil {
+				return fmt.Errorf("delete app change %s: %w", e.Name, err)
+			}
+			return nil
+		})
+	}
+	return len(entries) - len(surplus), len(surplus), group.Wait()
 }
 
 // CopyTo makes the entries findable from a renamed record, and reports whether that left copies behind to Trim.
@@ -153,13 +158,4 @@ func (h History) CopyTo(ctx context.Context, target *Record) (copied bool, err e
 		}
 	}
 	return copied, nil
-}
-
-func eachEntry(ctx context.Context, entries []*Entry, do func(context.Context, *Entry) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for _, e := range entries {
-		group.Go(func() error { return do(ctx, e) })
-	}
-	return group.Wait()
 }

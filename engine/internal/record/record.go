@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/engine/internal/kube"
 )
@@ -126,6 +127,9 @@ func (r *Record) Renamed(namespace, app string, suffixed bool) *Record {
 	moved := r.Clone()
 	delete(moved.Annotations, lockAnnotation)
 	moved.Namespace, moved.ObjectName, moved.UID, moved.metadata = namespace, app, "", nil
+	if len(app) > validation.LabelValueMaxLength {
+		moved.Annotations[historyByIDAnnotation] = "" // no label can hold the name
+	}
 	if suffixed {
 		moved.ObjectName += Suffix
 		moved.Annotations[migratedAnnotation] = ""

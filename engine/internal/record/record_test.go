@@ -1,11 +1,16 @@
 package record
 
 import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/pipeline"
@@ -115,5 +120,31 @@ func TestFormat1(t *testing.T) {
 	}
 	if held, _ := r.claim(); !r.Busy() || held.Holder != "ci@runner" || held.Lease != 12 {
 		t.Errorf("the lock is %+v", held)
+	}
+}
+
+func TestAFullRecordFitsItsLimits(t *testing.T) {
+	noise := make([]byte, maxStoredRules)
+	_, _ = rand.Read(noise)
+	if _, err := PackRules([]map[string]any{{"text": hex.EncodeToString(noise)}}); err == nil {
+		t.Error("rules beyond the limit were packed")
+	}
+	r := New("ns", strings.Repeat("a", 240), true)
+	r.SetRules(Rules(strings.Repeat("x", maxStoredRules)))
+	lock, _ := json.Marshal(claim{Holder: strings.Repeat("h", 512), ID: rand.Text()})
+	r.Annotations[lockAnnotation] = string(lock)
+	note := Deploy{By: strings.Repeat("h", 512), Version: strings.Repeat("<", 256), Places: map[string][]string{}}
+	for kind := range 20 {
+		for namespace := range 100 {
+			key := fmt.Sprint("Kind", kind)
+			note.Places[key] = append(note.Places[key], fmt.Sprintf("%063d", namespace))
+		}
+		r.SetDeploy(note)
+		if err := apivalidation.ValidateAnnotationsSize(stringMap(r.encode(), "annotations")); err != nil {
+			t.Fatalf("with %d kinds in 100 namespaces: %v", kind+1, err)
+		}
+	}
+	if stored, current := r.Deploy(); !current || stored.Version != note.Version {
+		t.Errorf("the note lost more than its places: %+v", stored)
 	}
 }

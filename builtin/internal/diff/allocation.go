@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"fmt"
 	"slices"
 
 	"davit.dev/davit/pipeline"
@@ -56,4 +57,28 @@ func withoutAllocations(service *pipeline.Object, drop func(value any) bool) *pi
 // server chose. It reserves none of them, so the real write gets others.
 func (u *update) withoutMadeUp(reply *pipeline.Object) *pipeline.Object {
 	return withoutAllocations(reply, func(value any) bool { return !holds(u.sent, value) && !holds(u.Live, value) })
+}
+
+// clashingAllocations finds the ports and addresses that two writes both ask for.
+// Each passes its dry-run, which reserves nothing.
+func clashingAllocations(changes []*pipeline.Change) []error {
+	var clashes []error
+	claimed := map[any]pipeline.ID{}
+	for _, change := range changes {
+		if change.Op != pipeline.Create && change.Op != pipeline.Update || change.Strategy == pipeline.Skip {
+			continue
+		}
+		sent := change.Desired
+		if change.Replaces {
+			sent = change.Replacement
+		}
+		for _, wanted := range allocations(sent) {
+			if rival, taken := claimed[wanted.value]; taken && rival != change.ID {
+				clashes = append(clashes, sent.Finding(pipeline.Error, wanted.path,
+					fmt.Sprintf("%s asks for %v too, and only one Service can hold it: change one of the two", rival, wanted.value)))
+			}
+			claimed[wanted.value] = change.ID
+		}
+	}
+	return clashes
 }

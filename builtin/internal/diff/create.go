@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -57,8 +58,13 @@ func (r *run) createRefused(ctx context.Context, change *pipeline.Change, refusa
 	if !isRefusal(refusal) {
 		return fmt.Errorf("%s: dry-run: %w", change.ID, refusal)
 	}
+	homeless := lacksNamespace(refusal)
 	if change.Needs, refusal = r.weigh(ctx, pipeline.Create, change.Desired, nil, refusal); refusal != nil {
 		return r.refusalFinding(change.Desired, pipeline.Create, refusal)
+	}
+	if homeless && slices.Equal(change.Needs, []pipeline.ID{change.ID}) {
+		r.env.Report(pipeline.Finding{Severity: pipeline.Warning, ID: pipeline.ID{Kind: "Namespace", Name: change.ID.Namespace},
+			Message: "it is neither in the cluster nor in the manifests, so the deploy fails midway unless an earlier change makes it"})
 	}
 	change.Approximate = excusedBy(change.ID, change.Needs)
 	return nil

@@ -92,7 +92,7 @@ func (s *Stage) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline
 		}
 		r.pending.add(layer)
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, clashingAllocations(changes)...)...)
 }
 
 func (r *run) decide(ctx context.Context, change *pipeline.Change) error {

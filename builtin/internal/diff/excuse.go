@@ -61,11 +61,22 @@ func (r *run) excuses(sent *pipeline.Object, refusal error) []pipeline.ID {
 	if r.PruneFirst && len(inTheWay) > 0 {
 		return inTheWay
 	}
+	if lacksNamespace(refusal) && !slices.ContainsFunc(r.env.Manifests, mayMakeNamespace(id.Namespace)) {
+		return nil
+	}
 	// An operator or a Job may make what is missing, or what a webhook waits to see.
 	if (len(inTheWay) > 0 || isPolicy(refusal) || isMissingSomething(refusal)) && r.HeldBack != nil && r.HeldBack(r.env, sent) {
 		return []pipeline.ID{id}
 	}
 	return nil
+}
+
+// mayMakeNamespace tells the manifests that may bring a namespace about: its own, and what runs or is operated outside it.
+func mayMakeNamespace(name string) func(*pipeline.Object) bool {
+	return func(manifest *pipeline.Object) bool {
+		id := manifest.ID()
+		return id.Is("", "Namespace") && id.Name == name || id.Namespace != name && (runsPods(id) || id.IsCustom())
+	}
 }
 
 func isLimit(id pipeline.ID) bool { return id.Is("", "ResourceQuota") || id.Is("", "LimitRange") }

@@ -84,6 +84,8 @@ func isMissingSomething(err error) bool {
 	return apierrors.IsNotFound(err) || says(err, "not found", "no PriorityClass")
 }
 
+func lacksNamespace(err error) bool { return apierrors.IsNotFound(err) && says(err, "namespaces") }
+
 // lifters has, by a phrase of a refusal, the kinds that bear on it.
 var lifters = []struct {
 	phrase string
@@ -123,7 +125,7 @@ func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal erro
 	switch {
 	case apierrors.IsAlreadyExists(refusal):
 		message += "; to take it over, deploy again with --existing-non-labeled-resources-check"
-	case apierrors.IsNotFound(refusal) && says(refusal, "namespaces"):
+	case lacksNamespace(refusal):
 		message += "; create the namespace, or add it to the manifests"
 	case (isQuota(refusal) || isAllocation(refusal) || isPolicy(refusal)) && len(r.pending.prunes) > 0:
 		message += "; if what is to be pruned afterwards is in the way (" + listIDs(r.pending.prunes) + "), use --prune-first"

@@ -153,3 +153,33 @@ func TestAnUnrelatedChangeExcusesNoRefusal(t *testing.T) {
 		env.TryDeploy(e2e.Join(grounds, refused)).Exit(1).NoWrites().Says(reason)
 	}
 }
+
+func TestTwoServicesThatAskForOnePortStopThePlan(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(refusalsNodePort("old", "port: 80", ""))
+	port := env.Field("service/old", ".spec.ports[0].nodePort")
+	first := refusalsNodePort("first", "name: a, port: 80, nodePort: "+port+"}, {name: b, protocol: UDP, port: 80, nodePort: "+port, "")
+	env.TryDeploy(e2e.Join(first, refusalsNodePort("second", "port: 80, nodePort: "+port, ""))).
+		Exit(1).NoWrites().Says("app.yaml:3", "Service/$NS/first asks for "+port+" too")
+	env.Diff(first).Exit(3)
+}
+
+func TestAMissingNamespaceIsNamedBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	const group = "kapp.k14s.io/change-group: first"
+	homeless := "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: $NS-later, annotations: {kapp.k14s.io/change-rule: upsert after upserting first}}}"
+	env.TryDeploy(e2e.Join(e2e.ConfigMap("settings", "{}", group), homeless)).Exit(1).NoWrites().Says("create the namespace")
+
+	// A Job may make it.
+	app := e2e.Join(e2e.Job("task", "true", group), homeless)
+	env.TryDeploy(app, "--strict").Exit(1).NoWrites().Says("Namespace/$NS-later", "neither in the cluster nor in the manifests")
+	env.Proxy.Inject(func(r proxy.Request) (none proxy.Fault) {
+		if r.IsWrite() && r.Resource == "jobs" {
+			env.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS-later}}")
+		}
+		return none
+	})
+	env.Deploy(app).Says("neither in the cluster nor in the manifests")
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,8 +77,12 @@ func (w *worker) await(live *pipeline.Object) (*pipeline.Object, pipeline.Readin
 func (w *worker) awaitReady(ctx context.Context, live *pipeline.Object) (*pipeline.Object, pipeline.Readiness, error) {
 	if live == w.task.change.Live { // unchanged, and as old as the plan
 		tree, err := w.client.kube.Get(ctx, w.resource, live.ID().Namespace, live.ID().Name)
-		if err != nil || tree == nil {
-			return nil, pipeline.Readiness{}, cmp.Or(err, errVanished)
+		if err != nil {
+			return live, pipeline.Readiness{}, err
+		}
+		if tree == nil {
+			verdict, err := w.judgeVanished(ctx, live)
+			return nil, verdict, err
 		}
 		live = liveObject(tree)
 	}
@@ -111,14 +114,13 @@ func (w *worker) awaitReady(ctx context.Context, live *pipeline.Object) (*pipeli
 			return live, verdict, err
 		case state == nil:
 		case state.Tree == nil:
-			return nil, verdict, errVanished
+			verdict, err = w.judgeVanished(ctx, live)
+			return nil, verdict, err
 		default:
 			live, gone = liveObject(state.Tree), state.Gone
 		}
 	}
 }
-
-var errVanished = errors.New("Finished unsuccessfully (it was deleted, or left the app, before it was seen to be ready)")
 
 func unsuccessful(verdict pipeline.Readiness) error {
 	if verdict.Message == "" {

@@ -115,3 +115,30 @@ func TestRestrictedScopeToKnownNamespaces(t *testing.T) {
 	}
 	env.WantEmpty()
 }
+
+func TestRestrictedJobThatCleansItselfUpUnseen(t *testing.T) {
+	t.Parallel()
+	const rights = `[{apiGroups: ["", batch], resources: [configmaps, secrets, jobs%s], verbs: [get, list, create, update, delete]}]`
+	for name, c := range map[string]struct {
+		command, more string
+		exit          int
+		says          string
+	}{
+		"its events tell of success": {"true", ", events", 0, "Completed, and cleaned itself up"},
+		"its events tell of failure": {"exit 1", ", events", 1, "BackoffLimitExceeded"},
+		"nothing tells":              {"true", "", 1, "its outcome is unknown"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := e2e.New(t)
+			user := env.User("poller", fmt.Sprintf(rights, c.more))
+			env.Proxy.Inject(func(r proxy.Request) (none proxy.Fault) {
+				if r.Verb == "get" && r.Resource == "jobs" {
+					env.Eventually("the Job has cleaned itself up", func() bool { return !env.Exists("job/task") })
+				}
+				return none
+			})
+			env.TryDeploy(e2e.Job("task", c.command)+"  ttlSecondsAfterFinished: 0\n", "--kubeconfig", user, "--tty").Exit(c.exit).Says(c.says)
+		})
+	}
+}

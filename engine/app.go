@@ -73,7 +73,7 @@ func newApp(l *located) *App {
 
 // Owns reports whether a live object was deployed as part of the app, and did not merely inherit its label.
 func (a *App) Owns(live *pipeline.Object) bool {
-	if a.located == nil {
+	if a.located == nil || a.located.selector == nil {
 		return a.App.Owns(live)
 	}
 	return a.located.owns(live)

@@ -100,8 +100,17 @@ func (p *Plan) reportUnseen() {
 			p.report(pipeline.Warning, spot.String()+": if the app has objects there, they stay")
 		}
 	}
-	if p.found.refused > 0 && (p.record == nil || p.record.Spec.UsedGKs == nil) {
+	for _, spot := range p.found.unserved {
+		p.report(pipeline.Warning, spot.String()+": unless its CRD is gone, the app's objects of that kind stay")
+	}
+	if p.app.recordsKinds() {
+		return
+	}
+	if p.found.refused > 0 {
 		p.report(pipeline.Warning, fmt.Sprintf("%d lists were forbidden, and nothing records which kinds the app uses: objects that you cannot list stay", p.found.refused))
+	}
+	for _, gv := range p.view.kinds.failedStores() {
+		p.report(pipeline.Warning, fmt.Sprintf("API %s does not answer, and nothing records which kinds the app uses: if it has objects there, they stay", gv))
 	}
 }
 

@@ -27,6 +27,9 @@ type Drift struct {
 // Drift compares an app with its newest revision, and writes nothing. It fails
 // if that does not describe the app's last change. awaitLock is as in [Selection].
 func (c *Client) Drift(ctx context.Context, t Target, rebuild Rebuild, awaitLock time.Duration) (*Drift, error) {
+	if rebuild == nil {
+		return nil, errors.New("looking for drift needs a Rebuild")
+	}
 	app, store, err := c.awaitRevisions(ctx, t, awaitLock)
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (p *Plan) lossesWith(ctx context.Context, v *view, holder *pipeline.Object)
 	if isTerminating(holder) {
 		return "", nil
 	}
-	contents, unseen, err := v.contentsOf(ctx, holder)
+	contents, unseen, err := v.contentsOf(ctx, holder, p.doesWithout)
 	if err != nil {
 		return "", err
 	}
@@ -108,8 +108,15 @@ func (p *Plan) lossesWith(ctx context.Context, v *view, holder *pipeline.Object)
 	return ":\n  - " + strings.Join(lines, "\n  - "), nil
 }
 
+// doesWithout reports whether an API group may be down: the user has said so, or the plan itself removes it.
+func (p *Plan) doesWithout(group string) bool {
+	return p.app.IgnoreFailingAPIs || slices.ContainsFunc(p.Changes, func(change *pipeline.Change) bool {
+		return reallyDeletes(change) && change.ID.Is("apiregistration.k8s.io", "APIService") && change.Live.Text("spec", "group") == group
+	})
+}
+
 // contentsOf lists the metadata of all that a Namespace or CRD holds, and names the kinds that could not be listed.
-func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object) (contents []*pipeline.Object, unseen []string, err error) {
+func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object, mayBeDown func(group string) bool) (contents []*pipeline.Object, unseen []string, err error) {
 	if isCRD(holder.ID()) {
 		resource, served := resourceDefinedBy(holder)
 		if !served {
@@ -134,9 +141,14 @@ func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object) (content
 		return nil, nil, err
 	}
 	for _, g := range found.gaps {
-		// An aggregated API that is down keeps the namespace from going, until it is mended or removed.
-		if !apierrors.IsServiceUnavailable(g.err) || !v.kinds.groupFailed(g.kind.Group) {
+		if !apierrors.IsServiceUnavailable(g.err) || !mayBeDown(g.kind.Group) {
 			unseen = append(unseen, unseenKind(g))
+		}
+	}
+	// An API that is down only delays the loss: the namespace controller empties it once it is back.
+	for _, gv := range v.kinds.failedStores() {
+		if !mayBeDown(gv.Group) {
+			unseen = append(unseen, fmt.Sprintf("all of %s (%v)", gv, errAPIDown))
 		}
 	}
 	return found.objects, unseen, nil

@@ -118,6 +118,9 @@ func (c *Client) Nodes(ctx context.Context) (oldest string, count int, err error
 // Annotate sets annotations on a live object and returns the result. It fails
 // with a conflict if the object has changed since live was read.
 func (c *Client) Annotate(ctx context.Context, live *pipeline.Object, annotations map[string]string) (*pipeline.Object, error) {
+	if len(annotations) == 0 {
+		return live, nil // in a merge patch, a nil map would remove them all
+	}
 	resource, err := c.resource(ctx, gvkOf(live))
 	if err != nil {
 		return nil, err

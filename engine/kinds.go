@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -108,6 +110,15 @@ func (k *kinds) groupFailed(group string) bool {
 		}
 	}
 	return false
+}
+
+// failedStores returns, in order, the group versions that did not answer and may hold objects.
+func (k *kinds) failedStores() []schema.GroupVersion {
+	failed := slices.DeleteFunc(slices.Collect(maps.Keys(k.catalog().Failed)), func(gv schema.GroupVersion) bool {
+		return strings.HasSuffix("."+gv.Group, ".metrics.k8s.io") // these are often down, and store nothing
+	})
+	slices.SortFunc(failed, func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) })
+	return failed
 }
 
 // at returns a kind at the most preferred of the given versions, or else at the server's preferred one.

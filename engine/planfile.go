@@ -31,7 +31,7 @@ func (e *StalePlanError) Error() string {
 // SavePlan returns the plan of a deploy as the text of a file, which holds real
 // Secret values. A plan that [Plan.Err] refuses cannot be saved.
 func (c *Client) SavePlan(ctx context.Context, p *Plan) ([]byte, error) {
-	if p.client != c || p.deploy == nil || p.deploy.restores != nil {
+	if p == nil || p.client != c || p.deploy == nil || p.deploy.restores != nil {
 		return nil, errors.New("only a deploy that this client planned can be saved")
 	}
 	if err := p.Err(); err != nil {

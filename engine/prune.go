@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"slices"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/engine/internal/kube"
 	"davit.dev/davit/pipeline"
 )
 
@@ -12,7 +15,7 @@ import (
 func (w *worker) delete(change *pipeline.Change) (*pipeline.Object, error) {
 	live, orphan := change.Live, change.Strategy == pipeline.Orphan
 	for conflicts := 0; ; conflicts++ {
-		after, err := w.removeOnce(change, live, orphan, conflicts == maxConflicts)
+		after, err := w.inAnyVersion(func() (*pipeline.Object, error) { return w.removeOnce(change, live, orphan, conflicts == maxConflicts) })
 		if !apierrors.IsConflict(err) || conflicts == maxConflicts {
 			return after, err
 		}
@@ -33,6 +36,32 @@ func (w *worker) delete(change *pipeline.Change) (*pipeline.Object, error) {
 	}
 }
 
+// inAnyVersion tries remove with the other versions of the kind if the planned one has been retired since.
+// When none is left, the object has gone with its CRD.
+func (w *worker) inAnyVersion(remove func() (*pipeline.Object, error)) (*pipeline.Object, error) {
+	for tried := []kube.Resource{}; ; {
+		after, err := remove()
+		if !kube.IsUnserved(err) {
+			return after, err
+		}
+		tried = append(tried, w.resource)
+		served := w.view.kinds
+		if err := served.refresh(w.writes, served.catalog()); err != nil {
+			return nil, err
+		}
+		versions := served.catalog().Versions(w.resource.GroupKind())
+		next := slices.IndexFunc(versions, func(r kube.Resource) bool { return !slices.Contains(tried, r) })
+		switch {
+		case next >= 0:
+			w.resource = versions[next]
+		case served.groupFailed(w.resource.Group):
+			return nil, errAPIDown
+		default:
+			return nil, nil
+		}
+	}
+}
+
 // removeOnce makes one attempt. The last drops the resource version, or an object that never rests could not be deleted.
 func (w *worker) removeOnce(change *pipeline.Change, live *pipeline.Object, orphan, last bool) (*pipeline.Object, error) {
 	pre := preconditions(live)
@@ -49,7 +78,7 @@ func (w *worker) removeOnce(change *pipeline.Change, live *pipeline.Object, orph
 			metadata = map[string]any{"labels": labels, "resourceVersion": pre.ResourceVersion}
 		}
 		tree, err := w.client.kube.MergePatch(w.writes, w.resource, change.ID.Namespace, change.ID.Name, map[string]any{"metadata": metadata})
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && !kube.IsUnserved(err) {
 			return nil, nil
 		}
 		return liveObject(tree), err

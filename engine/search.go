@@ -27,6 +27,8 @@ type searchResult struct {
 	// objects are in the order of the scope's resources. One that two resources serve comes twice.
 	objects []*pipeline.Object
 	gaps    []gap
+	// unserved has the kinds that discovery named and the server then did not know.
+	unserved map[schema.GroupKind]bool
 	// since has, for each kind, a resource version to watch from.
 	since map[schema.GroupKind]string
 }
@@ -52,7 +54,7 @@ func (v *view) search(ctx context.Context, scope searchScope) (*searchResult, er
 		return nil, context.Cause(ctx)
 	}
 
-	result := &searchResult{since: map[schema.GroupKind]string{}}
+	result := &searchResult{unserved: map[schema.GroupKind]bool{}, since: map[schema.GroupKind]string{}}
 	for _, l := range slices.Concat(perKind...) {
 		kind := l.query.GroupKind()
 		switch {
@@ -61,7 +63,8 @@ func (v *view) search(ctx context.Context, scope searchScope) (*searchResult, er
 			if since, ok := result.since[kind]; !ok || olderVersion(l.list.ResourceVersion, since) {
 				result.since[kind] = l.list.ResourceVersion
 			}
-		case apierrors.IsNotFound(l.err): // its CRD went after discovery, and took the objects along
+		case apierrors.IsNotFound(l.err):
+			result.unserved[kind] = true
 		default:
 			result.gaps = append(result.gaps, gap{kind, l.query.Namespace, l.err})
 		}

@@ -12,8 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/revision"
 	"davit.dev/davit/pipeline"
 )
+
+var errAPIDown = errors.New("its API does not answer")
 
 // snapshot is the objects that carry an app's label.
 type snapshot struct {
@@ -22,6 +25,8 @@ type snapshot struct {
 	// hidden is the part of the app that could not be seen, and blind the reasons.
 	hidden footprint
 	blind  []blindSpot
+	// unserved has the app's kinds that the cluster no longer serves.
+	unserved []blindSpot
 	// refused counts the kinds that may not be listed, whether or not the app uses them.
 	refused int
 }
@@ -44,7 +49,7 @@ func (v *view) takeSnapshot(ctx context.Context, app *located, scope snapshotSco
 			return nil, err
 		}
 	}
-	if app.Record == nil || app.Record.Spec.UsedGKs == nil {
+	if !app.recordsKinds() {
 		scope.allKinds = true
 		recorded.addAll(wanted) // with no record of the past, the manifests are the best guess
 	}
@@ -61,22 +66,26 @@ func (v *view) takeSnapshot(ctx context.Context, app *located, scope snapshotSco
 			s.refused++
 		case (recorded.kinds[g.kind] || wanted.kinds[g.kind]) && !(app.IgnoreFailingAPIs && apierrors.IsServiceUnavailable(g.err)):
 			return nil, fmt.Errorf("list the app's %s objects: %w", g.kind, g.err)
+		case !app.recordsKinds():
+			v.client.warn(g.String() + "; if the app has objects there, they are left out")
 		case !recorded.kinds[g.kind]:
 			v.client.warn(g.String() + "; the app has deployed none")
 		}
 	}
-	unserved := map[schema.GroupKind]bool{}
+	// A kind that is not served has probably gone with its CRD. But a server that has
+	// just started, or "served: false", looks the same, so it stays on the record.
+	var unserved []gap
 	for kind := range recorded.kinds {
-		if _, served := v.kinds.at(kind, nil); served {
-			continue
-		}
-		if unserved[kind] = true; v.kinds.groupFailed(kind.Group) {
-			found.gaps = append(found.gaps, gap{kind: kind, err: errors.New("its API does not answer")})
+		switch _, served := v.kinds.at(kind, nil); {
+		case served && !found.unserved[kind]:
+		case v.kinds.groupFailed(kind.Group):
+			found.gaps = append(found.gaps, gap{kind: kind, err: errAPIDown})
+		default:
+			unserved = append(unserved, gap{kind: kind, err: errors.New("the cluster does not serve it")})
 		}
 	}
-	s.hidden, s.blind = recorded.hiddenBy(found.gaps), recorded.blindSpots(found.gaps)
-	// Its CRD is probably gone. But a server that has just started, or "served: false", looks the same.
-	maps.Copy(s.hidden.kinds, unserved)
+	s.hidden = recorded.hiddenBy(slices.Concat(found.gaps, unserved))
+	s.blind, s.unserved = recorded.blindSpots(found.gaps), recorded.blindSpots(unserved)
 	return s, nil
 }
 
@@ -125,8 +134,8 @@ func preferredForm(app *located, manifests []*pipeline.Object) func(*pipeline.Ob
 			}
 		}
 		id := live.ID()
-		if _, named := versions[id]; !named && live.HasAnnotation(versionedAnnotation) {
-			id.Name = id.Name[:max(0, strings.LastIndex(id.Name, "-ver-"))]
+		if _, named := versions[id]; !named {
+			id = revision.ManifestID(live)
 		}
 		switch version, named := versions[id]; {
 		case version == live.APIVersion():

@@ -131,10 +131,13 @@ func isVerdict(err error) bool {
 func (w *worker) applyOnce() (live *pipeline.Object, err error) {
 	change := w.task.change
 	if w.resource, err = w.view.kinds.find(w.writes, gvkOf(change.Object())); err != nil {
-		if change.Manifest == nil && apierrors.IsNotFound(err) && len(w.view.kinds.catalog().Versions(kindOf(change.ID))) == 0 {
+		if change.Manifest != nil || !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		var served bool // any version will do for what is only to go
+		if w.resource, served = w.view.kinds.at(kindOf(change.ID), nil); !served {
 			return nil, nil // it went with its CRD
 		}
-		return nil, err
 	}
 	if sends(change) && w.task.watch != nil {
 		if err := w.prepareWatch(); err != nil {

@@ -37,6 +37,12 @@ func TestObjectsBehindAFailingAPIStayTracked(t *testing.T) {
 	env.TryDeploy(app, "--dangerous-ignore-failing-api-services").Exit(1).NoWrites().Says("Expected to find kind '$NS.example.test/v1/Widget', but did not")
 	env.Deploy(e2e.ConfigMap("settings", "{colour: red}"), "--dangerous-ignore-failing-api-services").Says("not pruned")
 
+	// Nor can anyone tell what else that API holds.
+	env.Deploy(guardNamespace, "-a", "space")
+	env.Run("delete", "-a", "space", "-y").Exit(1).NoWrites().Says("all of $NS.example.test/v1 (its API does not answer)", guardFlag)
+	env.Run("delete", "-a", "space", "--diff-run", "--dangerous-ignore-failing-api-services").OK()
+	env.Run("delete", "-a", "label:team=a", "-y").OK().Says("API $NS.example.test/v1 does not answer")
+
 	env.Remove(api) // The server registers the CRD's own again.
 	env.Eventually("the API is back", func() bool { return env.Diff(settings).Code != 1 })
 	env.WantPresent("widgets.$NS.example.test/w")

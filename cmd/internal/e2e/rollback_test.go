@@ -375,3 +375,12 @@ func TestAnInterruptedDeployCanBeRolledBack(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAPartialDeployThatWaitsForPodsHasARevision(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	settings := e2e.ConfigMap("settings", "{}")
+	env.Deploy(e2e.Join(settings, e2e.Deployment("web", "example.test/web:1")))
+	env.Deploy(settings, "--filter-ns", "$NS", "--wait-ignored").Says("pod/web-")
+	env.Run("drift", "-a", "app").OK()
+}

@@ -61,7 +61,7 @@ func Merge(base, next *Content, changes []*pipeline.Change) *Content {
 	for _, change := range changes {
 		if change.Op == pipeline.Delete {
 			deleted[change.ID], deleted[ManifestID(change.Live)] = true, true
-		} else {
+		} else if change.Manifest != nil { // else it only waits for what the cluster removes
 			deployed[change.ID], deployed[ManifestID(change.Manifest)] = true, true
 		}
 	}

@@ -8,6 +8,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) 
 
 	// The timeout covers a stream until its headers arrive, and any other reply to its end.
 	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(c.timeout, func() { cancel(context.DeadlineExceeded) })
+	timer := time.AfterFunc(c.timeout, func() { cancel(fmt.Errorf("no reply within %s: %w", c.timeout, context.DeadlineExceeded)) })
 	defer func() {
 		timer.Stop()
 		if rep.stream == nil {
@@ -164,7 +165,7 @@ func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) 
 	var body bytes.Buffer
 	body.Grow(int(min(max(resp.ContentLength, 4096), 1<<24)) + bytes.MinRead)
 	if _, err := body.ReadFrom(resp.Body); err != nil {
-		return rep, &ConnectionError{c.Server(), err}
+		return rep, c.connectionError(ctx, err)
 	}
 	rep.body = body.Bytes()
 	return rep, nil
@@ -185,13 +186,17 @@ func (c *Client) roundTrip(ctx context.Context, req *request) (*http.Response, e
 	}
 	resp, err := c.http.Do(httpReq)
 	if err != nil {
-		var wrapper *url.Error
-		if errors.As(err, &wrapper) {
-			err = wrapper.Err
-		}
-		return nil, &ConnectionError{c.Server(), err}
+		return nil, c.connectionError(ctx, err)
 	}
 	return resp, nil
+}
+
+func (c *Client) connectionError(ctx context.Context, err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	// HTTP/2 says "context canceled" whatever the cause, which would hide a timeout.
+	return &ConnectionError{c.Server(), cmp.Or(context.Cause(ctx), err)}
 }
 
 func orJSON(mediaType string) string {

@@ -207,6 +207,28 @@ func TestUnreachableServerFailsAtOnce(t *testing.T) {
 	}
 }
 
+func TestARequestThatHangsIsATimeout(t *testing.T) {
+	for name, sendsHeaders := range map[string]bool{"before its headers": false, "in its body": true} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if sendsHeaders {
+					_ = http.NewResponseController(w).Flush()
+				}
+				<-r.Context().Done()
+			}))
+			server.EnableHTTP2 = true
+			server.StartTLS()
+			defer server.Close()
+			config := &rest.Config{Host: server.URL, Timeout: 100 * time.Millisecond, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+			client, _ := New(config, hclog.NewNullLogger(), nil)
+			_, err := client.Get(t.Context(), configMaps, "ns", "a")
+			if !errors.Is(err, context.DeadlineExceeded) || !IsTransient(err) {
+				t.Errorf("got %v, want a timeout that is worth retrying", err)
+			}
+		})
+	}
+}
+
 func TestCreateAfterLostReply(t *testing.T) {
 	sent := map[string]any{"metadata": map[string]any{"namespace": "ns", "name": "a", "labels": map[string]any{"app": "1"}}}
 	exists, ours := refuses(409, "AlreadyExists", "a exists"), says(200, `{"metadata":{"labels":{"app":"1","more":"x"}}}`)

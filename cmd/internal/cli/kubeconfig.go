@@ -91,6 +91,11 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	if user := f.overrides.AuthInfo; user.Impersonate != "" {
 		config.Impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, UID: user.ImpersonateUID, Groups: user.ImpersonateGroups}
 	}
+	if f.overrides.Timeout != "" {
+		if config.Timeout, err = clientcmd.ParseTimeout(f.overrides.Timeout); err != nil {
+			return nil, fmt.Errorf("Reading --request-timeout: %w", err)
+		}
+	}
 	config.QPS, config.Burst = f.qps, f.burst
 	return config, nil
 }

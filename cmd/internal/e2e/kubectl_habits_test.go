@@ -9,13 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"davit.dev/davit/cmd/internal/e2e"
+	"davit.dev/davit/cmd/internal/proxy"
 	"davit.dev/davit/cmd/internal/tools"
 )
 
@@ -69,29 +70,40 @@ func TestImpersonation(t *testing.T) {
 	env.Diff(e2e.ConfigMap("settings", "{}"), as).Exit(3)
 	env.TryDeploy(e2e.ConfigMap("settings", "{}"), as).Exit(1).Says("forbidden", "$NS:reader")
 	env.WantAbsent("configmap/settings")
+	env.Deploy(e2e.ConfigMap("settings", "{}"), as, "--as-group=system:masters")
 }
 
 func TestExecCredentialPlugin(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
 	const version = "client.authentication.k8s.io/v1"
-	credential := env.File("credential.json", fmt.Sprintf(`{"apiVersion": %q, "kind": "ExecCredential", "status": {"token": %q}}`, version, env.Config.BearerToken))
+	for name, token := range map[string]string{"expired.json": "expired", "fresh.json": env.Config.BearerToken} {
+		env.File(name, fmt.Sprintf(`{"apiVersion": %q, "kind": "ExecCredential", "status": {"token": %q}}`, version, token))
+	}
 	editKubeconfig(t, env, func(c *clientcmdapi.Config) {
 		c.AuthInfos["local"] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-			APIVersion: version, Command: "cat", Args: []string{credential}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			APIVersion: version, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command: "sh", Args: []string{"-c", "if [ -e expired.json ]; then cat expired.json; rm expired.json; else cat fresh.json; fi"},
 		}}
 	})
-	env.Deploy(e2e.ConfigMap("settings", "{}"), "--debug").Omits(env.Config.BearerToken)
+	deploy := env.Deploy(e2e.ConfigMap("settings", "{}"), "--debug").Omits(env.Config.BearerToken)
 	env.WantPresent("configmap/settings")
+	if len(deploy.Requests.Where(func(r proxy.Request) bool { return r.Status == http.StatusUnauthorized })) == 0 {
+		t.Errorf("the first token was not tried:\n%s", deploy.Requests)
+	}
 }
 
-func TestProxyURLOfTheKubeconfig(t *testing.T) {
-	t.Parallel()
-	env := e2e.New(t)
-	var tunnels atomic.Int32
-	// It tunnels to the test's own server, whatever it is asked for.
-	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		tunnels.Add(1)
+// gateway is a CONNECT proxy that tunnels to the test's own server, whatever it is asked for.
+type gateway struct {
+	url   string
+	asked sync.Map // the targets, as host:port
+}
+
+func startGateway(t *testing.T, env *e2e.Env) *gateway {
+	t.Helper()
+	g := &gateway{}
+	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.asked.Store(r.Host, true)
 		server, err := net.Dial("tcp", strings.TrimPrefix(env.Proxy.URL, "https://"))
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
@@ -107,11 +119,48 @@ func TestProxyURLOfTheKubeconfig(t *testing.T) {
 		go func() { _, _ = io.Copy(client, server) }()
 		_, _ = io.Copy(server, client)
 	}))
-	t.Cleanup(gateway.Close)
-	editKubeconfig(t, env, func(c *clientcmdapi.Config) { c.Clusters["local"].ProxyURL = gateway.URL })
+	t.Cleanup(listener.Close)
+	g.url = listener.URL
+	return g
+}
 
-	env.Deploy(e2e.ConfigMap("settings", "{}"))
-	if tunnels.Load() == 0 {
-		t.Error("davit went around the proxy")
+func TestProxies(t *testing.T) {
+	t.Parallel()
+	// Go uses the environment's proxy for no loopback address. The first host is
+	// reached only through the gateway; the second is no loopback address, yet means this machine.
+	const reserved, local = "cluster.test", "0.0.0.0"
+	for name, c := range map[string]struct {
+		host, noProxy         string
+		inKubeconfig, proxied bool
+	}{
+		"proxy-url":                  {host: "127.0.0.1", inKubeconfig: true, proxied: true},
+		"proxy-url ignores NO_PROXY": {host: local, noProxy: local, inKubeconfig: true, proxied: true},
+		"HTTPS_PROXY":                {host: reserved, proxied: true},
+		"NO_PROXY for another host":  {host: local, noProxy: "other.test", proxied: true},
+		"NO_PROXY for the host":      {host: local, noProxy: "other.test," + local},
+		"NO_PROXY for its network":   {host: local, noProxy: local + "/8"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := e2e.New(t)
+			gateway := startGateway(t, env)
+			target := strings.Replace(env.Proxy.URL, "https://127.0.0.1", c.host, 1)
+			variables := []string{"NO_PROXY=" + c.noProxy}
+			editKubeconfig(t, env, func(config *clientcmdapi.Config) {
+				cluster := config.Clusters["local"]
+				cluster.Server, cluster.TLSServerName = "https://"+target, "127.0.0.1"
+				if c.inKubeconfig {
+					cluster.ProxyURL = gateway.url
+				} else {
+					variables = append(variables, "HTTPS_PROXY="+gateway.url)
+				}
+			})
+
+			env.Command(env.DeployArgs(e2e.ConfigMap("settings", "{}"))...).Env(variables...).Run().OK()
+			env.WantPresent("configmap/settings")
+			if _, proxied := gateway.asked.Load(target); proxied != c.proxied {
+				t.Errorf("the proxy was asked for %s: %t, want %t", target, proxied, c.proxied)
+			}
+		})
 	}
 }

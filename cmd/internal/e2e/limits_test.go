@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"davit.dev/davit/cmd/internal/e2e"
+	"davit.dev/davit/cmd/internal/proxy"
 )
 
 func TestAnObjectThatOnlyEtcdRefusesReplacesNothing(t *testing.T) {
@@ -47,4 +48,18 @@ func TestAppNamesOfEveryLength(t *testing.T) {
 		name := strings.Repeat("a", 241)
 		env.TryDeploy(e2e.ConfigMap(name, "{}"), "-a", name).Exit(1).NoWrites().Says("leaves 240 characters")
 	})
+}
+
+func TestAPruneSeesEveryPageOfAList(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	var manifests []string
+	for i := range 1001 {
+		manifests = append(manifests, e2e.ConfigMap(fmt.Sprintf("n%04d", i), "{}"))
+	}
+	env.Deploy(e2e.Join(manifests...), "--validate=false")
+	diff := env.Diff(e2e.Join(manifests[:1000]...)).Exit(3).Says("0 create, 1 delete, 0 update", "n1000")
+	if len(diff.Requests.Where(func(r proxy.Request) bool { return r.URL.Query().Has("continue") })) == 0 {
+		t.Errorf("the list had one page:\n%s", diff.Requests)
+	}
 }

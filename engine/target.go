@@ -32,7 +32,8 @@ type Target struct {
 	PreviousApp string
 	// Suffixed names a new or moved record APP.apps.k14s.io. Both names are always looked for.
 	Suffixed bool
-	// IgnoreFailingAPIs goes on although an API group that the app uses does not answer.
+	// IgnoreFailingAPIs goes on although an API group does not answer that the app
+	// uses, or that may have objects in a Namespace to be deleted.
 	IgnoreFailingAPIs bool
 	// OnlyKnownNamespaces searches no namespaces but Namespace and those of the record and the manifests.
 	OnlyKnownNamespaces bool

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -46,4 +47,18 @@ func GroupOf(apiVersion string) string {
 		return group
 	}
 	return ""
+}
+
+// IsCustom reports whether id's API group is not one of Kubernetes' own.
+func (id ID) IsCustom() bool {
+	if group, ok := strings.CutSuffix(id.Group, ".k8s.io"); ok {
+		return !slices.Contains(kubernetesGroups, group)
+	}
+	return !slices.Contains([]string{"", "apps", "autoscaling", "batch", "extensions", "policy"}, id.Group)
+}
+
+var kubernetesGroups = []string{
+	"admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
+	"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "metrics", "migration",
+	"networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
 }

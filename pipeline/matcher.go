@@ -1,9 +1,6 @@
 package pipeline
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Matchers is a rule's resourceMatchers: any one of them selects an object, so
 // an empty list selects none.
@@ -17,6 +14,15 @@ func (ms Matchers) Matches(obj *Object) bool {
 		}
 	}
 	return false
+}
+
+func (ms Matchers) allMatch(obj *Object) bool {
+	for i := range ms {
+		if !ms[i].Matches(obj) {
+			return false
+		}
+	}
+	return true
 }
 
 // Matcher selects objects. It has the JSON form of kapp's resource matchers,
@@ -88,7 +94,7 @@ func (m *Matcher) Matches(obj *Object) bool {
 	case m.Any != nil:
 		return m.Any.Matchers.Matches(obj)
 	case m.And != nil:
-		return !slices.ContainsFunc(m.And.Matchers, func(each Matcher) bool { return !each.Matches(obj) })
+		return m.And.Matchers.allMatch(obj)
 	case m.Not != nil:
 		return !m.Not.Matcher.Matches(obj)
 	case m.KindNamespaceName != nil:
@@ -107,18 +113,4 @@ func (m *Matcher) Matches(obj *Object) bool {
 		return id.IsCustom()
 	}
 	return false
-}
-
-// IsCustom reports whether id's API group is not one of Kubernetes' own.
-func (id ID) IsCustom() bool {
-	if group, ok := strings.CutSuffix(id.Group, ".k8s.io"); ok {
-		return !slices.Contains(kubernetesGroups, group)
-	}
-	return !slices.Contains([]string{"", "apps", "autoscaling", "batch", "extensions", "policy"}, id.Group)
-}
-
-var kubernetesGroups = []string{
-	"admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
-	"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "metrics", "migration",
-	"networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
 }

@@ -24,30 +24,38 @@ type PatternPart struct {
 }
 
 // Find returns the paths in a tree that the pattern leads to, in a stable order.
-func (p Pattern) Find(tree any) []Path { return p.appendFound(nil, nil, tree) }
+func (p Pattern) Find(tree any) []Path { return p.appendFound(nil, 0, nil, tree) }
 
-func (p Pattern) appendFound(found []Path, at Path, node any) []Path {
-	// Most patterns lead nowhere, so follow the plain keys before building a path.
-	keys := 0
-	for ; keys < len(p) && p[keys].IsKey(); keys++ {
+// appendFound goes on from part number depth, at node. Most patterns lead nowhere, so
+// it notes only what the parts other than keys chose, and builds a path at the end.
+func (p Pattern) appendFound(found []Path, depth int, chosen []any, node any) []Path {
+	for ; depth < len(p) && p[depth].IsKey(); depth++ {
 		fields, _ := node.(map[string]any)
 		var ok bool
-		if node, ok = fields[p[keys].Key]; !ok {
+		if node, ok = fields[p[depth].Key]; !ok {
 			return found
 		}
 	}
-	at = append(make(Path, 0, len(at)+keys), at...)
-	for _, part := range p[:keys] {
-		at = append(at, part.Key)
+	if depth == len(p) {
+		return append(found, p.path(chosen))
 	}
-	if keys == len(p) {
-		return append(found, at)
-	}
-	for _, part := range p[keys].Select(node) {
+	for _, part := range p[depth].Select(node) {
 		value, _ := child(node, part)
-		found = p[keys+1:].appendFound(found, at.Child(part), value)
+		found = p.appendFound(found, depth+1, append(chosen, part), value)
 	}
 	return found
+}
+
+func (p Pattern) path(chosen []any) Path {
+	path := make(Path, len(p))
+	for i, part := range p {
+		if part.IsKey() {
+			path[i] = part.Key
+		} else {
+			path[i], chosen = chosen[0], chosen[1:]
+		}
+	}
+	return path
 }
 
 // IsKey reports whether the part is a plain map key.

@@ -11,6 +11,6 @@ import (
 func main() {
 	// Go ends a crash with status 2, which to a script means "no changes". Abort instead.
 	debug.SetTraceback("crash")
-	postponeCollection()
+	paceCollection()
 	os.Exit(cli.Main())
 }

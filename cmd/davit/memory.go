@@ -5,22 +5,42 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// firstCollection is how much memory a run may use before it collects garbage.
-const firstCollection = 56 << 20
+const (
+	// firstCollection is how much memory a run may use before it collects garbage.
+	firstCollection = 56 << 20
+	// The heap may triple between later collections as long as it stays below
+	// roomyHeap. Beyond that it doubles, which is Go's own pace.
+	roomyHeap              = 256 << 20
+	usualPace, fastestPace = 100, 200
+)
 
-// postponeCollection spares a run the many collections that Go makes while a heap
-// grows from nothing. Nearly all of it is live then, so they free little. After
-// the first one, the usual pace applies.
-func postponeCollection() {
+// paceCollection spares a run the many collections that Go makes while a heap grows
+// from nothing. A plan keeps most of what it reads, so they free little.
+func paceCollection() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	percent := debug.SetGCPercent(-1)
+	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(firstCollection)
-	runtime.AddCleanup(new([64]byte), func(percent int) {
+	afterEachCollection(func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
 		debug.SetMemoryLimit(math.MaxInt64)
-		debug.SetGCPercent(percent)
-	}, percent)
+		debug.SetGCPercent(growthPercent(live[0].Value.Uint64()))
+	})
+}
+
+// growthPercent says by how much a heap with that many live bytes may grow.
+func growthPercent(live uint64) int {
+	return min(max(int(100*roomyHeap/max(live, 1<<20))-100, usualPace), fastestPace)
+}
+
+func afterEachCollection(do func()) {
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		do()
+		afterEachCollection(do)
+	}, struct{}{})
 }

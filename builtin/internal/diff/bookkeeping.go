@@ -53,33 +53,37 @@ func withoutAnnotations(obj *pipeline.Object, keys []string) *pipeline.Object {
 
 // sendable returns what a write of desired sends. Live is nil for a create.
 func (r *run) sendable(manifest, desired, live *pipeline.Object) *pipeline.Object {
-	sent := withoutAnnotations(r.withoutUnsent(desired), hiddenAnnotations)
-	sent = sent.With(marks.Annotation(marks.Identity), marks.IdentityOf(sent))
-	// A hash of a Secret would let anyone who sees annotations test guesses. And
-	// what a user's rule kept is not in the manifest, so its hash proves nothing.
-	if !isSecret(sent) && !rebasedByUser(manifest, desired) {
-		sent = sent.With(marks.Annotation(marks.Fingerprint), fingerprint(r.withoutUnsent(manifest)))
-	}
-	if r.VersionAnnotation != "" && r.env.App.Version != "" {
-		sent = sent.With(marks.Annotation(r.VersionAnnotation), r.env.App.Version).
-			With(marks.Annotation(marks.VersionStamp), r.VersionAnnotation)
-	}
+	sent := r.withoutUnsent(desired)
+	// The server keeps managedFields that are left out, and they are bulky.
+	leftOut := []string{"managedFields"}
 	if live == nil {
-		for _, key := range serverMetadata {
-			sent = sent.Without(pipeline.Path{"metadata", key})
-		}
-		return sent
+		leftOut = serverMetadata
 	}
+	metadata := without(sent.Map("metadata"), leftOut)
+	metadata["annotations"] = r.marked(manifest, desired, without(sent.Map("metadata", "annotations"), hiddenAnnotations))
+	if version, ok := live.Get("metadata", "resourceVersion"); ok {
+		metadata["resourceVersion"] = version
+	}
+	sent = sent.With(pipeline.Path{"metadata"}, metadata)
 	// Without a status subresource, a PUT that has no status would erase it.
 	if status, ok := live.Get("status"); ok && live.ID().IsCustom() && !hasStatusManager(live) {
 		sent = sent.With(pipeline.Path{"status"}, status)
 	}
-	// The server keeps managedFields that are left out, and they are bulky.
-	sent = sent.Without(pipeline.Path{"metadata", "managedFields"})
-	if version, ok := live.Get("metadata", "resourceVersion"); ok {
-		sent = sent.With(pipeline.Path{"metadata", "resourceVersion"}, version)
-	}
 	return sent
+}
+
+// marked adds davit's own annotations to those of desired.
+func (r *run) marked(manifest, desired *pipeline.Object, annotations map[string]any) map[string]any {
+	annotations[marks.Identity] = marks.IdentityOf(desired)
+	// A hash of a Secret would let anyone who sees annotations test guesses. And
+	// what a user's rule kept is not in the manifest, so its hash proves nothing.
+	if !isSecret(desired) && !rebasedByUser(manifest, desired) {
+		annotations[marks.Fingerprint] = fingerprint(r.withoutUnsent(manifest))
+	}
+	if r.VersionAnnotation != "" && r.env.App.Version != "" {
+		annotations[r.VersionAnnotation], annotations[marks.VersionStamp] = r.env.App.Version, r.VersionAnnotation
+	}
+	return annotations
 }
 
 func hasStatusManager(live *pipeline.Object) bool {

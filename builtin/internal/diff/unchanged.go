@@ -18,7 +18,7 @@ func (u *update) provablyUnchanged() bool {
 		return pipeline.Equal(u.unstamped(asStored(u.wanted)).Tree(), u.unstamped(u.before).Tree())
 	}
 	return u.provenance == sameManifest &&
-		!rebasedByUser(u.Manifest, u.Desired) &&
+		u.sent.HasAnnotation(marks.Fingerprint) && // not so if a user's rule or plugin rebased it
 		len(u.Live.List("metadata", "managedFields")) > 0 &&
 		isSubset(u.unstamped(u.wanted).Tree(), u.before.Tree()) &&
 		len(u.foreignEdits()) == 0

@@ -15,48 +15,30 @@ import (
 )
 
 func newAppChangeCommand(s *session) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "app-change",
-		Aliases: []string{"ac", "app-changes", "appchange", "appchanges"},
-		Short:   "List or trim the record of an app's deploys",
-		Example: "  davit app-change list -a shop",
-	}
-	cmd.AddCommand(newAppChangeListCommand(s), newAppChangeTrimCommand(s))
-	return cmd
-}
-
-type appChangeListFlags struct {
-	app           appFlags
-	before, after time.Time
+	return newGroup("app-change ac app-changes appchange appchanges", "List or trim the record of an app's deploys", "  davit app-change list -a shop",
+		newAppChangeListCommand(s), newAppChangeTrimCommand(s))
 }
 
 func newAppChangeListCommand(s *session) *cobra.Command {
-	var flags appChangeListFlags
-	cmd := &cobra.Command{
-		Use:     "list",
-		Aliases: []string{"l", "ls"},
-		Short:   "List an app's deploys, newest first",
-		Example: `  davit app-change list -a shop
+	var before, after time.Time
+	cmd := s.newListOfApp("List an app's deploys, newest first", `  davit app-change list -a shop
 
   # Only the more recent ones
   davit app-change list -a shop --after 2025-01-31`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.listAppChanges(cmd.Context(), &flags) },
-	}
-	flags.app.register(cmd)
+		func(ctx context.Context, app *appFlags) error { return s.listAppChanges(ctx, app, before, after) })
 	addFlags(cmd, "Filter", func(set *pflag.FlagSet) {
 		formats := []string{time.RFC3339, time.DateOnly}
-		set.TimeVar(&flags.before, "before", time.Time{}, formats, "Only those started before this `time`: RFC 3339, or YYYY-MM-DD in UTC")
-		set.TimeVar(&flags.after, "after", time.Time{}, formats, "Only those started after this `time`")
+		set.TimeVar(&before, "before", time.Time{}, formats, "Only those started before this `time`: RFC 3339, or YYYY-MM-DD in UTC")
+		set.TimeVar(&after, "after", time.Time{}, formats, "Only those started after this `time`")
 	})
-	s.addOutputFlag(cmd, "json")
 	return cmd
 }
 
-func (s *session) listAppChanges(ctx context.Context, f *appChangeListFlags) error {
-	if !f.before.IsZero() && f.before.Before(f.after) {
-		return fmt.Errorf("After time %s should be less than before time %s", timeText(f.after), timeText(f.before))
+func (s *session) listAppChanges(ctx context.Context, app *appFlags, before, after time.Time) error {
+	if !before.IsZero() && before.Before(after) {
+		return fmt.Errorf("After time %s should be less than before time %s", timeText(after), timeText(before))
 	}
-	client, target, err := s.connectTo(ctx, &f.app)
+	client, target, err := s.connectTo(ctx, app)
 	if err != nil {
 		return err
 	}
@@ -65,7 +47,7 @@ func (s *session) listAppChanges(ctx context.Context, f *appChangeListFlags) err
 		return err
 	}
 	changes = slices.DeleteFunc(changes, func(change engine.AppChange) bool {
-		return !f.before.IsZero() && !change.StartedAt.Before(f.before) || !f.after.IsZero() && !change.StartedAt.After(f.after)
+		return !before.IsZero() && !change.StartedAt.Before(before) || !after.IsZero() && !change.StartedAt.After(after)
 	})
 	if s.output != "" {
 		s.printJSON(newList("AppChangeList", mapped(changes, newAppChangeEntry)))

@@ -13,14 +13,8 @@ import (
 )
 
 func newAppGroupCommand(s *session) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "app-group",
-		Aliases: []string{"ag", "appgroup"},
-		Short:   "Deploy or delete a folder of apps",
-		Example: "  davit app-group deploy -g team -d apps/",
-	}
-	cmd.AddCommand(newGroupDeployCommand(s), newGroupDeleteCommand(s))
-	return cmd
+	return newGroup("app-group ag appgroup", "Deploy or delete a folder of apps", "  davit app-group deploy -g team -d apps/",
+		newGroupDeployCommand(s), newGroupDeleteCommand(s))
 }
 
 type groupFlags struct {

@@ -13,27 +13,11 @@ import (
 )
 
 func newConfigMapCommand(s *session) *cobra.Command {
-	const example = "  davit config-map list -a shop --values"
-	var app appFlags
 	var values bool
-	list := &cobra.Command{
-		Use:     "list",
-		Aliases: []string{"l", "ls"},
-		Short:   "List the keys of an app's ConfigMaps",
-		Example: example,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.listConfigMaps(cmd.Context(), &app, values) },
-	}
-	app.register(list)
+	list := s.newListOfApp("List the keys of an app's ConfigMaps", "  davit config-map list -a shop --values",
+		func(ctx context.Context, app *appFlags) error { return s.listConfigMaps(ctx, app, values) })
 	addFlags(list, outputFlagGroup, func(set *pflag.FlagSet) { set.BoolVar(&values, "values", false, "Show the values too") })
-	s.addOutputFlag(list, "json")
-	cmd := &cobra.Command{
-		Use:     "config-map",
-		Aliases: []string{"cm", "cfg", "config-maps", "configmap", "configmaps"},
-		Short:   list.Short,
-		Example: example,
-	}
-	cmd.AddCommand(list)
-	return cmd
+	return newGroup("config-map cm cfg config-maps configmap configmaps", list.Short, list.Example, list)
 }
 
 // objectsOf returns, sorted, all that carries an app's label.

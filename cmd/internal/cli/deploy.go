@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -82,22 +80,4 @@ func (s *session) deploy(ctx context.Context, f *deployFlags, prepared *deployme
 		}
 	}
 	return err
-}
-
-// withHistory returns options with the length of the app's history, where zero is the engine's default.
-func (f *recordFlags) withHistory(options engine.ApplyOptions) engine.ApplyOptions {
-	if options.KeepChanges = f.keepChanges; f.keepChanges <= 0 {
-		options.KeepChanges = -1
-	}
-	return options
-}
-
-func (f *recordFlags) writeSpec(spec []byte) error {
-	if f.specFile == "" {
-		return nil
-	}
-	if err := os.WriteFile(f.specFile, spec, 0o666); err != nil {
-		return fmt.Errorf("--app-metadata-file-output: %w", err)
-	}
-	return nil
 }

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -155,34 +152,14 @@ func (s *session) stageOptions(stages *stageFlags, diff *diffFlags, apply *apply
 	return options
 }
 
-// recordFlags are about what a deploy leaves on record.
-type recordFlags struct {
-	keepChanges int
-	specFile    string
-}
-
-func (f *recordFlags) register(cmd *cobra.Command) {
-	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.Var(atLeast(0, &f.keepChanges, 200), "app-changes-max-to-keep", "Keep this `number` of app changes; 0 writes none")
-		set.StringVar(&f.specFile, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
+func addDeleteContentsFlag(cmd *cobra.Command, allowed *bool) {
+	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(allowed, "dangerous-allow-deleting-contents", false, "Delete a Namespace or CRD although it holds objects that the app does not own, or still wants")
 	})
 }
 
-// pairs reads the values of a key=value flag.
-func pairs(flag string, values []string) (map[string]string, error) {
-	if len(values) == 0 {
-		return nil, nil
-	}
-	result := map[string]string{}
-	for _, pair := range values {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, fmt.Errorf("Expected %s to be in 'key=value' format, but got '%s'", flag, pair)
-		}
-		if earlier, given := result[key]; given && earlier != value {
-			return nil, fmt.Errorf("%s gives '%s' two values: '%s' and '%s'", flag, key, earlier, value)
-		}
-		result[key] = value
-	}
-	return result, nil
+func addAllSecretsFlag(cmd *cobra.Command, all *bool) {
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.BoolVar(all, "revision-all-secrets", false, "Store the Secrets of other namespaces in the revision too, so that a rollback restores them")
+	})
 }

@@ -50,3 +50,22 @@ func (c *count) Set(text string) error {
 	*c.value = value
 	return nil
 }
+
+// pairs reads the values of a key=value flag.
+func pairs(flag string, values []string) (map[string]string, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	result := map[string]string{}
+	for _, pair := range values {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, fmt.Errorf("Expected %s to be in 'key=value' format, but got '%s'", flag, pair)
+		}
+		if earlier, given := result[key]; given && earlier != value {
+			return nil, fmt.Errorf("%s gives '%s' two values: '%s' and '%s'", flag, key, earlier, value)
+		}
+		result[key] = value
+	}
+	return result, nil
+}

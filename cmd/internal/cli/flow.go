@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/engine"
-	"davit.dev/davit/pipeline"
 )
 
 // flow takes a plan to its end: it shows it, asks, applies it and reports.
@@ -97,14 +95,6 @@ func (f *flow) execute(ctx context.Context, plan *engine.Plan) (*engine.Result, 
 		f.printJSON(document)
 	}
 	return result, err
-}
-
-// recovers reports whether a failed run is to be undone. One that was interrupted is not.
-func (f *flow) recovers(ctx context.Context, result *engine.Result) bool {
-	started := func(outcome engine.Outcome) bool {
-		return outcome.State != engine.NotStarted && outcome.Change.Op != pipeline.Noop
-	}
-	return f.recovery != nil && ctx.Err() == nil && (result.Revision != 0 || slices.ContainsFunc(result.Outcomes, started))
 }
 
 // carryOut applies a plan, and says how far that got.

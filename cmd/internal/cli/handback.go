@@ -128,7 +128,7 @@ func (h handingBack) show(result builtin.HandBack) error {
 	warnings := result.Warnings
 	for _, mark := range result.Marks {
 		id := mark.Live.ID()
-		table.Rows = append(table.Rows, ui.Row(id.Namespace, id.Name, id.Kind))
+		table.Rows = append(table.Rows, ui.Row(namespaceText(id.Namespace), id.Name, id.Kind))
 	}
 	if slices.ContainsFunc(result.Marks, func(mark builtin.KappMark) bool { return mark.Live.ID().Is("", "Secret") }) {
 		warnings = append(warnings, pipeline.Finding{

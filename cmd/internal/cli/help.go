@@ -12,28 +12,6 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const (
-	flagGroupKey       = "group"
-	outputFlagGroup    = "Output"
-	dangerousFlagGroup = "Dangerous"
-)
-
-// addFlags adds the flags that define makes to a command, under a heading of
-// its help.
-func addFlags(cmd *cobra.Command, group string, define func(*pflag.FlagSet)) {
-	addFlagsTo(cmd.Flags(), group, define)
-}
-
-func addFlagsTo(target *pflag.FlagSet, group string, define func(*pflag.FlagSet)) {
-	set := pflag.NewFlagSet(group, pflag.ContinueOnError)
-	set.SortFlags, target.SortFlags = false, false
-	define(set)
-	set.VisitAll(func(flag *pflag.Flag) {
-		_ = set.SetAnnotation(flag.Name, flagGroupKey, []string{group}) // fails only for an unknown flag
-		target.AddFlag(flag)
-	})
-}
-
 type flagGroup struct {
 	title string
 	flags *pflag.FlagSet

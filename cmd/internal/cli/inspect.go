@@ -62,6 +62,9 @@ func (s *session) inspect(ctx context.Context, f *inspectFlags) error {
 	if err != nil {
 		return err
 	}
+	if documents, err := app.Rules(); err == nil { // damaged rules must not keep anyone from looking
+		_ = s.useMasksOf(documents, true)
+	}
 	s.view.Secrets.LearnObjects(all...)
 	objects := keep(all, selected)
 	sortObjects(objects)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -40,12 +42,6 @@ may read it: treat it as you treat the Secrets.`,
 	addAllSecretsFlag(cmd, &flags.allSecrets)
 	s.addOutputFlag(cmd, planFormats...)
 	return cmd
-}
-
-func addAllSecretsFlag(cmd *cobra.Command, all *bool) {
-	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.BoolVar(all, "revision-all-secrets", false, "Store the Secrets of other namespaces in the revision too, so that a rollback restores them")
-	})
 }
 
 func (s *session) plan(ctx context.Context, f *deployFlags, out string) error {
@@ -83,19 +79,35 @@ func checkPlanPath(out string, inputs []string) error {
 	if out == "" || out == "-" {
 		return errors.New("Expected --out to name the file for the plan; to see a plan without storing it, use deploy --diff-run")
 	}
-	target, err := os.Stat(out)
-	if err != nil {
-		return nil // Whatever is wrong with the path, writing will say.
-	}
-	if !target.Mode().IsRegular() {
+	// Whatever else is wrong with the path, writing will say.
+	if target, err := os.Stat(out); err == nil && !target.Mode().IsRegular() {
 		return fmt.Errorf("--out %s is not a regular file", out)
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
+		if isSameFile(input, out) {
 			return fmt.Errorf("--out %s would overwrite the manifests", out)
+		}
+		if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(out))) && isBelow(out, input) {
+			return fmt.Errorf("--out %s would be among the manifests of %s: choose another folder or extension", out, input)
 		}
 	}
 	return nil
+}
+
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func isBelow(path, folder string) bool {
+	path, _ = filepath.Abs(path) // if that fails, so does writing
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if isSameFile(filepath.Dir(path), folder) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *session) storePlan(ctx context.Context, client *engine.Client, plan *engine.Plan, out string) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,6 +100,26 @@ func addCommands(root *cobra.Command, title string, commands ...*cobra.Command) 
 		cmd.GroupID = title
 		root.AddCommand(cmd)
 	}
+}
+
+// newGroup returns a command that only holds others. names are its name and then its aliases.
+func newGroup(names, short, example string, commands ...*cobra.Command) *cobra.Command {
+	all := strings.Fields(names)
+	group := &cobra.Command{Use: all[0], Aliases: all[1:], Short: short, Example: example}
+	group.AddCommand(commands...)
+	return group
+}
+
+// newListOfApp returns the "list" subcommand of a group that shows some part of an app.
+func (s *session) newListOfApp(short, example string, list func(context.Context, *appFlags) error) *cobra.Command {
+	var app appFlags
+	cmd := &cobra.Command{
+		Use: "list", Aliases: []string{"l", "ls"}, Short: short, Example: example,
+		RunE: func(cmd *cobra.Command, _ []string) error { return list(cmd.Context(), &app) },
+	}
+	app.register(cmd)
+	s.addOutputFlag(cmd, "json")
+	return cmd
 }
 
 // equip gives every command what kapp's all have: a group needs a

@@ -12,25 +12,9 @@ import (
 )
 
 func newServiceAccountCommand(s *session) *cobra.Command {
-	const example = "  davit service-account list -a shop"
-	var app appFlags
-	list := &cobra.Command{
-		Use:     "list",
-		Aliases: []string{"l", "ls"},
-		Short:   "List an app's service accounts with their bindings and roles",
-		Example: example,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.listServiceAccounts(cmd.Context(), &app) },
-	}
-	app.register(list)
-	s.addOutputFlag(list, "json")
-	cmd := &cobra.Command{
-		Use:     "service-account",
-		Aliases: []string{"sa", "service-accounts", "serviceaccount", "serviceaccounts", "serviceccounts"},
-		Short:   list.Short,
-		Example: example,
-	}
-	cmd.AddCommand(list)
-	return cmd
+	list := s.newListOfApp("List an app's service accounts with their bindings and roles", "  davit service-account list -a shop", s.listServiceAccounts)
+	// kapp has the misspelt alias.
+	return newGroup("service-account sa service-accounts serviceaccount serviceaccounts serviceccounts", list.Short, list.Example, list)
 }
 
 // grant is a binding with the account and role that it joins, or one of the three

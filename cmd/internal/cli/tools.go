@@ -7,14 +7,8 @@ import (
 )
 
 func newToolsCommand(s *session) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "tools",
-		Aliases: []string{"t"},
-		Short:   "Compare or list files, and count a cluster's labels",
-		Example: "  davit tools inspect -f config/",
-	}
-	cmd.AddCommand(newToolsDiffCommand(s), newToolsInspectCommand(s), newListLabelsCommand(s))
-	return cmd
+	return newGroup("tools t", "Compare or list files, and count a cluster's labels", "  davit tools inspect -f config/",
+		newToolsDiffCommand(s), newToolsInspectCommand(s), newListLabelsCommand(s))
 }
 
 func newDeployConfigCommand(s *session) *cobra.Command {

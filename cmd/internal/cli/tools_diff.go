@@ -47,6 +47,9 @@ func (s *session) diffFiles(ctx context.Context, f *toolsDiffFlags) error {
 	if len(f.files.files) == 0 && len(f.oldFiles) == 0 {
 		return errors.New("Expected the new side in --file (-f), or the old one in --file2")
 	}
+	if slices.Contains(f.files.files, "-") && slices.Contains(f.oldFiles, "-") {
+		return errors.New("Expected only one of --file (-f) and --file2 to be stdin")
+	}
 	wanted, newWarnings, newErr := manifest.Read(ctx, s.stdin, f.files.files...)
 	old, oldWarnings, oldErr := manifest.Read(ctx, s.stdin, f.oldFiles...)
 	if err := errors.Join(newErr, oldErr); err != nil {

@@ -202,3 +202,13 @@ func TestCLIListLabels(t *testing.T) {
 	env.Run("tools", "list-labels", "--accessor", "annotations", "--values", "-o", "json").Says(`"name": "$NS/note"`).Omits("hidden-$NS")
 	env.Run("tools", "list-labels", "--accessor", "ownerrefs").Matches(`^$NS/v1/ConfigMap/one *\t1\t$`)
 }
+
+func TestCLIInspectFollowsTheAppsMaskRules(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Apply(e2e.CRD("Widget"))
+	env.Deploy(e2e.Join("{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: w}}",
+		rulesConfig("diffMaskRules: [{path: [status, login], "+rulesForAll+"}]")), "--wait=false")
+	env.Patch("widgets.$NS.example.test/w", "status: {login: {password: hidden-value}}", "status")
+	env.Run("inspect", "-a", "app", "--status").OK().Says("password: <-- value not shown").Omits("hidden-value")
+}

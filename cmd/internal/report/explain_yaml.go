@@ -123,11 +123,11 @@ func (p *page) annotate(rows []annotated, e *Explanation) {
 	for i, r := range rows {
 		if r.origin.Kind == pipeline.FromFile && r.origin.File == file && file != "" {
 			rows[i].origin.File = filepath.Base(file)
-			usualOrigin = min(max(usualOrigin, columns("# "+rows[i].origin.String())), p.Width/2)
+			usualOrigin = min(max(usualOrigin, ui.Width("# "+rows[i].origin.String())), p.Width/2)
 		}
 	}
 	for _, r := range rows {
-		if wide := columns(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.Width-usualOrigin, 80)-gap {
+		if wide := ui.Width(r.text); r.origin != (pipeline.Origin{}) && wide <= min(p.Width-usualOrigin, 80)-gap {
 			column = max(column, wide+gap)
 		}
 	}
@@ -137,21 +137,21 @@ func (p *page) annotate(rows []annotated, e *Explanation) {
 			continue
 		}
 		comment, text := "# "+ui.Safe(originText(r.origin)), r.text
-		if r.isStep && brief && columns(text) > p.Width {
-			text = shorten(text, max(p.Width-gap-columns(comment), p.Width/2))
+		if r.isStep && brief && ui.Width(text) > p.Width {
+			text = shorten(text, max(p.Width-gap-ui.Width(comment), p.Width/2))
 		}
-		start := max(min(column, p.Width-columns(comment)), columns(text)+gap)
-		blank := start - columns(text)
+		start := max(min(column, p.Width-ui.Width(comment)), ui.Width(text)+gap)
+		blank := start - ui.Width(text)
 		if r.isStep {
 			text = p.paint(faint, text)
 		}
-		if start+columns(comment) > p.Width && !opensBlock(r.text) {
+		if start+ui.Width(comment) > p.Width && !opensBlock(r.text) {
 			p.line("%s", text)
 			if r.isRepeated {
 				continue
 			}
 			text, comment = "", "# ^ "+comment[2:]
-			blank = max(0, min(column, p.Width-columns(comment)))
+			blank = max(0, min(column, p.Width-ui.Width(comment)))
 		}
 		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.paint(originStyles[r.origin.Kind], comment))
 	}

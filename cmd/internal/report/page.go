@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"strings"
+
+	"davit.dev/davit/cmd/internal/ui"
 )
 
 // page builds a report line by line.
@@ -25,7 +27,7 @@ func (p *page) wrapped(lead, text string) {
 	margin := strings.Repeat(" ", len(lead)-len(strings.TrimLeft(lead, " "))+2)
 	line, fresh := lead, true
 	for word := range strings.SplitSeq(text, " ") {
-		if p.Width > 0 && !fresh && columns(line)+1+columns(word) > p.Width {
+		if p.Width > 0 && !fresh && ui.Width(line)+1+ui.Width(word) > p.Width {
 			p.line("%s", line)
 			line, fresh = margin, true
 		}

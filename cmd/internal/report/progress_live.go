@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
@@ -141,7 +142,7 @@ func (p *liveProgress) footer(now time.Time) []string {
 		spent := " (" + duration(now.Sub(c.since)) + ")"
 		label := shorten(changeLabel(c.change), width-len("wait ")-len(spent)) + spent
 		why := strings.TrimSuffix(c.why+"; "+c.pods, "; ")
-		if 5+columns(label)+2+columns(why) <= width {
+		if 5+ui.Width(label)+2+ui.Width(why) <= width {
 			lines = append(lines, p.paint(yellow, "wait")+" "+label+": "+why)
 		} else {
 			lines = append(lines, p.paint(yellow, "wait")+" "+label, "     "+shorten(why, width-5))

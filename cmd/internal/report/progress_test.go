@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
@@ -117,7 +118,7 @@ func TestTheFooterFitsTheTerminal(t *testing.T) {
 		}
 		for _, line := range s.footer {
 			wantNoControlCodes(t, "the footer", line)
-			if columns(line) >= s.width || strings.Contains(line, "\n") {
+			if ui.Width(line) >= s.width || strings.Contains(line, "\n") {
 				t.Errorf("%q does not fit into %d columns", line, s.width)
 			}
 		}

@@ -4,11 +4,9 @@ package ui
 type Palette struct{ Enabled bool }
 
 func (p Palette) Bold(text string) string   { return p.paint("1", text) }
-func (p Palette) Faint(text string) string  { return p.paint("2", text) }
 func (p Palette) Red(text string) string    { return p.paint("31", text) }
 func (p Palette) Green(text string) string  { return p.paint("32", text) }
 func (p Palette) Yellow(text string) string { return p.paint("33", text) }
-func (p Palette) Cyan(text string) string   { return p.paint("36", text) }
 
 func (p Palette) paint(code, text string) string {
 	if !p.Enabled || text == "" {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // Table is a list of rows, which are printed in the order given.
@@ -170,7 +169,7 @@ func layOut(grid [][]Cell, border string) string {
 				if i == len(widths) {
 					widths = append(widths, 0)
 				}
-				widths[i] = max(widths[i], utf8.RuneCountInString(cell.Text))
+				widths[i] = max(widths[i], Width(cell.Text))
 			}
 			lines = append(lines, line)
 		}
@@ -184,7 +183,7 @@ func layOut(grid [][]Cell, border string) string {
 				out.WriteString(cell.Text)
 			}
 			if i < len(line)-1 {
-				out.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell.Text)))
+				out.WriteString(strings.Repeat(" ", widths[i]-Width(cell.Text)))
 			}
 			out.WriteString(border)
 		}

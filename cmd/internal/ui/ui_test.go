@@ -143,3 +143,9 @@ func TestTableFitsATerminal(t *testing.T) {
 		t.Errorf("Wrap: got %q, want %q", got, want)
 	}
 }
+
+func TestWideCharactersKeepATableAligned(t *testing.T) {
+	if got, want := layOut([][]Cell{Row("商店", "a"), Row("shop", "b")}, "|"), "商店|a|\nshop|b|\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

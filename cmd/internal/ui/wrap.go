@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Wrap breaks text at spaces into lines of at most width, where its words allow.
@@ -15,7 +14,7 @@ func Wrap(text string, width int) string {
 func wrap(words []string, width int) []string {
 	var lines []string
 	for _, word := range words {
-		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < width {
+		if last := len(lines) - 1; last >= 0 && Width(lines[last]+word) < width {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
@@ -44,7 +43,7 @@ func (t Table) fit(shown []int, width int) Table {
 		row = slices.Clone(row)
 		t.Rows[n] = row
 		text := strings.Join(strings.Fields(row[flexible].Text), " ")
-		if room < narrowest && utf8.RuneCountInString(text) > max(room, 0) {
+		if room < narrowest && Width(text) > max(room, 0) {
 			mark := "[" + strconv.Itoa(len(notes)+1) + "]"
 			row[flexible].Text, notes = mark, append(notes, mark+" "+text)
 			continue
@@ -64,10 +63,10 @@ func (t Table) fit(shown []int, width int) Table {
 }
 
 func (t Table) widthOf(column int) int {
-	width := utf8.RuneCountInString(t.Columns[column].Title)
+	width := Width(t.Columns[column].Title)
 	for _, row := range t.Rows {
 		for line := range strings.SplitSeq(row[column].Text, "\n") {
-			width = max(width, utf8.RuneCountInString(line))
+			width = max(width, Width(line))
 		}
 	}
 	return width

@@ -47,11 +47,11 @@ func validate(schemaText json.RawMessage, config map[string]any) error {
 		return fmt.Errorf("its config schema is not valid: %w", err)
 	}
 	if err := resolved.Validate(config); err != nil {
-		var known string
-		if len(schema.Properties) > 0 {
-			known = "; its keys are " + strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
+		key, fault := reword(err)
+		if key == "" && len(schema.Properties) > 0 {
+			fault += "; its keys are " + strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
 		}
-		return fmt.Errorf("config%s%s (see \"davit plugin describe\")", reword(err), known)
+		return fmt.Errorf("config%s: %s (see \"davit plugin describe\")", key, fault)
 	}
 	return nil
 }
@@ -70,15 +70,15 @@ func mustJSON(v any) []byte {
 }
 
 // reword turns the validator's trail of schema locations into the key that is wrong.
-func reword(err error) string {
+func reword(err error) (key, fault string) {
 	// Of the alternatives that all failed, the first is explained. The others are mostly "or null".
 	text, _, _ := strings.Cut(anyOfFailure.ReplaceAllString(err.Error(), ""), "\nvalidating ")
-	text, key := oneOfFailure.ReplaceAllString(text, "it fits none of the allowed forms"), ""
+	text = oneOfFailure.ReplaceAllString(text, "it fits none of the allowed forms")
 	if steps := validatingStep.FindAllStringSubmatch(text, -1); len(steps) > 0 {
 		key = strings.TrimPrefix(steps[len(steps)-1][1], "root")
 	}
 	key = strings.NewReplacer("/properties/", ".", "/items", "[]", "/additionalProperties", ".*").Replace(alternativeStep.ReplaceAllString(key, ""))
-	return key + ": " + strings.NewReplacer(
+	return key, strings.NewReplacer(
 		"required: missing properties:", "missing", "unexpected additional properties", "unknown key", "type: ", "", "enum: ", "",
 	).Replace(validatingStep.ReplaceAllString(text, ""))
 }

@@ -89,9 +89,15 @@ func checkDescription(d abi.Description) error {
 	if len(d.Hooks) == 0 {
 		return errors.New("it offers no hook")
 	}
-	for hook := range d.Hooks {
+	for hook, matchers := range d.Hooks {
 		if !slices.Contains(allHooks, hook) {
 			return fmt.Errorf("it offers a hook %q, but this davit knows only %s", hook, strings.Join(allHooks, ", "))
+		}
+		for _, m := range matchers {
+			// It would match nothing, and so silently turn the hook off.
+			if m.Group == "v1" || strings.Contains(m.Group, "/") {
+				return fmt.Errorf(`its %s hook matches the group %q, which is an apiVersion; a group is like "apps", or "core" for Pods`, hook, m.Group)
+			}
 		}
 	}
 	for _, lookup := range d.Lookups {

@@ -149,6 +149,7 @@ func TestBadModuleIsRefused(t *testing.T) {
 		`must say "abi": 1`:                          printing(`{"describe":{}}` + "\n" + end).bytes(),
 		"offers no hook":                             describing(`"hooks":{}`).bytes(),
 		`offers a hook "mutate"`:                     describing(`"hooks":{"mutate":[]}`).bytes(),
+		`"apps/v1", which is an apiVersion`:          describing(`"hooks":{"check":[{"group":"apps/v1"}]}`).bytes(),
 		`there is no grant "network"`:                describing(hooks + `,"grants":["network"]`).bytes(),
 		`the name "\x1b[2J" must be`:                 describing(hooks + `,"name":"\u001b[2J"`).bytes(),
 		"an apiVersion and a kind":                   describing(hooks + `,"lookups":[{}]`).bytes(),

@@ -28,8 +28,8 @@ func TestSchemaMayReferToItsOwnParts(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"tls":{"port":443},"mode":"b","count":3,"$ref":"x","next":{"next":{}}}`: "",
 		`{"tls":null}`:         "",
-		`{"tls":{"port":"x"}}`: `config.tls.port: x has type "string", want "integer"; its keys are $ref, count, mode, next, tls`,
-		`{"mode":"c"}`:         "config.mode: it fits none of the allowed forms;",
+		`{"tls":{"port":"x"}}`: `config.tls.port: x has type "string", want "integer"`,
+		`{"mode":"c"}`:         "config.mode: it fits none of the allowed forms (",
 		`{"count":4}`:          "config.count: maximum",
 		`{"count":"x"}`:        `config.count: x has type "string"`,
 		`{"$ref":1}`:           "config.$ref: ",

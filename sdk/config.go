@@ -122,7 +122,8 @@ func structSchema(value reflect.Value, outer []reflect.Type) *schema {
 		if enum := field.Tag.Get("enum"); enum != "" {
 			property.allowOnly(strings.Split(enum, ","))
 		}
-		if field.Tag.Get("required") == "true" {
+		// A struct that is left out would lack its required fields. A pointer makes it optional.
+		if field.Tag.Get("required") == "true" || len(property.Required) > 0 && value.Kind() == reflect.Struct {
 			s.Required = append(s.Required, name)
 		}
 		s.Properties[name] = property

@@ -161,6 +161,18 @@ func TestConfigKeysAndChoices(t *testing.T) {
 		`"modes":{"type":"array","items":{"type":"string","enum":["a","b"]}},"s3Bucket":{},"tlsPort":{},"url":{}}`)
 }
 
+func TestRequiredFieldMakesItsStructRequired(t *testing.T) {
+	type tls struct {
+		CA string `required:"true"`
+	}
+	var config struct {
+		Server tls
+		Client *tls
+	}
+	described := sdk.MustParse(serve(t, &sdk.Plugin{Config: &config}, `{"hook":"describe"}`))
+	want(t, described.At("describe", "config", "required"), `["server"]`)
+}
+
 func TestDropThatWouldDoNothingFails(t *testing.T) {
 	var previous *sdk.Object
 	p := &sdk.Plugin{}

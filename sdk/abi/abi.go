@@ -48,7 +48,8 @@ type Description struct {
 	// Hooks maps each hook that the plugin offers to the objects that it wants.
 	// An empty list asks for all of them.
 	Hooks map[string][]Matcher `json:"hooks"`
-	// Config is a JSON Schema. A plugin without one takes no config.
+	// Config is a JSON Schema, which may refer only to its own parts. A plugin without one
+	// takes no config.
 	Config json.RawMessage `json:"config,omitempty"`
 	// Grants are those without which the plugin refuses to load.
 	Grants []Grant `json:"grants,omitempty"`

@@ -15,7 +15,8 @@ type Host struct {
 	Plugin *sdk.Plugin
 	// Config is the plugin's config, as JSON. It may be empty.
 	Config string
-	// Cluster holds the objects that a lookup can find.
+	// Cluster holds the objects that a lookup can find. There is no app, so a lookup with no
+	// namespace finds the first of that name.
 	Cluster []*sdk.Object
 }
 

@@ -90,8 +90,9 @@ func (e *exchange) answer(want abi.Lookup) error {
 	}
 	var answer abi.Item
 	for _, o := range e.cluster {
-		if want == (abi.Lookup{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name()}) {
+		if want.Name != "" && want.Allows(abi.Lookup{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name()}) {
 			answer.Live = raw(o)
+			break
 		}
 	}
 	return json.NewEncoder(&e.input).Encode(answer)

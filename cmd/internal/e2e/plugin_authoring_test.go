@@ -49,6 +49,8 @@ func TestPluginNewWorksAtOnce(t *testing.T) {
 			run(test...).Exit(1).Says("FAIL     labels-everything", "-      team: payments", "+      team: search", "--update")
 			run(append(test, "--update")...).OK().Says("updated")
 			run(test...).OK()
+			env.File("Team Label/testdata/labels-everything/options.yaml", "config: {teem: search}")
+			run(append(test, "--update")...).OK().Says(`now expects an error: plugin team-label: config: unknown key ["teem"]`)
 
 			run("plugin", "new", "Team Label").Exit(1).Says("is not empty")
 			if language == "go" {
@@ -71,4 +73,16 @@ func TestPluginExamplesPassTheirCases(t *testing.T) {
 		dir := "sdk/examples/" + example.Name()
 		e2e.Offline(t).Run("plugin", "test", e2e.Path(t, dir), "--plugin", e2e.Plugin(t, dir)).OK().Says("ok  ")
 	}
+}
+
+func TestPluginCaseAnswersLookups(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	env.File("testdata/fetch/input.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+	env.File("testdata/fetch/cluster.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, data: {user: c2hvcA==}}")
+	env.File("testdata/fetch/options.yaml", "{config: {mode: fetch, text: db}, grants: [lookup]}")
+	env.File("testdata/fetch/expected.yaml", `objects:
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+- {apiVersion: v1, kind: Secret, metadata: {name: fetched}, data: {user: c2hvcA==}}`)
+	env.Run("plugin", "test", ".", "--plugin", e2e.Plugin(t, "plugins/testdata/guest")).OK()
 }

@@ -135,14 +135,16 @@ func buildAndOpen(cmd *cobra.Command, host *plugins.Host, dir string) (*plugins.
 func runCases(cmd *cobra.Command, module *plugins.Module, cases []golden.Case, update bool) error {
 	failed := 0
 	for _, c := range cases {
-		updated, err := c.Run(cmd.Context(), module, update)
+		outcome, err := c.Run(cmd.Context(), module, update)
 		switch {
 		case cmd.Context().Err() != nil:
 			return context.Cause(cmd.Context())
 		case err != nil:
 			failed++
 			say(cmd, "FAIL     %s\n%v", c.Name(), err)
-		case updated:
+		case outcome.Error != "":
+			say(cmd, "updated  %s, which now expects an error: %s", c.Name(), outcome.Error)
+		case outcome.Updated:
 			say(cmd, "updated  %s", c.Name())
 		default:
 			say(cmd, "ok       %s", c.Name())

@@ -149,18 +149,6 @@ func configRows(prefix string, s schema) (rows [][]string) {
 	return rows
 }
 
-func (s schema) typeText() string {
-	switch {
-	case s.choices() != nil:
-		return "one of " + compact(s.choices())
-	case s.allows("array"):
-		return "list of " + asSchema(s["items"]).typeText()
-	case s.allows("object") && asSchema(s["additionalProperties"]) != nil:
-		return "map of " + asSchema(s["additionalProperties"]).typeText()
-	}
-	return cmp.Or(strings.Join(s.types(), " or "), "any")
-}
-
 func compact(tree any) string {
 	text, _ := json.Marshal(tree) // it was decoded from JSON
 	return string(text)

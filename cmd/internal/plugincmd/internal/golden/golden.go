@@ -45,30 +45,38 @@ func (c Case) Name() string { return filepath.Base(string(c)) }
 
 func (c Case) path(file string) string { return filepath.Join(string(c), file) }
 
+// Outcome is what became of a case that did not fail.
+type Outcome struct {
+	Updated bool
+	// Error is the plugin's failure, which an update has just made the expected result.
+	Error string
+}
+
 // Run compares the plugin's result with the expected one, as values and not as text.
 // With update it writes a result that differs, instead of failing.
-func (c Case) Run(ctx context.Context, module *plugins.Module, update bool) (updated bool, err error) {
+func (c Case) Run(ctx context.Context, module *plugins.Module, update bool) (Outcome, error) {
 	given, err := c.read()
 	if err != nil {
-		return false, err
+		return Outcome{}, err
 	}
 	got := run(ctx, module, given)
 	if ctx.Err() != nil {
-		return false, context.Cause(ctx)
+		return Outcome{}, context.Cause(ctx)
 	}
 	want, err := c.decode("expected.yaml")
 	switch {
 	case err == nil && want != nil && pipeline.Equal(got, want):
-		return false, nil
+		return Outcome{}, nil
 	case update:
-		return true, os.WriteFile(c.path("expected.yaml"), manifest.YAML(got), 0o644)
+		failure, _ := got["error"].(string)
+		return Outcome{true, failure}, os.WriteFile(c.path("expected.yaml"), manifest.YAML(got), 0o644)
 	case err != nil:
-		return false, err
+		return Outcome{}, err
 	case want == nil:
-		return false, fmt.Errorf("%s is missing or empty", c.path("expected.yaml"))
+		return Outcome{}, fmt.Errorf("%s is missing or empty", c.path("expected.yaml"))
 	}
 	diff := udiff.Unified(c.path("expected.yaml"), "result", string(manifest.YAML(want)), string(manifest.YAML(got)))
-	return false, errors.New(strings.TrimSpace(diff))
+	return Outcome{}, errors.New(strings.TrimSpace(diff))
 }
 
 // fixture is a case's input.

@@ -1,6 +1,7 @@
 package golden
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,9 +109,13 @@ func (c fixedCluster) Kind(apiVersion, kind string) (pipeline.KindInfo, bool) {
 	return pipeline.KindInfo{Namespaced: i >= 0 && c[i].ID().Namespace != ""}, i >= 0
 }
 
+// Get lets any namespace stand for the app's, which a case does not have.
 func (c fixedCluster) Get(_ context.Context, _ string, id pipeline.ID) (*pipeline.Object, error) {
-	if i := slices.IndexFunc(c, func(obj *pipeline.Object) bool { return obj.ID() == id }); i >= 0 {
-		return c[i], nil
+	for _, obj := range c {
+		want := id
+		if want.Namespace = cmp.Or(id.Namespace, obj.ID().Namespace); obj.ID() == want {
+			return obj, nil
+		}
 	}
 	return nil, nil
 }

@@ -188,3 +188,18 @@ func TestDropThatWouldDoNothingFails(t *testing.T) {
 	want(t, err, "a transform can drop only an object that it is being given; to choose among several, use TransformAll")
 	want(t, result.Log, strings.Repeat("[DEBUG] two\n[DEBUG] lines\n", 2))
 }
+
+func TestHostLookupWithNoNamespaceFindsTheFirstOfThatName(t *testing.T) {
+	p := &sdk.Plugin{Lookups: []sdk.Lookup{{APIVersion: "v1", Kind: "ConfigMap"}}}
+	p.Transform(sdk.All(), func(call *sdk.Call, o *sdk.Object) error {
+		found, err := call.Lookup(sdk.Lookup{APIVersion: "v1", Kind: "ConfigMap", Name: "env"})
+		o.Label("from").Set(found.Namespace())
+		return err
+	})
+	env := sdk.MustParse(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"env","namespace":"shop"}}`)
+	result, err := sdktest.Host{Plugin: p, Cluster: []*sdk.Object{env}}.Transform(sdk.NewObject("v1", "Pod", "a"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want(t, result.Objects[0].Label("from"), "shop")
+}

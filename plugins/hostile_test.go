@@ -57,7 +57,7 @@ func TestEveryHookNamesItselfInAFailure(t *testing.T) {
 func TestPanicNamesItsObject(t *testing.T) {
 	r := newRig(t)
 	_, err := r.render(r.guest("panic-on", "b"), configMap("a")+configMap("b")+configMap("c"))
-	wantError(t, err, "app.yaml:4: ConfigMap/b: plugin guest: transform: panic: cannot bear it")
+	wantError(t, err, "app.yaml:4: ConfigMap/b: plugin guest: transform: panic at main.go:", ": cannot bear it")
 }
 
 func TestBadReplyIsRefused(t *testing.T) {

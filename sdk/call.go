@@ -29,7 +29,7 @@ type Call struct {
 // Add puts a new object into the app, as it stands when the hook ends. It is for transforms.
 func (c *Call) Add(o *Object) {
 	c.transformOnly("Add")
-	c.added = append(c.added, o)
+	c.added, o.added = append(c.added, o), true
 }
 
 // Drop takes an object that the hook was given out of the app, so a deploy prunes it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"davit.dev/davit/sdk/abi"
@@ -16,6 +17,8 @@ type Object struct {
 	item    *int // the line of input that brought it, if one did
 	shape   int  // counts the edits that have moved or discarded nodes
 	dropped bool
+	added   bool
+	sentBy  *Call // the call that has answered for it, after which an edit would be lost
 	err     error
 
 	// edits is what to tell davit, unless the object is so rewritten that it is sent whole.
@@ -29,6 +32,9 @@ type edit struct {
 }
 
 func (o *Object) record(path []any, value string) {
+	if o.sentBy != nil && !o.added {
+		o.sentBy.fail(fmt.Errorf("%s %s was edited after its turn; edit a Copy, or to edit several together, use TransformAll", o.Kind(), o.Name()))
+	}
 	o.rewritten = o.rewritten || len(path) == 0 || len(o.edits) == abi.MaxEdits
 	if !o.rewritten {
 		o.edits = append(o.edits, edit{path, value})

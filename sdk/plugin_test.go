@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -89,8 +90,6 @@ func TestTransformReturnsOnlyWhatChanged(t *testing.T) {
 			o.At("kind", "k").Set(1)
 		case "error":
 			return errors.New("no")
-		case "panic":
-			panic("no")
 		}
 		return nil
 	})
@@ -101,12 +100,35 @@ func TestTransformReturnsOnlyWhatChanged(t *testing.T) {
 		"add":      `{"object":{"kind":"add","late":true}}`,
 		"bad-edit": `{"id":1,"error":"set kind.k: kind is not a map"}`,
 		"error":    `{"id":1,"error":"no"}`,
-		"panic":    `{"id":1,"error":"panic: no"}`,
 	} {
 		want(t, serve(t, p, transform, `{"id":0,"object":{}}`, `{"id":1,"object":{"kind":"`+kind+`"}}`, end), reply)
 	}
 	want(t, serve(t, p, transform, `{"id":0,"object":{}}`), `{"error":"expected a line of JSON from davit on stdin"}`)
 	want(t, serve(t, p, `{"abi":2,"hook":"transform"}`), `{"error":"called with ABI 2, but built for ABI 1"}`)
+}
+
+func TestAPanicNamesTheAuthorsLine(t *testing.T) {
+	p, line := &sdk.Plugin{}, 0
+	p.Transform(sdk.All(), func(*sdk.Call, *sdk.Object) error {
+		_, _, line, _ = runtime.Caller(0)
+		return sdk.MustParse("[]").Err()
+	})
+	reply := serve(t, p, transform, `{"id":0,"object":{}}`, end)
+	want(t, reply, fmt.Sprintf(`{"id":0,"error":"panic at plugin_test.go:%d: sdk.MustParse: an object must be a JSON map"}`, line+1))
+}
+
+func TestAnEditAfterAnObjectsTurnIsNotLostInSilence(t *testing.T) {
+	p := &sdk.Plugin{}
+	var first *sdk.Object
+	p.Transform(sdk.All(), func(_ *sdk.Call, o *sdk.Object) error {
+		if first != nil {
+			first.Label("late").Set("yes")
+		}
+		first = o
+		return nil
+	})
+	want(t, serve(t, p, transform, `{"id":0,"object":{"kind":"Pod","metadata":{"name":"a"}}}`, `{"id":1,"object":{}}`, end),
+		`{"id":1,"error":"Pod a was edited after its turn; edit a Copy, or to edit several together, use TransformAll"}`)
 }
 
 func TestHostRunsEveryHook(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -49,7 +51,7 @@ func (p *Plugin) dispatch(c *Call) (err error) {
 			for _, line := range strings.Split(strings.TrimSpace(string(debug.Stack())), "\n") {
 				c.Debug("%s", line)
 			}
-			err = fmt.Errorf("panic: %v", cause)
+			err = fmt.Errorf("panic%s: %v", panicSite(), cause)
 		}
 	}()
 	request, err := c.readLine()
@@ -80,6 +82,27 @@ func (p *Plugin) dispatch(c *Call) (err error) {
 		c.sendObject(nil, o)
 	}
 	return c.err
+}
+
+// panicSite returns " at main.go:12" for the innermost line of the plugin's own code.
+func panicSite() string {
+	callers := make([]uintptr, 64)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
+	for more := true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); isAuthors(frame.Function) {
+			return fmt.Sprintf(" at %s:%d", path.Base(frame.File), frame.Line)
+		}
+	}
+	return ""
+}
+
+// isAuthors tells a function from those of this package and the standard library,
+// whose import paths start without a domain.
+func isAuthors(function string) bool {
+	root, _, isNested := strings.Cut(function, "/")
+	return strings.HasPrefix(function, "main.") ||
+		isNested && strings.Contains(root, ".") && !strings.HasPrefix(function, "davit.dev/davit/sdk.")
 }
 
 func (p *Plugin) describe(c *Call) error {
@@ -177,6 +200,7 @@ func (c *Call) send(reply abi.Reply) {
 }
 
 func (c *Call) sendEdits(o *Object) error {
+	o.sentBy = c
 	switch {
 	case o.err != nil:
 		return o.err

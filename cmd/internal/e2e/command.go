@@ -106,6 +106,9 @@ func (c *Command) Signal(signal os.Signal) {
 	must(c.env.t, c.cmd.Process.Signal(signal))
 }
 
+// Kill ends the program, unless it has ended.
+func (c *Command) Kill() { _ = c.cmd.Process.Kill() }
+
 // AwaitOutput waits until the program has printed text on either stream.
 func (c *Command) AwaitOutput(text string) {
 	c.env.t.Helper()

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/cmd/internal/report"
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
@@ -99,5 +100,5 @@ func kappRunFailure(err error) string {
 		slices.Sort(conflicts)
 		return lines[0] + "\n" + strings.Join(conflicts, "\n")
 	}
-	return err.Error()
+	return strings.TrimSuffix(err.Error(), ui.YesHint)
 }

@@ -62,6 +62,7 @@ func TestKappsWordsForWhatIsMissing(t *testing.T) {
 	}
 	refused(e2e.ConfigMap("theirs", "{}", `kapp.k14s.io/exists: ""`), "--apply-timeout", "2s").
 		Says(":  ^ Retryable error: External resource doesn't exists\n", "kapp: Error: Timed out waiting after 2s:\n  Last error: exists configmap/theirs")
+	refused(cliMaps("one", "a"), "--yes=false").Matches(`^kapp: Error: Asking for confirmation:\n  EOF\n\z`)
 	refused("# nothing").Says("Trying to apply empty set of resources")
 	refused(cliMaps("one", "a"), "--map-ns", "x=y").Says("Expected to find mapped namespace for '$NS'")
 	refused("{apiVersion: absent.test/v1, kind: Thing, metadata: {name: a}}").Says("Expected to find kind 'absent.test/v1/Thing', but did not")

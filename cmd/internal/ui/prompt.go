@@ -10,6 +10,9 @@ import (
 // ErrStopped is the answer "no".
 var ErrStopped = errors.New("Stopped")
 
+// YesHint ends the error of a question that got no answer.
+const YesHint = "\n(add --yes to go on without being asked)"
+
 // Confirm asks whether to go on. The answer may come from a pipe.
 func (u *UI) Confirm(ctx context.Context) error {
 	if u.options.Yes {
@@ -24,7 +27,7 @@ func (u *UI) Confirm(ctx context.Context) error {
 		u.mu.Unlock()
 		answer, err := u.readLine(ctx)
 		if err != nil {
-			return fmt.Errorf("Asking for confirmation: %w\n(add --yes to go on without being asked)", err)
+			return fmt.Errorf("Asking for confirmation: %w%s", err, YesHint)
 		}
 		switch strings.ToLower(strings.TrimSpace(answer)) {
 		case "y", "yes":

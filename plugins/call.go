@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/sandbox"
@@ -42,7 +41,7 @@ type call struct {
 	items []item
 
 	vault      *secrets.Vault
-	redactor   *strings.Replacer
+	scrubber   *pipeline.Scrubber
 	answered   int // how much of stdout has been searched for lookups
 	usedRandom bool
 }
@@ -188,8 +187,8 @@ func (c *call) fail(obj *pipeline.Object, err error) error {
 
 // redact may be used only once the plugin has finished, when all Secret values are known.
 func (c *call) redact(text string) string {
-	if c.redactor == nil {
-		c.redactor = c.vault.Redactor()
+	if c.scrubber == nil {
+		c.scrubber = c.vault.Scrubber()
 	}
-	return c.redactor.Replace(text)
+	return c.scrubber.Scrub(text)
 }

@@ -89,7 +89,7 @@ func TestGrantedSecretValuesStayOutOfWhatThePluginSays(t *testing.T) {
 	_, failed := r.render(r.guest("blab-error", "", abi.GrantSecrets), secret)
 	_, crashed := r.render(r.guest("blab-crash", "", abi.GrantSecrets), secret)
 	said := r.log.String() + strings.Join(r.findings, "\n") + errors.Join(failed, crashed).Error()
-	wantText(t, said, "log (secret) (secret)", "warning (secret)", "error (secret)", "status 2: panic: (secret)")
+	wantText(t, said, "log <value not shown> <value not shown>", "warning <value not shown>", "error <value not shown>", "status 2: panic: <value not shown>")
 	if strings.Contains(said, canary) || strings.Contains(said, canaryBase64) {
 		t.Errorf("the value is in: %s", said)
 	}

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"davit.dev/davit/builtin/internal/config"
@@ -41,7 +40,8 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 	if len(paths) == 0 {
 		return masked
 	}
-	texts := spellings(paths, states)
+	var secrets pipeline.Scrubber
+	addValues(&secrets, paths, states...)
 	for i, obj := range states {
 		if obj == nil {
 			continue
@@ -53,7 +53,7 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 		}
 		annotations := obj.Map("metadata", "annotations")
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
-			if text, _ := annotations[key].(string); holdsCopy(key, text, paths, texts) {
+			if text, _ := annotations[key].(string); holdsCopy(key, text, paths, &secrets) {
 				masked[i] = masked[i].With(marks.Annotation(key), m.hide(text, false))
 			}
 		}
@@ -66,18 +66,11 @@ func (m *Masker) Object(obj *pipeline.Object) *pipeline.Object { return m.Object
 
 // Text hides the masked values of these objects wherever they occur in a message.
 func (m *Masker) Text(text string, objects ...*pipeline.Object) string {
-	var texts []string
+	var secrets pipeline.Scrubber
 	for _, obj := range objects {
-		states := []*pipeline.Object{obj}
-		texts = append(texts, spellings(m.paths(states), states)...)
+		addValues(&secrets, m.paths([]*pipeline.Object{obj}), obj)
 	}
-	// Longest first, so that no value is cut in two by one that it contains.
-	slices.SortFunc(texts, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range texts {
-		pairs = append(pairs, secret, "<value not shown>")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return secrets.Scrub(text)
 }
 
 func (m *Masker) paths(states []*pipeline.Object) []pipeline.Pattern {

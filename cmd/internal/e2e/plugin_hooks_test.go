@@ -159,7 +159,7 @@ func TestPluginGrantsInADeploy(t *testing.T) {
 		env.Want("secret/db", ".metadata.annotations.result", "27")
 		env.Deploy(secret, pluginGuest(t, "measure", grant("secrets")...)...)
 		env.Want("secret/db", ".metadata.annotations.result", "11")
-		env.Deploy(secret, pluginGuest(t, "blab", grant("secrets")...)...).Says("guest: log (secret)").Omits(canary, encoded)
+		env.Deploy(secret, pluginGuest(t, "blab", grant("secrets")...)...).Says("guest: log <value not shown>").Omits(canary, encoded)
 	})
 	t.Run("clock", func(t *testing.T) {
 		t.Parallel()

@@ -25,7 +25,7 @@ type Secrets struct {
 	numbers map[string]int
 	// unread holds the states of objects, to learn from once there is text to scrub.
 	unread [][]*pipeline.Object
-	known  scrubber
+	known  pipeline.Scrubber
 }
 
 // NewSecrets hides what masker hides. Given nil, it follows the default rules.
@@ -109,7 +109,7 @@ func (s *Secrets) Scrub(text string) string {
 		}
 	}
 	s.unread = nil
-	return s.known.scrub(text)
+	return s.known.Scrub(text)
 }
 
 func (s *Secrets) read(obj, masked *pipeline.Object) {
@@ -132,13 +132,13 @@ func (s *Secrets) readValue(value any) {
 			s.readValue(inner)
 		}
 	case string:
-		s.known.add(value)
+		s.known.Add(value)
 		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-			s.known.add(string(decoded))
+			s.known.Add(string(decoded))
 		}
 	case nil, bool:
 	default:
-		s.known.add(fmt.Sprint(value))
+		s.known.Add(fmt.Sprint(value))
 	}
 }
 

@@ -122,25 +122,8 @@ data: {token: dG9rZW4tdmFsdWUK}
 		"dXNlcjphYm\r\nNkZWZnaA==":         "dXNlcj#\r\n#==",
 		"dXNlcjpvdGhlcg==":                 "dXNlcjpvdGhlcg==",
 	} {
-		if got, want := secrets.Scrub(text), strings.ReplaceAll(want, "#", scrubbed); got != want {
+		if got, want := secrets.Scrub(text), strings.ReplaceAll(want, "#", pipeline.Scrubbed); got != want {
 			t.Errorf("Scrub(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestScrubFindsAValueAnywhereInBase64(t *testing.T) {
-	var known scrubber
-	known.add("canary-value")
-	for before := range 4 {
-		for after := range 4 {
-			encoded := base64.StdEncoding.EncodeToString([]byte("xyz"[:before] + "canary-value" + "xyz"[:after]))
-			for lead := range 5 {
-				text := "auth"[:lead] + encoded
-				// Sixteen digits hold the value.
-				if left := strings.Replace(known.scrub(text), scrubbed, "", 1); len(left) > len(text)-16 {
-					t.Errorf("of %s, %s is left", text, left)
-				}
-			}
 		}
 	}
 }

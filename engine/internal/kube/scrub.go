@@ -1,109 +1,59 @@
 package kube
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"davit.dev/davit/pipeline"
 )
 
-const (
-	redacted = "<value not shown>"
-	// Shorter values ("1", "true") occur in ordinary prose. They are removed only
-	// from replies about their own Secret, and only where they stand as a word.
-	distinctiveLength = 6
-)
+// Shorter values ("1", "true", "found") occur in the server's own wording. They are
+// removed only from replies about their own Secret, and only where they stand as a word.
+const distinctiveLength = 6
 
 // scrubber removes Secret values from text. Validation errors and admission
 // webhooks quote what they were sent.
 type scrubber struct {
-	mu      sync.Mutex
-	values  map[string]bool
-	pending []string            // values that are not yet in forms; most runs never need them there
-	forms   map[string][]string // every spelling of every value, by its first bytes
+	seen  sync.Map // since a watch may bring one value any number of times
+	known pipeline.Scrubber
 }
 
 func (s *scrubber) learn(tree map[string]any) {
-	values := secretValues(tree)
-	if len(values) == 0 {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.values == nil {
-		s.values, s.forms = map[string]bool{}, map[string][]string{}
-	}
-	for _, v := range values {
-		if len(v) >= distinctiveLength && !s.values[v] {
-			s.values[v], s.pending = true, append(s.pending, v)
+	for _, value := range secretValues(tree) {
+		if len(value) < distinctiveLength {
+			continue
+		}
+		if _, seen := s.seen.Load(value); !seen {
+			s.known.Add(value)
+			s.seen.Store(value, nil)
 		}
 	}
-}
-
-// knownIn returns the spellings of learnt values that occur in text.
-func (s *scrubber) knownIn(text string) []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, value := range s.pending {
-		for _, form := range spellings(value) {
-			if len(form) >= distinctiveLength {
-				s.forms[form[:distinctiveLength]] = append(s.forms[form[:distinctiveLength]], form)
-			}
-		}
-	}
-	s.pending = nil
-	var found []string
-	for ; len(text) >= distinctiveLength; text = text[1:] {
-		for _, form := range s.forms[text[:distinctiveLength]] {
-			if strings.HasPrefix(text, form) {
-				found = append(found, form)
-			}
-		}
-	}
-	return found
 }
 
 // scrub cleans text, which the server said about sent (nil if nothing was sent).
 func (s *scrubber) scrub(text string, sent map[string]any) string {
-	found := s.knownIn(text)
-	for _, value := range secretValues(sent) {
-		for _, form := range spellings(value) {
-			if form != "" && strings.Contains(text, form) {
-				found = append(found, form)
-			}
-		}
-	}
-	if len(found) == 0 {
-		return text
-	}
-	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	s.learn(sent)
 	// NUL stands in until the end, so that no value matches inside the replacement.
-	for _, form := range slices.Compact(found) {
-		if len(form) >= distinctiveLength {
-			text = strings.ReplaceAll(text, form, "\x00")
-		} else {
+	text = strings.ReplaceAll(s.known.Scrub(text), pipeline.Scrubbed, "\x00")
+	for _, value := range secretValues(sent) {
+		if strings.TrimSpace(value) == "" {
+			continue
+		}
+		quoted := strconv.Quote(value)
+		inJSON, _ := json.Marshal(value) // a string always marshals
+		for _, form := range []string{
+			base64.StdEncoding.EncodeToString([]byte(value)), string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], strings.TrimSpace(value),
+		} {
 			text = replaceWord(text, form, "\x00")
 		}
 	}
-	return strings.ReplaceAll(text, "\x00", redacted)
-}
-
-// spellings lists the ways in which a value can show in a message.
-func spellings(value string) []string {
-	quoted := strconv.Quote(value)
-	encoded, _ := json.Marshal(value) // a string always marshals
-	return slices.Compact([]string{
-		strings.TrimSpace(value), value,
-		quoted[1 : len(quoted)-1],
-		string(encoded[1 : len(encoded)-1]),
-		base64.StdEncoding.EncodeToString([]byte(value)),
-	})
+	return strings.ReplaceAll(text, "\x00", pipeline.Scrubbed)
 }
 
 func replaceWord(text, word, with string) string {

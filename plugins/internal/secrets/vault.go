@@ -5,13 +5,10 @@
 package secrets
 
 import (
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -116,37 +113,13 @@ func (v *Vault) Note(tree map[string]any) {
 	}
 }
 
-// Redactor returns what strikes the values seen so far from a text, whether they are plain,
-// in base64, quoted by JSON or Go, or indented line by line as YAML does.
-func (v *Vault) Redactor() *strings.Replacer {
-	var forms []string
+// Scrubber returns what removes the values seen so far from a text.
+func (v *Vault) Scrubber() *pipeline.Scrubber {
+	scrubber := new(pipeline.Scrubber)
 	for plain := range v.known {
-		if len(strings.TrimSpace(plain)) >= shortest {
-			forms = append(forms, formsOf(plain)...)
-		}
+		scrubber.Add(plain)
 	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	pairs := make([]string, 0, 2*len(forms))
-	for _, form := range forms {
-		pairs = append(pairs, form, "(secret)")
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-func formsOf(plain string) []string {
-	forms := []string{strings.TrimSpace(plain), encode(plain)}
-	forHTML, _ := json.Marshal(plain) // a string always encodes
-	forOthers := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(forHTML))
-	for _, quoted := range []string{string(forHTML), forOthers, strconv.Quote(plain)} {
-		forms = append(forms, quoted[1:len(quoted)-1])
-	}
-	for line := range strings.Lines(plain) {
-		if line = strings.TrimSpace(line); len(line) >= 2*shortest {
-			forms = append(forms, line)
-		}
-	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
+	return scrubber
 }
 
 func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }

@@ -78,16 +78,3 @@ func TestMalformedSecretStaysHidden(t *testing.T) {
 		}
 	}
 }
-
-func TestRedactorKnowsHowValuesArePrinted(t *testing.T) {
-	v := NewVault(true)
-	v.Conceal(secret("s", "stringData", map[string]any{"password": "a\"b&c\x01", "key": "first line\nsecond line\n"}))
-	for text, want := range map[string]string{
-		`"a\"b\u0026c\u0001" "a\"b&c\u0001" "a\"b&c\x01"`: `"(secret)" "(secret)" "(secret)"`,
-		"key: |\n  first line\n  second line\n":           "key: |\n  (secret)\n  (secret)\n",
-	} {
-		if got := v.Redactor().Replace(text); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}

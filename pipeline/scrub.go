@@ -1,4 +1,4 @@
-package report
+package pipeline
 
 import (
 	"encoding/base64"
@@ -8,38 +8,56 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
+// Scrubbed is what a [Scrubber] leaves in place of a value.
+const Scrubbed = "<value not shown>"
+
 const (
-	scrubbed = "<value not shown>"
 	// A value shorter than shortestWord ("1", "on") cannot be told from ordinary
 	// text. Up to shortestPart, it is removed only where it stands as a word.
 	shortestWord = 4
 	shortestPart = 6
 )
 
-// scrubber is the set of texts to remove.
-type scrubber struct {
-	texts map[string]bool
+// Scrubber removes secret values from text that others wrote, such as a log or a
+// server's error. It finds them plain, quoted, URL-encoded, line by line and within
+// base64; but not if they have under 4 bytes, or under 6 in the middle of a word.
+// Its zero value is ready, and it is safe for concurrent use.
+type Scrubber struct {
+	mu sync.Mutex
+	// unread values wait until there is text to scrub, which in most runs is never.
+	unread []string
+	texts  map[string]bool
 	// lengths has those of the texts that start with each shortestWord bytes, so
 	// that a search costs the same however many Secrets an app has.
 	lengths map[string][]int
 }
 
-// add learns a value, and the ways in which programs print one.
-func (s *scrubber) add(value string) {
-	if len(strings.TrimSpace(value)) < shortestWord {
-		return
+// Add makes Scrub remove a value.
+func (s *Scrubber) Add(value string) {
+	if len(strings.TrimSpace(value)) >= shortestWord {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.unread = append(s.unread, value)
 	}
-	for _, form := range []string{value, strings.TrimSpace(value)} {
+}
+
+// read learns the ways in which programs print a value.
+func (s *Scrubber) read(value string) {
+	for _, form := range slices.Compact([]string{value, strings.TrimSpace(value)}) {
 		quoted := strconv.Quote(form)
-		encoded, _ := json.Marshal(form) // a string always marshals
+		forHTML, _ := json.Marshal(form) // a string always marshals
+		inJSON := string(forHTML[1 : len(forHTML)-1])
 		for _, spelling := range []string{
 			form,
+			strings.Join(strings.Fields(form), " "),
 			quoted[1 : len(quoted)-1],
-			string(encoded[1 : len(encoded)-1]),
+			inJSON,
+			htmlEscapes.Replace(inJSON),
 			url.QueryEscape(form),
 			url.PathEscape(form),
 			base64.StdEncoding.EncodeToString([]byte(form)),
@@ -56,7 +74,13 @@ func (s *scrubber) add(value string) {
 	}
 }
 
-func (s *scrubber) addSpelling(text string) {
+// htmlEscapes undoes what only Go's JSON encoder escapes.
+var htmlEscapes = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+func (s *Scrubber) addSpelling(text string) {
+	if len(text) < shortestWord {
+		return
+	}
 	if s.texts == nil {
 		s.texts, s.lengths = map[string]bool{}, map[string][]int{}
 	}
@@ -66,12 +90,21 @@ func (s *scrubber) addSpelling(text string) {
 	}
 }
 
-// scrub marks every occurrence before it replaces any, so that values which
-// overlap leave nothing behind.
-func (s *scrubber) scrub(text string) string {
-	if len(s.texts) == 0 {
+// Scrub returns text without the values that were added.
+func (s *Scrubber) Scrub(text string) string {
+	if len(text) < shortestWord {
 		return text
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range s.unread {
+		s.read(value)
+	}
+	if s.unread = nil; len(s.texts) == 0 {
+		return text
+	}
+	// Every occurrence is marked before any is replaced, so that values which
+	// overlap leave nothing behind.
 	hidden := make([]bool, len(text))
 	hide := func(i int) { hidden[i] = true }
 	s.find(text, hide)
@@ -82,14 +115,14 @@ func (s *scrubber) scrub(text string) string {
 		case !hidden[i]:
 			out.WriteByte(text[i])
 		case i == 0 || !hidden[i-1]:
-			out.WriteString(scrubbed)
+			out.WriteString(Scrubbed)
 		}
 	}
 	return out.String()
 }
 
 // find calls hide with the index of each byte that is part of a known text.
-func (s *scrubber) find(text string, hide func(int)) {
+func (s *Scrubber) find(text string, hide func(int)) {
 	for start := range len(text) - shortestWord + 1 {
 		for _, length := range s.lengths[text[start:start+shortestWord]] {
 			end := start + length
@@ -111,7 +144,7 @@ var (
 // findInBase64 is find for values that were encoded along with other text, as in
 // basic authentication or by "echo $X | base64". Where the encoding starts is not
 // known, so each run of its digits is read from each of its first four.
-func (s *scrubber) findInBase64(text string, hide func(int)) {
+func (s *Scrubber) findInBase64(text string, hide func(int)) {
 	for _, run := range base64Run.FindAllStringIndex(text, -1) {
 		var places []int // of each digit
 		for i := run[0]; i < run[1]; i++ {

@@ -83,7 +83,7 @@ func TestPatchText(t *testing.T) {
   path: /typed
   value: []
 `
-	if diff := cmp.Diff(want, string(got)); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v, text differs (-want +got):\n%s", err, diff)
 	}
 }

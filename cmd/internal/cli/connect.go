@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
@@ -67,7 +68,10 @@ func (s *session) onEvent(event engine.Event) {
 // showServerWarning prints the warning of a write among the progress lines, where
 // scripts written for kapp look. A person has mostly had it from the dry-run.
 func (s *session) showServerWarning(text string) {
-	_, shown := s.warned.Load(text)
+	shown := false
+	for message := range s.warned.Range {
+		shown = shown || strings.HasPrefix(message.(string), text) // the finding of a typo says more
+	}
 	switch text = s.scrub(text); {
 	case !s.global.cluster.warnings:
 	case s.kapp() || s.ui.ShowsLines() && !s.ui.Live():

@@ -149,3 +149,12 @@ func TestCLICompletesAppsAndNamespaces(t *testing.T) {
 	env.Run("__complete", "list", "-n", "$NS").Matches(`\A$NS\n:4\n`)
 	env.Run("__complete", "list", "--kubeconfig", "absent", "-n", "").OK().Matches(`\A:4\n`)
 }
+
+func TestCLIWarnsOfATypoOnceOnStderr(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	typo := strings.Replace(e2e.Service("web", 80), "port: 80", "port: 80, transport: TCP", 1)
+	if result := env.Deploy(typo, "--tty=false"); strings.Count(result.Output(), "unknown field") != 1 {
+		t.Errorf("want one warning\n%s", result)
+	}
+}

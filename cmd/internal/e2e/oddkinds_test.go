@@ -23,7 +23,7 @@ func TestABarePodKeepsWhatALimitRangeGaveIt(t *testing.T) {
 	env := e2e.New(t)
 	env.Apply("{apiVersion: v1, kind: LimitRange, metadata: {name: limit}, spec: {limits: [{type: Container, default: {cpu: 1}}]}}")
 	pod := "{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {old: x}}, spec: {containers: [{name: main, image: 'example.test/web:1'}]}}"
-	probe := env.File("probe.yaml", pod)
+	probe := env.File("probe.yaml", "---\n"+pod) // else an older kubectl takes it for JSON
 	env.Await("serviceaccount/default", ".metadata.name", "default")
 	env.Eventually("the range is in force", func() bool {
 		return env.Kubectl("create", "--dry-run=server", "-f", probe, "-o", "jsonpath={.spec.containers[0].resources.limits.cpu}").Stdout == "1"

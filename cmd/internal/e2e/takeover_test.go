@@ -123,14 +123,22 @@ func (k takeover) handBackRestoresTheMarks() {
 		k.PatchAs("kapp", takeoverRef(obj), "metadata: {annotations: {"+takeoverOriginal+": null, "+takeoverHash+": null}}")
 	}
 	k.run("hand-back", "-f", "app.yaml").OK().Says("expose Secret values").Omits("not-a-real-secret")
+	var otherHashes []string
 	for _, obj := range marked {
-		got := k.Get(takeoverRef(obj)).GetAnnotations()
-		for _, key := range []string{takeoverOriginal, takeoverHash} {
-			// A Job's hash covers its UID, which is new.
-			if want, _ := obj.Annotation(key); got[key] != want && (key != takeoverHash || obj.ID().Kind != "Job") {
-				k.t.Errorf("%s: %s is %s, but kapp wrote %s", obj, key, got[key], want)
+		live, keys := k.Get(takeoverRef(obj)), []string{takeoverOriginal, takeoverHash}
+		// The hash covers what the server added: a Job's UID, which is new, and the defaults of a later Kubernetes.
+		if added := pipeline.Differences(obj.Tree()["spec"], live.Object["spec"]); len(added) > 0 {
+			keys, otherHashes = keys[:1], append(otherHashes, obj.ID().String()+": spec."+added[0].Path.String())
+		}
+		for _, key := range keys {
+			if want, _ := obj.Annotation(key); live.GetAnnotations()[key] != want {
+				k.t.Errorf("%s: %s is %s, but kapp wrote %s", obj, key, live.GetAnnotations()[key], want)
 			}
 		}
+	}
+	k.t.Logf("hashes that cannot be kapp's: %q", otherHashes)
+	if len(otherHashes) > len(marked)/2 {
+		k.t.Errorf("the server stores most objects otherwise than kapp found them; record the fixture again")
 	}
 	k.run("hand-back", "-f", "app.yaml").OK().NoWrites()
 	k.deploy(k.app).OK().NoWrites()

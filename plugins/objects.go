@@ -97,8 +97,6 @@ func (c *call) accept(tree map[string]any, given *pipeline.Object) (*pipeline.Ob
 			"the same for everyone; add --plugin-grant %s=random", c.options.Name))
 	case given == nil:
 		return pipeline.NewObject(tree, pipeline.Source{}), nil
-	case pipeline.Equal(tree, given.Tree()):
-		return given, nil
 	}
 	return given.WithTree(tree), nil
 }

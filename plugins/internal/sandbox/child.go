@@ -2,23 +2,15 @@ package sandbox
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"math"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
-
-	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental"
-	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
 
 const (
@@ -43,8 +35,7 @@ type child struct {
 	frames    chan frame
 	out       *bufio.Writer
 	heapLimit atomic.Uint64
-	runtime   wazero.Runtime
-	module    wazero.CompiledModule
+	program
 }
 
 // serveParent never returns: the parent kills the process, or dies and so closes its stdin.
@@ -64,7 +55,7 @@ func serveParent() {
 
 	cacheDir, module := <-c.frames, <-c.frames
 	var end outcome
-	if err := c.compile(string(cacheDir.data), module.data, workers); err != nil {
+	if err := c.load(codeCache(cacheDir.data), module.data, workers); err != nil {
 		end.Failure = firstLine(err)
 	}
 	for {
@@ -119,54 +110,4 @@ func (c *child) flush() {
 	if c.out.Flush() != nil {
 		os.Exit(1)
 	}
-}
-
-func (c *child) compile(cacheDir string, module []byte, workers int) (err error) {
-	config := wazero.NewRuntimeConfig().WithDebugInfoEnabled(false)
-	if cacheDir != "" {
-		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
-		if err != nil {
-			return err
-		}
-		config = config.WithCompilationCache(cache)
-	}
-	if isCold(cacheDir) {
-		c.send(frame{kind: frameCompiling})
-		c.flush()
-		debug.SetGCPercent(200)
-		defer debug.SetGCPercent(-1)
-	}
-	ctx := experimental.WithCompilationWorkers(context.Background(), workers)
-	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	if _, err := wasi_snapshot_preview1.Instantiate(ctx, c.runtime); err != nil {
-		return err
-	}
-	if c.module, err = c.runtime.CompileModule(ctx, module); err != nil {
-		return fmt.Errorf("is not a valid WASM module: %w", err)
-	}
-	return checkCommand(c.module)
-}
-
-// isCold relies on wazero making a folder for its own version, which is empty until it
-// has compiled the module.
-func isCold(cacheDir string) bool {
-	versions, _ := os.ReadDir(cacheDir)
-	for _, version := range versions {
-		if files, _ := os.ReadDir(filepath.Join(cacheDir, version.Name())); len(files) == 0 {
-			return true
-		}
-	}
-	return len(versions) == 0
-}
-
-func checkCommand(module wazero.CompiledModule) error {
-	for _, function := range module.ImportedFunctions() {
-		if from, name, _ := function.Import(); from != wasi_snapshot_preview1.ModuleName {
-			return fmt.Errorf("imports %s.%s, but a plugin may import only WASI preview 1", from, name)
-		}
-	}
-	if module.ExportedFunctions()["_start"] == nil {
-		return errors.New("is not a WASI command: it exports no _start")
-	}
-	return nil
 }

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"davit.dev/davit/cmd/internal/tools"
@@ -36,8 +35,8 @@ func run(args []string) error {
 	if len(result.skipped) > 0 && os.Getenv("CI") != "" {
 		return errors.New("no test may skip in CI")
 	}
-	again := result.retryable()
-	if err == nil || len(again) == 0 || hasFlags(args) {
+	again := result.retryable(args)
+	if err == nil || len(again) == 0 {
 		return err
 	}
 	fmt.Println("\nRunning again, one at a time:", strings.Join(again, ", "))
@@ -48,12 +47,6 @@ func run(args []string) error {
 		fmt.Println("FLAKY", name, "passed only on its second run")
 	}
 	return nil
-}
-
-// hasFlags reports whether a second run, which lacks the user's flags, would be
-// another test: what -race or -count=20 found must not pass as flaky.
-func hasFlags(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
 }
 
 func goTest(path string, args []string) (summary, error) {

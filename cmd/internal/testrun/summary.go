@@ -26,7 +26,10 @@ const (
 )
 
 // retryable returns the failed top-level tests, if all are cluster tests and they are few.
-func (s summary) retryable() []string {
+func (s summary) retryable(args []string) []string {
+	if hasFlags(args) {
+		return nil
+	}
 	var names []string
 	for _, failure := range s.failed {
 		test, isClusterTest := strings.CutPrefix(failure, clusterTests+" ")
@@ -102,4 +105,10 @@ func skipReason(output []string) string {
 		return ""
 	}
 	return ": " + strings.TrimSpace(output[len(output)-2])
+}
+
+// hasFlags reports whether a second run, which lacks the user's flags, would be
+// another test: what -race or -count=20 found must not pass as flaky.
+func hasFlags(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
 }

@@ -57,8 +57,11 @@ func TestOnlyAFewClusterTestsAreRunAgain(t *testing.T) {
 		fail(clusterTests, "T1", "T2", "T3", "T4", "T5", "T6"): "",
 	} {
 		result, err := summarize(strings.NewReader(events), new(strings.Builder))
-		if got := strings.Join(result.retryable(), " "); err != nil || got != want {
+		if got := strings.Join(result.retryable([]string{"./..."}), " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", events, got, err, want)
+		}
+		if got := result.retryable([]string{"./...", "-race"}); len(got) > 0 {
+			t.Errorf("%s: %v would run again without -race", events, got)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/engine/internal/guard"
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/engine/internal/revision"
 	"davit.dev/davit/pipeline"
 )
@@ -56,7 +57,7 @@ func refusalOf(losses string) string {
 // beforeDelete looks again just before an object goes, in a replace too: the plan may be old by then.
 func (r *run) beforeDelete(ctx context.Context, live *pipeline.Object) error {
 	p := r.plan
-	if p.Restores() != 0 && p.deploy.restores.automatic && takesDataAlong(live) && !isTerminating(live) {
+	if p.Restores() != 0 && p.deploy.restores.automatic && takesDataAlong(live) && !meta.IsTerminating(live) {
 		return errors.New(neverDeletes)
 	}
 	if !guard.Guards(live.ID()) || p.deleteContents {
@@ -76,7 +77,7 @@ func (r *run) beforeDelete(ctx context.Context, live *pipeline.Object) error {
 
 // lossesWith lists, a line each, what must not go with holder. It is empty if nothing does.
 func (p *Plan) lossesWith(ctx context.Context, v *view, holder *pipeline.Object) (string, error) {
-	if isTerminating(holder) {
+	if meta.IsTerminating(holder) {
 		return "", nil
 	}
 	contents, unseen, err := v.contentsOf(ctx, holder, p.doesWithout)

@@ -44,7 +44,3 @@ func withoutManagedFields(live *pipeline.Object) *pipeline.Object {
 	tree["metadata"] = metadata
 	return liveObject(tree)
 }
-
-func uidOf(obj *pipeline.Object) string { return obj.Text("metadata", "uid") }
-
-func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }

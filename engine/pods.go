@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -95,7 +96,7 @@ func (o *podObserver) Listed(items []map[string]any, _ string) {
 	}
 	listed := map[string]bool{}
 	for _, pod := range liveObjects(items) {
-		if listed[uidOf(pod)] = true; !sameVersion(o.known[uidOf(pod)], pod) {
+		if listed[meta.UID(pod)] = true; !sameVersion(o.known[meta.UID(pod)], pod) {
 			o.Changed(pod.Tree(), false)
 		}
 	}
@@ -108,8 +109,8 @@ func (o *podObserver) Listed(items []map[string]any, _ string) {
 
 func (o *podObserver) Changed(tree map[string]any, gone bool) {
 	pod := liveObject(tree)
-	if o.known[uidOf(pod)] = pod; gone {
-		delete(o.known, uidOf(pod))
+	if o.known[meta.UID(pod)] = pod; gone {
+		delete(o.known, meta.UID(pod))
 	}
 	o.seeing.Lock()
 	defer o.seeing.Unlock()

@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -20,7 +21,7 @@ func (w *worker) delete(change *pipeline.Change) (*pipeline.Object, error) {
 			return after, err
 		}
 		tree, err := w.client.kube.Get(w.writes, w.resource, change.ID.Namespace, change.ID.Name)
-		if live = liveObject(tree); err != nil || uidOf(live) != uidOf(change.Live) {
+		if live = liveObject(tree); err != nil || meta.UID(live) != meta.UID(change.Live) {
 			return nil, err
 		}
 		if !w.plan.app.selects(live) {
@@ -83,7 +84,7 @@ func (w *worker) removeOnce(change *pipeline.Change, live *pipeline.Object, orph
 		}
 		return liveObject(tree), err
 	}
-	if isTerminating(live) && isNamespace(change.ID) {
+	if meta.IsTerminating(live) && isNamespace(change.ID) {
 		return live, nil // older servers answer a second delete of a Namespace with a conflict
 	}
 	if err := w.beforeDelete(w.writes, live); err != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -125,7 +126,7 @@ func distinct(objects []*pipeline.Object, rank func(*pipeline.Object) int) []*pi
 	kept := make([]*pipeline.Object, 0, len(objects))
 	places := make(map[string]int, len(objects))
 	for _, obj := range objects {
-		key := uidOf(obj)
+		key := meta.UID(obj)
 		if key == "" {
 			key = obj.ID().Key()
 		}

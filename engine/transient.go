@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -24,14 +25,14 @@ type fate struct {
 func newFate(p *Plan) *fate {
 	f := &fate{p, map[string]*pipeline.Object{}, map[string]bool{}, map[pipeline.ID]bool{}, map[schema.GroupKind]bool{}, map[string]bool{}}
 	for _, obj := range p.found.objects {
-		f.byUID[uidOf(obj)] = obj
+		f.byUID[meta.UID(obj)] = obj
 	}
 	home := p.homeDeletion() // it goes last, after all waiting
 	for _, change := range p.Changes {
 		if !reallyDeletes(change) || change == home {
 			continue
 		}
-		f.goes[uidOf(change.Live)], f.deleted[change.ID] = true, true
+		f.goes[meta.UID(change.Live)], f.deleted[change.ID] = true, true
 		if isNamespace(change.ID) {
 			f.namespaces[change.ID.Name] = true
 		}
@@ -43,12 +44,12 @@ func newFate(p *Plan) *fate {
 }
 
 func (f *fate) willGo(ctx context.Context, obj *pipeline.Object) bool {
-	uid, id := uidOf(obj), obj.ID()
+	uid, id := meta.UID(obj), obj.ID()
 	if goes, known := f.goes[uid]; known {
 		return goes
 	}
 	f.goes[uid] = false // owners can form a cycle, which nobody collects
-	f.goes[uid] = isTerminating(obj) || f.namespaces[id.Namespace] || f.kinds[kindOf(id)] || f.ownersGo(ctx, obj) ||
+	f.goes[uid] = meta.IsTerminating(obj) || f.namespaces[id.Namespace] || f.kinds[kindOf(id)] || f.ownersGo(ctx, obj) ||
 		// Endpoints go with their Service, but do not name it as their owner.
 		(id.Is("", "Endpoints") && f.deleted[pipeline.ID{Kind: "Service", Namespace: id.Namespace, Name: id.Name}])
 	return f.goes[uid]
@@ -68,7 +69,7 @@ func (f *fate) ownersGo(ctx context.Context, obj *pipeline.Object) bool {
 				return false
 			}
 		}
-		if uidOf(owner) == field("uid") && !f.willGo(ctx, owner) {
+		if meta.UID(owner) == field("uid") && !f.willGo(ctx, owner) {
 			return false
 		}
 	}
@@ -83,7 +84,7 @@ func (p *Plan) unplanned() []*pipeline.Object {
 	}
 	var rest []*pipeline.Object
 	for _, obj := range p.found.objects {
-		if !planned[obj.ID()] && uidOf(obj) != "" && p.deletable(obj) {
+		if !planned[obj.ID()] && meta.UID(obj) != "" && p.deletable(obj) {
 			rest = append(rest, obj)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -166,12 +167,12 @@ func (w *worker) replace(change *pipeline.Change) (*pipeline.Object, error) {
 // deleteWentThrough tells a conflict with our own delete, whose reply was lost, from any other, which it returns.
 func (w *worker) deleteWentThrough(old *pipeline.Object, conflict error) (gone bool, err error) {
 	tree, err := w.client.kube.Get(w.writes, w.resource, old.ID().Namespace, old.ID().Name)
-	if live := liveObject(tree); err == nil && live != nil && (uidOf(live) != uidOf(old) || !isTerminating(live)) {
+	if live := liveObject(tree); err == nil && live != nil && (meta.UID(live) != meta.UID(old) || !meta.IsTerminating(live)) {
 		return false, conflict
 	}
 	return tree == nil, err
 }
 
 func preconditions(live *pipeline.Object) kube.Preconditions {
-	return kube.Preconditions{UID: uidOf(live), ResourceVersion: live.Text("metadata", "resourceVersion")}
+	return kube.Preconditions{UID: meta.UID(live), ResourceVersion: live.Text("metadata", "resourceVersion")}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -27,7 +28,7 @@ func (w *worker) judgeVanished(ctx context.Context, last *pipeline.Object) (pipe
 	if _, cleansUp := last.Int("spec", "ttlSecondsAfterFinished"); !cleansUp || !last.ID().Is("batch", "Job") {
 		return pipeline.Readiness{}, errVanished
 	}
-	query := kube.Query{Resource: events, Namespace: last.ID().Namespace, Fields: "involvedObject.uid=" + uidOf(last)}
+	query := kube.Query{Resource: events, Namespace: last.ID().Namespace, Fields: "involvedObject.uid=" + meta.UID(last)}
 	for attempt := range eventAttempts {
 		if err := kube.Sleep(ctx, kube.Backoff(attempt+1)); err != nil {
 			return pipeline.Readiness{}, err

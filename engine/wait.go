@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/engine/internal/track"
 	"davit.dev/davit/pipeline"
 )
@@ -87,9 +88,9 @@ func (w *worker) awaitReady(ctx context.Context, live *pipeline.Object) (*pipeli
 		live = liveObject(tree)
 	}
 	// An object that ends its own life, like a Job with a TTL, is judged by how it ended.
-	judgeEnd, gone := !isTerminating(live), false
+	judgeEnd, gone := !meta.IsTerminating(live), false
 	for told := (pipeline.Readiness{}); ; {
-		verdict, err := w.judgeLive(live, judgeEnd && (gone || isTerminating(live)))
+		verdict, err := w.judgeLive(live, judgeEnd && (gone || meta.IsTerminating(live)))
 		switch {
 		case err != nil:
 			return live, told, err
@@ -131,7 +132,7 @@ func unsuccessful(verdict pipeline.Readiness) error {
 
 // judgeLive asks the stages. For an ending object, a final verdict on its state apart from the deletion comes first.
 func (w *worker) judgeLive(live *pipeline.Object, ending bool) (pipeline.Readiness, error) {
-	if ending && isTerminating(live) {
+	if ending && meta.IsTerminating(live) {
 		verdict, err := w.judge.ask(w.waits, live.Without(pipeline.Path{"metadata", "deletionTimestamp"}))
 		if err != nil || verdict.State != pipeline.Waiting {
 			return w.scrubbed(verdict), err
@@ -153,8 +154,8 @@ func (w *worker) awaitGone(ctx context.Context, watch *track.Subscription, live 
 ) (*pipeline.Object, pipeline.Readiness, error) {
 	told := pipeline.Readiness{State: pipeline.Waiting}
 	progress(live, told)
-	for uid := uidOf(live); ; {
-		if isTerminating(live) {
+	for uid := meta.UID(live); ; {
+		if meta.IsTerminating(live) {
 			verdict, err := w.judgeLive(live, false)
 			switch {
 			case err != nil:
@@ -170,7 +171,7 @@ func (w *worker) awaitGone(ctx context.Context, watch *track.Subscription, live 
 		if err != nil {
 			return live, told, err
 		}
-		if live = liveObject(state.Tree); state.Gone || uidOf(live) != uid {
+		if live = liveObject(state.Tree); state.Gone || meta.UID(live) != uid {
 			return nil, pipeline.Readiness{State: pipeline.Ready}, nil
 		}
 	}

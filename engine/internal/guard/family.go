@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -16,11 +17,11 @@ type family struct {
 func newFamily(j *Judge, contents []*pipeline.Object) *family {
 	f := &family{judge: j, contents: map[string]*pipeline.Object{}, ours: map[string]bool{}}
 	for _, obj := range contents {
-		f.contents[uidOf(obj)] = obj
+		f.contents[meta.UID(obj)] = obj
 	}
 	for _, change := range j.Changes {
 		if change.Live != nil && j.Labels(change.Live) {
-			f.ours[uidOf(change.Live)] = true
+			f.ours[meta.UID(change.Live)] = true
 		}
 	}
 	return f
@@ -42,7 +43,7 @@ func ownersOf(obj *pipeline.Object) []ownerRef {
 func (f *family) accountsFor(ctx context.Context, obj *pipeline.Object) bool {
 	for _, ref := range ownersOf(obj) {
 		owner := f.contents[ref.uid]
-		if owner != nil && !isTerminating(owner) && f.isForeignRoot(owner, maxDepth) {
+		if owner != nil && !meta.IsTerminating(owner) && f.isForeignRoot(owner, maxDepth) {
 			return true
 		}
 	}
@@ -54,7 +55,7 @@ const maxDepth = 8
 
 // isForeignRoot reports whether obj, or an ancestor among the contents, is listed as not owned.
 func (f *family) isForeignRoot(obj *pipeline.Object, depth int) bool {
-	if depth == 0 || isTerminating(obj) || f.judge.Labels(obj) || f.judge.IsState(obj) || madeByKubernetes(obj) {
+	if depth == 0 || meta.IsTerminating(obj) || f.judge.Labels(obj) || f.judge.IsState(obj) || madeByKubernetes(obj) {
 		return false
 	}
 	refs := ownersOf(obj)
@@ -91,7 +92,7 @@ func (f *family) isOurs(ctx context.Context, namespace string, ref ownerRef) boo
 		}
 	}
 	// The garbage collector is about to take what has lost its owner.
-	gone := owner == nil || uidOf(owner) != ref.uid
+	gone := owner == nil || meta.UID(owner) != ref.uid
 	f.ours[ref.uid] = gone || f.judge.Labels(owner) || f.descends(ctx, owner)
 	return f.ours[ref.uid]
 }

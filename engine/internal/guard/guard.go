@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"davit.dev/davit/engine/internal/meta"
 	"davit.dev/davit/pipeline"
 )
 
@@ -72,15 +73,15 @@ func (j *Judge) Blockers(ctx context.Context, holder *pipeline.Object, contents 
 		case change.Strategy == pipeline.Orphan:
 			why[change.ID] = Orphaned
 		default:
-			deleted[uidOf(change.Live)] = true
+			deleted[meta.UID(change.Live)] = true
 		}
 	}
 
 	family := newFamily(j, contents)
 	seen := map[string]bool{} // One object may be served by two API groups.
 	for _, obj := range contents {
-		id, uid := obj.ID(), uidOf(obj)
-		if why[id] != "" || deleted[uid] || seen[uid] || isTerminating(obj) {
+		id, uid := obj.ID(), meta.UID(obj)
+		if why[id] != "" || deleted[uid] || seen[uid] || meta.IsTerminating(obj) {
 			continue
 		}
 		seen[uid] = true
@@ -124,7 +125,3 @@ func madeByKubernetes(obj *pipeline.Object) bool {
 	}
 	return false
 }
-
-func uidOf(obj *pipeline.Object) string { return obj.Text("metadata", "uid") }
-
-func isTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }

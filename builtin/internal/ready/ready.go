@@ -84,7 +84,7 @@ func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Obje
 	case "apps/DaemonSet":
 		return daemonSet(obj)
 	case "batch/Job":
-		return job(obj)
+		return job(env, obj)
 	case "/Pod":
 		return pod(obj)
 	case "/Service":

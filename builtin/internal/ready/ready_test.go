@@ -110,6 +110,8 @@ func TestKinds(t *testing.T) {
 			{seen(has("Complete=True")), "ready"},
 			{seen(has("Failed=True reason: BackoffLimitExceeded")), "failed: Failed with reason BackoffLimitExceeded"},
 			{seen(has("FailureTarget=True reason: DeadlineExceeded")), "failed"},
+			{seen(has("SuccessCriteriaMet=True")), "waiting"},
+			{seen(has("SuccessCriteriaMet=True", "Complete=True")), "ready"},
 			{"spec: {suspend: true}", "ready: Suspended"},
 			{"spec: {parallelism: 0}", "ready: Suspended"},
 			{"spec: {suspend: true}, metadata: {labels: {kueue.x-k8s.io/queue-name: q}}", "waiting"},
@@ -121,6 +123,9 @@ func TestKinds(t *testing.T) {
 			{"status: {phase: Unknown}", "failed"},
 			{"status: {phase: Running, " + has("PodScheduled=True", "Initialized=True", "Ready=False") + "}", "waiting: Condition Ready is not True"},
 			{"status: {phase: Running, " + has("PodScheduled=True", "Initialized=True", "Ready=True") + "}", "ready"},
+			{"status: {phase: Running, " + has("PodScheduled=True", "Initialized=True", "Ready=True observedGeneration: 1") + "}", "waiting: Waiting for generation 2"},
+			{"status: {phase: Running, observedGeneration: 1, " + has("PodScheduled=True", "Initialized=True", "Ready=True") + "}", "ready"},
+			{"status: {phase: Running, initContainerStatuses: [{state: {waiting: {reason: PodInitializing}}}], " + has("PodScheduled=True", "Initialized=True", "Ready=True") + "}", "ready"},
 			{fmt.Sprintf(stuck, "A", "ImagePullBackOff"), "waiting: Pending: ImagePullBackOff"},
 			{fmt.Sprintf(stuck, "A", "InvalidImageName"), "failed"},
 			{fmt.Sprintf(stuck, "mended", "InvalidImageName"), "waiting"},
@@ -182,6 +187,14 @@ func TestFailureOfAnEarlierRolloutIsNotThisOnes(t *testing.T) {
 	b.want("apps/v1 Deployment", deployment("30", ""), "waiting+recheck")
 	b.now = b.now.Add(2 * time.Minute)
 	b.want("apps/v1 Deployment", deployment("30", ""), "failed")
+}
+
+func TestJobThatAdmissionSuspendedIsAwaited(t *testing.T) {
+	for manifest, want := range map[string]string{"spec: {}": "waiting", "spec: {suspend: true}": "ready: Suspended"} {
+		b := newBench(t, "", ready.Options{})
+		b.env.Manifests = []*pipeline.Object{configtest.Object(t, "batch/v1 Job", manifest)}
+		b.want("batch/v1 Job", "spec: {suspend: true}", want)
+	}
 }
 
 func TestOptions(t *testing.T) {

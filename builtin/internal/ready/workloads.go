@@ -2,6 +2,7 @@ package ready
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -60,7 +61,7 @@ func daemonSet(obj *pipeline.Object) pipeline.Readiness {
 	return ready("")
 }
 
-func job(obj *pipeline.Object) pipeline.Readiness {
+func job(env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
 	if conditionOf(obj, "Complete").isTrue() {
 		return ready("Completed")
 	}
@@ -70,14 +71,21 @@ func job(obj *pipeline.Object) pipeline.Readiness {
 			return failed("Failed with reason %s: %s", c.reason, c.message)
 		}
 	}
-	// A queue suspends its Jobs only until it has room for them.
-	_, queued := obj.Label("kueue.x-k8s.io/queue-name")
 	parallelism, limited := obj.Int("spec", "parallelism")
-	if isSet(obj, "spec", "suspend") && !queued || limited && parallelism == 0 {
+	if isSet(obj, "spec", "suspend") && !isQueued(env, obj) || limited && parallelism == 0 {
 		return ready("Suspended: it does not run until it is resumed")
 	}
 	return waiting("Waiting to complete (%d active, %d failed, %d succeeded)",
 		number(obj, "status", "active"), number(obj, "status", "failed"), number(obj, "status", "succeeded"))
+}
+
+// isQueued tells a Job that is suspended only until a queue has room for it: Kueue's,
+// or one that admission suspended although its manifest asks for it to run.
+func isQueued(env *pipeline.Env, job *pipeline.Object) bool {
+	_, labelled := job.Label("kueue.x-k8s.io/queue-name")
+	return labelled || slices.ContainsFunc(env.Manifests, func(manifest *pipeline.Object) bool {
+		return manifest.ID() == job.ID() && !isSet(manifest, "spec", "suspend")
+	})
 }
 
 func pod(obj *pipeline.Object) pipeline.Readiness {
@@ -89,6 +97,12 @@ func pod(obj *pipeline.Object) pipeline.Readiness {
 		why := condition{reason: obj.Text("status", "reason"), message: obj.Text("status", "message")}
 		return failed("Phase is %s%s", strings.ToLower(phase), why.cause())
 	}
+	// Only the kubelet writes this condition. The status as a whole may get a
+	// generation from the scheduler, which an older kubelet would never raise.
+	if conditionOf(obj, "Ready").isStale(obj) {
+		return unobserved(obj)
+	}
+	verdict := needs(obj, "PodScheduled", "Initialized", "Ready")
 	blocked := ""
 	for _, containers := range []string{"initContainers", "containers"} {
 		statuses := containers[:len(containers)-1] + "Statuses"
@@ -105,12 +119,13 @@ func pod(obj *pipeline.Object) pipeline.Readiness {
 		}
 	}
 	switch {
+	case phase == "Running" && verdict.State == pipeline.Ready: // whatever an init container's status says
 	case blocked != "":
 		return waiting("%s: %s", phase, blocked)
 	case phase != "Running":
 		return waiting("Pending%s", conditionOf(obj, "PodScheduled").cause())
 	}
-	return needs(obj, "PodScheduled", "Initialized", "Ready")
+	return verdict
 }
 
 // runsImage tells a status about the present spec from one about an earlier spec.

@@ -11,6 +11,7 @@ import (
 	"davit.dev/davit/builtin/internal/diff"
 	"davit.dev/davit/builtin/internal/keep"
 	"davit.dev/davit/builtin/internal/labels"
+	"davit.dev/davit/builtin/internal/misspelt"
 	"davit.dev/davit/builtin/internal/order"
 	"davit.dev/davit/builtin/internal/preflight"
 	"davit.dev/davit/builtin/internal/ready"
@@ -77,7 +78,7 @@ func (r *Rules) Pipeline(options Options) (pipeline.Pipeline, error) {
 		// The user's rules come last, so that they can remove what would be kept.
 		Rebase: slices.Concat(rebase.Defaults(r.config), keep.Stages(r.config), rebase.User(r.config)),
 		Diff:   preflight.AheadOfRefusals(differ, checks),
-		Check:  append([]pipeline.Checker{r.config.UnusedRules(), ready.Annotations()}, checks...),
+		Check:  append([]pipeline.Checker{r.config.UnusedRules(), misspelt.Annotations{}, ready.Annotations()}, checks...),
 		Order:  order.Stages(r.config, options.PruneFirst),
 		Ready: []pipeline.ReadyJudge{ready.New(r.config, ready.Options{
 			SkipCustomResources:      options.SkipCustomResourceWaits,

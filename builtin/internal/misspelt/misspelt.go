@@ -1,0 +1,101 @@
+// Package misspelt warns of annotations that are meant for davit and do nothing.
+package misspelt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/builtin/internal/spelling"
+	"davit.dev/davit/pipeline"
+)
+
+const (
+	prefix     = "kapp.k14s.io/"
+	deployLogs = "deploy-logs"
+)
+
+// suffixed are the keys that may go on with a dot and any text.
+var suffixed = []string{"change-group", "change-rule", "versioned-explicit-ref"}
+
+// known are the keys that users set. None that kapp writes itself is near one of them.
+var known = append([]string{
+	"create-strategy", "update-strategy", "delete-strategy", "versioned", "versioned-keep-original", "num-versions",
+	"nonce", "renew-duration", "exists", "noop", "owned-for-deletion", deployLogs, "deploy-logs-container-names",
+	"apps-v1-deployment-wait-minimum-replicas-available", "disable-wait", "disable-associated-resources-wait",
+	"disable-original", "disable-label-scoping", "disable-default-label-scoping-rules", "disable-default-ownership-label-rules",
+	"disable-default-change-group-and-rules", "disable-default-secretgen-rebase-rules",
+}, suffixed...)
+
+var logChoices = []string{"for-new", "for-existing", "for-new-or-existing"}
+
+// places are where annotations count: on an object, and on the pods and claims that it makes.
+var places = []pipeline.Pattern{
+	annotationsOf(),
+	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "template"}),
+	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "volumeClaimTemplates"}, pipeline.PatternPart{AllIndexes: true}),
+	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "jobTemplate"}, pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "template"}),
+}
+
+func annotationsOf(template ...pipeline.PatternPart) pipeline.Pattern {
+	return append(template, pipeline.PatternPart{Key: "metadata"}, pipeline.PatternPart{Key: "annotations"})
+}
+
+// Annotations is the stage. It only warns, since a newer kapp may know more keys.
+type Annotations struct{}
+
+// Stage names the stage.
+func (Annotations) Stage() pipeline.Origin {
+	return pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "annotation spelling"}
+}
+
+// Check looks at the manifest of each change.
+func (Annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Plan) error {
+	meant := guesses{}
+	for _, change := range plan.Changes {
+		obj := change.Manifest
+		if obj == nil {
+			continue
+		}
+		for _, place := range places {
+			for _, path := range place.Find(obj.Tree()) {
+				for key, value := range obj.Map(path...) {
+					if problem := meant.problem(key, value); problem != "" {
+						env.Report(obj.Finding(pipeline.Warning, path.Child(key), problem))
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// guesses remembers the nearest known key of each unknown one, which many objects may share.
+type guesses map[string]string
+
+func (g guesses) problem(key string, value any) string {
+	name, ours := strings.CutPrefix(key, prefix)
+	if !ours {
+		return ""
+	}
+	if text, _ := value.(string); name == deployLogs && text != "" && !slices.Contains(logChoices, text) {
+		return fmt.Sprintf(`this value of %s shows no logs: use "" or one of %s`, key, strings.Join(logChoices, ", "))
+	}
+	base, suffix, _ := strings.Cut(name, ".")
+	if slices.Contains(known, name) || slices.Contains(suffixed, base) {
+		return ""
+	}
+	nearest, guessed := g[base]
+	if !guessed {
+		nearest = spelling.Nearest(base, known)
+		g[base] = nearest
+	}
+	if nearest == "" {
+		return ""
+	}
+	if suffix != "" && slices.Contains(suffixed, nearest) {
+		nearest += "." + suffix
+	}
+	return fmt.Sprintf("unknown annotation %q has no effect; did you mean %q?", key, prefix+nearest)
+}

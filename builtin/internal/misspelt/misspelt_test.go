@@ -1,0 +1,81 @@
+package misspelt_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"davit.dev/davit/builtin/internal/config/configtest"
+	"davit.dev/davit/builtin/internal/misspelt"
+	"davit.dev/davit/pipeline"
+)
+
+func warnings(t *testing.T, fields string) string {
+	t.Helper()
+	var lines []string
+	env := &pipeline.Env{OnFinding: func(finding pipeline.Finding) {
+		if finding.Severity != pipeline.Warning {
+			t.Errorf("%v is no warning", finding)
+		}
+		lines = append(lines, finding.Error())
+	}}
+	obj := configtest.Objects(t, "apiVersion: apps/v1\nkind: StatefulSet\n"+strings.ReplaceAll(fields, "K/", "kapp.k14s.io/"))[0]
+	plan := &pipeline.Plan{Changes: []*pipeline.Change{{Manifest: obj}, {Op: pipeline.Delete, Live: obj}}}
+	if err := (misspelt.Annotations{}).Check(t.Context(), env, plan); err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "kapp.k14s.io/", "K/")
+}
+
+func annotated(entry string) string { return "metadata:\n  name: db\n  annotations:\n    " + entry }
+
+func TestSlipsAreNamedWithTheirLine(t *testing.T) {
+	const spec = "metadata: {name: db}\nspec:\n  replicas: 1\n  "
+	for fields, want := range map[string]string{
+		annotated("K/delete-stratgy: orphan"):    `unknown annotation "K/delete-stratgy" has no effect; did you mean "K/delete-strategy"?`,
+		annotated("K/deleteStrategy: orphan"):    `mean "K/delete-strategy"?`,
+		annotated("K/delete-strategy.a: orphan"): `mean "K/delete-strategy"?`,
+		annotated("K/change-rules.db: x"):        `mean "K/change-rule.db"?`,
+		annotated("K/change-rule-2: x"):          `mean "K/change-rule"?`,
+		annotated("K/deploy-logs: 'true'"):       "shows no logs",
+
+		spec + "template: {metadata: {annotations: {K/deploy-log: ''}}}":                            `mean "K/deploy-logs"?`,
+		spec + "jobTemplate: {spec: {template: {metadata: {annotations: {K/deploy-logs: all}}}}}":   "shows no logs",
+		spec + "volumeClaimTemplates: [{}, {metadata: {annotations: {K/owned-for-deleteion: ''}}}]": `mean "K/owned-for-deletion"?`,
+	} {
+		configtest.Says(t, warnings(t, fields), ":6: ", want)
+	}
+}
+
+func TestKeysInUseGetNoWarning(t *testing.T) {
+	keys := strings.Fields(`app association identity original original-diff original-diff-md5 original-diff-full last-renewed-time
+		orphaned config is-app is-app-change is-configmap-migrated app-group app-change-app app-change-app-label
+		app-changes-use-app-label placeholder change-rule.a.b something-else-entirely`)
+	page, err := os.ReadFile("../../../docs/rules.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "## Annotations")
+	table, _, _ = strings.Cut(table, "\n## ")
+	for _, cell := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
+		for _, key := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell, -1) {
+			keys = append(keys, key[1])
+			if slip := "x" + key[1]; warnings(t, annotated("K/"+slip+": ''")) == "" {
+				t.Errorf("%s gets no warning", slip)
+			}
+		}
+	}
+	if len(keys) < 40 {
+		t.Fatalf("the page's table was not found: %v", keys)
+	}
+	entries := []string{"K/deploy-logs: for-existing", "example.test/delete-stratgy: ''"}
+	for _, key := range keys {
+		entries = append(entries, "K/"+key+": ''")
+	}
+	for _, entry := range entries {
+		if got := warnings(t, annotated(entry)); got != "" {
+			t.Error(got)
+		}
+	}
+}

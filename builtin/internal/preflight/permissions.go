@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/builtin/internal/crds"
@@ -74,6 +73,8 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 		wanted := access{verb: verb, group: id.Group, resource: resource, namespace: id.Namespace, name: id.Name}
 		if verb == "create" {
 			wanted.name = "" // The server authorizes a create before it reads the name.
+		} else if id.Is("", "Namespace") {
+			wanted.namespace = id.Name // A Role in a namespace can grant rights on the namespace itself.
 		}
 		allowed, err := r.allows(ctx, wanted)
 		if err != nil {
@@ -83,10 +84,11 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 			problems = append(problems, fmt.Sprintf("not permitted to %q %s (%s)", verb, version.WithResource(resource), id))
 		}
 	}
-	if id.Group != rbacGroup || change.Op == pipeline.Delete {
+	// Orphaning edits the labels, which the server checks like any other update.
+	if id.Group != rbacGroup || change.Op == pipeline.Delete && change.Strategy != pipeline.Orphan {
 		return problems, nil
 	}
-	problem, err := r.escalation(ctx, change.Desired, resource)
+	problem, err := r.escalation(ctx, change, resource)
 	if problem != "" {
 		problems = append(problems, fmt.Sprintf("potential privilege escalation, not permitted to %q %s (%s): %s",
 			change.Op, version.WithKind(id.Kind), id, problem))
@@ -105,61 +107,4 @@ func (r *permissionRun) resourceOf(obj *pipeline.Object) string {
 		}
 	}
 	return strings.ToLower(obj.ID().Kind) + "s"
-}
-
-// escalation applies the server's rule for roles and bindings: without the verb
-// escalate or bind, users may grant only what they have themselves.
-func (r *permissionRun) escalation(ctx context.Context, obj *pipeline.Object, resource string) (string, error) {
-	id := obj.ID()
-	waiver := access{verb: "escalate", group: rbacGroup, resource: resource, namespace: id.Namespace, name: id.Name}
-	roleKind := obj.Text("roleRef", "kind")
-	isBinding := strings.HasSuffix(id.Kind, "Binding")
-	if isBinding {
-		waiver.verb, waiver.resource, waiver.name = "bind", strings.ToLower(roleKind)+"s", obj.Text("roleRef", "name")
-	}
-	if allowed, err := r.allows(ctx, waiver); allowed || err != nil {
-		return "", err
-	}
-	role := obj
-	if isBinding {
-		roleID := pipeline.ID{Group: rbacGroup, Kind: roleKind, Name: waiver.name}
-		if roleKind == "Role" {
-			roleID.Namespace = id.Namespace
-		}
-		var err error
-		if role, err = r.role(ctx, roleID); err != nil && !apierrors.IsForbidden(err) {
-			return "", err
-		}
-		if role == nil {
-			return fmt.Sprintf("not permitted to %s, and %s cannot be read or does not exist", waiver, roleID), nil
-		}
-	}
-	grants := granted(role.List("rules"), id.Namespace)
-	if !isBinding && len(role.Map("aggregationRule")) > 0 {
-		grants = []access{{verb: "*", group: "*", resource: "*"}}
-	}
-	var lacking []string
-	for _, grant := range grants {
-		allowed, err := r.allows(ctx, grant)
-		if err != nil {
-			return "", err
-		}
-		if !allowed {
-			lacking = append(lacking, grant.String())
-		}
-	}
-	if len(lacking) == 0 {
-		return "", nil
-	}
-	return fmt.Sprintf("not permitted to %s, nor to %s", waiver, strings.Join(lacking, ", ")), nil
-}
-
-// role returns a role as the plan will leave it.
-func (r *permissionRun) role(ctx context.Context, id pipeline.ID) (*pipeline.Object, error) {
-	for _, change := range r.plan.Changes {
-		if change.ID == id && (change.Op == pipeline.Create || change.Op == pipeline.Update) {
-			return change.Desired, nil
-		}
-	}
-	return r.cluster.Get(ctx, rbacGroup+"/v1", id)
 }

@@ -147,7 +147,7 @@ func TestPermissionPreflight(t *testing.T) {
 			for app, want := range map[string]string{
 				e2e.Service("web", 80): `"PermissionValidation": not permitted to "create" /v1, Resource=services (Service/$NS/web)`,
 				"{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}": `not permitted to "update" /v1, Resource=serviceaccounts`,
-				fmt.Sprintf(role, "pods"):                                     `not permitted to "escalate" roles.rbac.authorization.k8s.io named r in namespace $NS, nor to "delete" pods`,
+				fmt.Sprintf(role, "pods"):                                     `not permitted to "escalate" roles.rbac.authorization.k8s.io in namespace $NS, nor to "delete" pods`,
 				fmt.Sprintf(binding, "strong"):                                `potential privilege escalation, not permitted to "create" rbac.authorization.k8s.io/v1, Kind=RoleBinding`,
 			} {
 				env.TryDeploy(e2e.Join(rules, app), as).Exit(1).Says("Error: preflight checks failed:", want).NoWrites()
@@ -159,6 +159,51 @@ func TestPermissionPreflight(t *testing.T) {
 			env.Deploy(e2e.Join(allowed, e2e.Service("web", 80)))
 			env.TryDeploy(allowed, as).Exit(1).Says(`not permitted to "delete" /v1, Resource=services`).NoWrites()
 		})
+	}
+}
+
+func TestPermissionPreflightAgreesWithTheServer(t *testing.T) {
+	t.Parallel()
+	const (
+		rbac   = "apiVersion: rbac.authorization.k8s.io/v1"
+		rights = `[{apiGroups: ['', rbac.authorization.k8s.io], resources: [configmaps, secrets, roles, rolebindings], verbs: [get, list, watch, create, update, patch, delete]},
+			{apiGroups: [rbac.authorization.k8s.io], resources: [roles], resourceNames: [named], verbs: [escalate]}]`
+		role = "{" + rbac + ", kind: Role, metadata: {name: %s, annotations: {kapp.k14s.io/delete-strategy: orphan}}, rules: [{apiGroups: [''], resources: [%s], verbs: [get]}]}"
+	)
+	start := func(t *testing.T) (*e2e.Env, []string) {
+		t.Parallel()
+		env := e2e.New(t)
+		return env, []string{"--kubeconfig=" + env.User("limited", strings.ReplaceAll(rights, "\n", "")), "--preflight=PermissionValidation"}
+	}
+	t.Run("a binding to a role that the user holds and may not read", func(t *testing.T) {
+		env, as := start(t)
+		env.Apply("{" + rbac + ", kind: ClusterRole, metadata: {name: $NS}, rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]}")
+		const binding = "{" + rbac + ", kind: RoleBinding, metadata: {name: b}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %s}, subjects: [{kind: User, name: %s}]}"
+		env.TryDeploy(fmt.Sprintf(binding, "cluster-admin", "one"), as...).Exit(1).NoWrites().Says("potential privilege escalation")
+		env.Deploy(fmt.Sprintf(binding, "$NS", "one"), as...)
+		env.Deploy(fmt.Sprintf(binding, "$NS", "two"), as...)
+	})
+	t.Run("escalate on a name serves an update and no create", func(t *testing.T) {
+		env, as := start(t)
+		env.TryDeploy(fmt.Sprintf(role, "named", "pods"), append(as, "--validate=false")...).Exit(1).NoWrites().Says("potential privilege escalation")
+		env.Deploy(fmt.Sprintf(role, "named", "secrets"), as...)
+		env.Deploy(fmt.Sprintf(role, "named", "pods"), as...)
+	})
+	t.Run("orphaning a role is an update", func(t *testing.T) {
+		env, as := start(t)
+		kept := e2e.ConfigMap("kept", "{}")
+		env.Deploy(e2e.Join(kept, fmt.Sprintf(role, "strong", "pods")))
+		env.TryDeploy(kept, as...).Exit(1).NoWrites().Says("potential privilege escalation")
+	})
+}
+
+func TestMisspeltAnnotationGetsAWarning(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	app := e2e.ConfigMap("data", "{}", "kapp.k14s.io/delete-stratgy: orphan")
+	env.TryDeploy(app, "--strict").Exit(1).NoWrites()
+	for range 2 { // also once it is unchanged
+		env.Deploy(app).Matches(`Warning: \S+:\d+: .*did you mean "kapp.k14s.io/delete-strategy"`)
 	}
 }
 

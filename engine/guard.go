@@ -149,7 +149,7 @@ func (v *view) contentsOf(ctx context.Context, holder *pipeline.Object, mayBeDow
 	// An API that is down only delays the loss: the namespace controller empties it once it is back.
 	for _, gv := range v.kinds.failedStores() {
 		if !mayBeDown(gv.Group) {
-			unseen = append(unseen, fmt.Sprintf("all of %s (%v)", gv, errAPIDown))
+			unseen = append(unseen, fmt.Sprintf("all of %s (%v; --dangerous-ignore-failing-api-services goes on without it)", gv, errAPIDown))
 		}
 	}
 	return found.objects, unseen, nil

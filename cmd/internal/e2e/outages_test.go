@@ -39,7 +39,7 @@ func TestObjectsBehindAFailingAPIStayTracked(t *testing.T) {
 
 	// Nor can anyone tell what else that API holds.
 	env.Deploy(guardNamespace, "-a", "space")
-	env.Run("delete", "-a", "space", "-y").Exit(1).NoWrites().Says("all of $NS.example.test/v1 (its API does not answer)", guardFlag)
+	env.Run("delete", "-a", "space", "-y").Exit(1).NoWrites().Says("all of $NS.example.test/v1 (its API does not answer; --dangerous-ignore-failing-api-services", guardFlag)
 	env.Run("delete", "-a", "space", "--diff-run", "--dangerous-ignore-failing-api-services").OK()
 	env.Run("delete", "-a", "label:team=a", "-y").OK().Says("API $NS.example.test/v1 does not answer")
 

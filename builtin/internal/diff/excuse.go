@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -71,11 +72,13 @@ func (r *run) excuses(sent *pipeline.Object, refusal error) []pipeline.ID {
 	return nil
 }
 
-// mayMakeNamespace tells the manifests that may bring a namespace about: its own, and what runs or is operated outside it.
+// mayMakeNamespace tells the manifests that may bring a namespace about: its own, what runs or is
+// operated outside it, and what someone else is to create.
 func mayMakeNamespace(name string) func(*pipeline.Object) bool {
 	return func(manifest *pipeline.Object) bool {
 		id := manifest.ID()
-		return id.Is("", "Namespace") && id.Name == name || id.Namespace != name && (runsPods(id) || id.IsCustom())
+		return id.Is("", "Namespace") && id.Name == name || manifest.HasAnnotation(marks.Exists) ||
+			id.Namespace != name && (runsPods(id) || id.IsCustom())
 	}
 }
 

@@ -172,7 +172,11 @@ func TestAMissingNamespaceIsNamedBeforeAnyWrite(t *testing.T) {
 	homeless := "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: $NS-later, annotations: {kapp.k14s.io/change-rule: upsert after upserting first}}}"
 	env.TryDeploy(e2e.Join(e2e.ConfigMap("settings", "{}", group), homeless)).Exit(1).NoWrites().Says("create the namespace")
 
-	// A Job may make it.
+	// Whoever is to create an object that the app awaits may make it.
+	awaited := "{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: $NS-later, annotations: {kapp.k14s.io/exists: '', " + group + "}}}"
+	env.Diff(e2e.Join(awaited, homeless)).Exit(3)
+
+	// So may a Job.
 	app := e2e.Join(e2e.Job("task", "true", group), homeless)
 	env.TryDeploy(app, "--strict").Exit(1).NoWrites().Says("Namespace/$NS-later", "neither in the cluster nor in the manifests")
 	env.Proxy.Inject(func(r proxy.Request) (none proxy.Fault) {

@@ -92,7 +92,10 @@ func (s *Stage) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline
 		}
 		r.pending.add(layer)
 	}
-	return errors.Join(append(failures, clashingAllocations(changes)...)...)
+	if env.Cluster != nil { // a comparison of files allocates nothing
+		failures = append(failures, clashingAllocations(changes)...)
+	}
+	return errors.Join(failures...)
 }
 
 func (r *run) decide(ctx context.Context, change *pipeline.Change) error {

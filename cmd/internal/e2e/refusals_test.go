@@ -187,3 +187,12 @@ func TestAMissingNamespaceIsNamedBeforeAnyWrite(t *testing.T) {
 	})
 	env.Deploy(app).Says("neither in the cluster nor in the manifests")
 }
+
+func TestComparingFilesIgnoresAContestedNodePort(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: NAME}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}}"
+	one, two := strings.Replace(service, "NAME", "one", 1), strings.Replace(service, "NAME", "two", 1)
+	before := env.File("before.yaml", e2e.ConfigMap("settings", "{}"))
+	env.Run("tools", "diff", "-f", env.File("after.yaml", e2e.Join(one, two)), "--file2", before).OK().Says("one", "two")
+}

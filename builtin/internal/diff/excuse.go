@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/builtin/internal/allocated"
 	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -16,12 +17,12 @@ import (
 func (r *run) weigh(ctx context.Context, op pipeline.Op, sent, old *pipeline.Object, refusal error) (needs []pipeline.ID, standing error) {
 	// The server allocates before it validates, so a port that is taken hides all else.
 	if isAllocation(refusal) {
-		rest := withoutAllocations(sent, func(value any) bool {
+		rest := withoutAllocations(sent, func(value allocated.Value) bool {
 			holder, released := r.pending.released[value]
 			if released && holder != sent.ID() && !slices.Contains(needs, holder) {
 				needs = append(needs, holder)
 			}
-			return released && holder != sent.ID() || holds(old, value)
+			return released && holder != sent.ID() || allocated.Holds(old, value)
 		})
 		if rest == sent {
 			return nil, refusal

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/builtin/internal/allocated"
 	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -25,7 +26,7 @@ type pending struct {
 	grounds  map[string][]pipeline.ID
 	mutating []*pipeline.Change
 	// released has the Service that gives up each node port or cluster IP.
-	released map[any]pipeline.ID
+	released map[allocated.Value]pipeline.ID
 	prunes   []pipeline.ID
 }
 
@@ -35,16 +36,16 @@ func newPending(env *pipeline.Env, changes []*pipeline.Change) *pending {
 		definitions: map[schema.GroupKind]*pipeline.Object{},
 		upserts:     map[pipeline.ID]*pipeline.Change{},
 		grounds:     map[string][]pipeline.ID{},
-		released:    map[any]pipeline.ID{},
+		released:    map[allocated.Value]pipeline.ID{},
 	}
 	if env.Applying {
 		return p
 	}
 	for _, change := range changes {
-		for _, held := range allocations(change.Live) {
+		for _, held := range allocated.In(change.Live) {
 			strategy, _ := change.Live.Annotation(marks.DeleteStrategy)
-			if !holds(change.Desired, held.value) && (change.Manifest != nil || strategy != string(pipeline.Orphan)) {
-				p.released[held.value] = change.ID
+			if !allocated.Holds(change.Desired, held.Value) && (change.Manifest != nil || strategy != string(pipeline.Orphan)) {
+				p.released[held.Value] = change.ID
 			}
 		}
 	}

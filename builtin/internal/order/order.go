@@ -24,6 +24,7 @@ func Stages(rules *config.Config, pruneFirst bool) []pipeline.Orderer {
 		references{builtin("order of references")},
 		allocations{builtin("order of allocations")},
 		retiredVersions{builtin("order of API versions")},
+		aggregates{builtin("order of aggregated roles")},
 		prunes{builtin("order of prunes"), pruneFirst},
 	}
 }

@@ -102,6 +102,8 @@ func TestOrder(t *testing.T) {
 			steps: []string{"create " + pod + "p", "create v1 PersistentVolumeClaim c", "create storage.k8s.io/v1 StorageClass S"}, want: "c<p s<c s<p"},
 		"what pods need, which is not a Service": {
 			steps: []string{"create " + pod + "p", "create policy/v1 PodDisruptionBudget b", "create node.k8s.io/v1 RuntimeClass R", "unready v1 Secret x"}, want: "b<p r<p"},
+		"an aggregated role is deleted before its parts": {
+			steps: []string{"delete " + rbac + "ClusterRole Part", "delete " + rbac + "ClusterRole Whole aggregationRule: {clusterRoleSelectors: []}", "delete " + rbac + "Role r"}, want: "whole<part"},
 		"an App goes before its account": {steps: []string{"delete kappctrl.k14s.io/v1alpha1 App a", "delete v1 ServiceAccount s"}, want: "a<s"},
 
 		"before and after, with suffixes": {

@@ -83,7 +83,7 @@ type discoveryFlags struct{ ignoreFailingAPIs, onlyKnownNamespaces bool }
 
 func (f *discoveryFlags) register(cmd *cobra.Command) {
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
-		set.BoolVar(&f.ignoreFailingAPIs, "dangerous-ignore-failing-api-services", false, "Go on although an API group that the app uses does not answer")
+		set.BoolVar(&f.ignoreFailingAPIs, "dangerous-ignore-failing-api-services", false, "Go on although an API does not answer that the app uses, or that may hold objects of a Namespace to delete")
 		set.BoolVar(&f.onlyKnownNamespaces, "dangerous-scope-to-fallback-allowed-namespaces", false, "Look only in the namespaces that the app is known to use")
 	})
 }

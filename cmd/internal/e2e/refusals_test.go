@@ -161,7 +161,7 @@ func TestTwoServicesThatAskForOnePortStopThePlan(t *testing.T) {
 	port := env.Field("service/old", ".spec.ports[0].nodePort")
 	first := refusalsNodePort("first", "name: a, port: 80, nodePort: "+port+"}, {name: b, protocol: UDP, port: 80, nodePort: "+port, "")
 	env.TryDeploy(e2e.Join(first, refusalsNodePort("second", "port: 80, nodePort: "+port, ""))).
-		Exit(1).NoWrites().Says("app.yaml:3", "Service/$NS/first asks for "+port+" too")
+		Exit(1).NoWrites().Says("app.yaml:3", "Service/$NS/first asks for node port "+port+" too")
 	env.Diff(first).Exit(3)
 }
 

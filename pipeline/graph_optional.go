@@ -15,7 +15,7 @@ func (b *graphBuilder) addOptional(rules []rule) {
 	for _, r := range rules {
 		full.AddEdge(r.first, r.then, r.edge)
 	}
-	search := &cycleSearch{graphBuilder: b, components: full.Components(), subsets: map[subset]int{}}
+	search := &cycleSearch{graphBuilder: b, components: full.Components(), subsets: map[subset]int{}, ahead: map[int]int{}}
 	for _, r := range rules {
 		if search.components[r.first] != search.components[r.then] {
 			b.graph.AddEdge(r.first, r.then, r.edge)
@@ -29,7 +29,10 @@ func (b *graphBuilder) addOptional(rules []rule) {
 type cycleSearch struct {
 	*graphBuilder
 	components []int
+	// behind is all that successors lead to, and ahead has the answers of notBehind for it.
 	behind     dag.Reach
+	successors []int
+	ahead      map[int]int
 	// subsets has a node for each part of a group that something waits for. Many
 	// changes wait for the same part, so sharing it keeps the edges linear.
 	subsets map[subset]int
@@ -43,7 +46,7 @@ type subset struct {
 // addUnlessCyclic adds as much of a rule as closes no cycle: a group gives way
 // only for the members that are part of one.
 func (s *cycleSearch) addUnlessCyclic(r rule) {
-	s.graph.Search(&s.behind, r.then, s.components)
+	s.lookBehind(r.then)
 	if !s.behind.Has(r.first) {
 		s.graph.AddEdge(r.first, r.then, r.edge)
 		return
@@ -57,9 +60,35 @@ func (s *cycleSearch) addUnlessCyclic(r rule) {
 	}
 }
 
+// lookBehind finds what waits for a node. The members of a group mostly have the same
+// successors, and then the last search still holds: an edge that was added since starts
+// outside what it found. That keeps the time linear in the objects.
+func (s *cycleSearch) lookBehind(node int) {
+	var successors []int
+	for _, edge := range s.graph.EdgesFrom(node) {
+		if s.components[edge.To] == s.components[node] {
+			successors = append(successors, edge.To)
+		}
+	}
+	if !slices.Equal(successors, s.successors) {
+		s.graph.Search(&s.behind, successors, s.components)
+		s.successors = successors
+		clear(s.ahead)
+	}
+}
+
 // notBehind returns a node for the group's members that the last search did not
 // reach, or -1 if there are none.
 func (s *cycleSearch) notBehind(group int) int {
+	node, known := s.ahead[group]
+	if !known {
+		node = s.subsetNotBehind(group)
+		s.ahead[group] = node
+	}
+	return node
+}
+
+func (s *cycleSearch) subsetNotBehind(group int) int {
 	members := s.members[group]
 	included := make([]byte, len(members))
 	for i, member := range members {

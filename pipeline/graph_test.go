@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -109,25 +110,49 @@ func TestACycleNamesItsRules(t *testing.T) {
 	}
 }
 
-func TestOptionalEdgesNeverMakeACycle(t *testing.T) {
-	const letters = "abcdefg"
+// waitsPairByPair is what review must come to, worked out without groups or shortcuts.
+func waitsPairByPair(letters string, edges []string) []string {
+	pairs := map[string]bool{}
+	atOrBefore := func(a, b rune) bool { return a == b || pairs[string(a)+string(b)] }
+	for _, edge := range edges {
+		at := strings.IndexAny(edge, "<?")
+		for _, then := range edge[at+1:] {
+			for _, first := range edge[:at] {
+				if atOrBefore(then, first) {
+					continue
+				}
+				for _, a := range letters {
+					for _, b := range letters {
+						if atOrBefore(a, first) && atOrBefore(then, b) {
+							pairs[string(a)+string(b)] = true
+						}
+					}
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(pairs))
+}
+
+func TestOptionalEdgesGiveWayOnlyWhereTheyCloseACycle(t *testing.T) {
+	const letters = "abcdefgh"
 	random := rand.New(rand.NewPCG(1, 2))
 	end := func() string {
 		from := random.IntN(len(letters))
-		return letters[from:min(len(letters), from+1+random.IntN(3))]
+		return letters[from:min(len(letters), from+1+random.IntN(4))]
 	}
-	for range 300 {
-		edges := []string{"a<b", "b<fg"}
+	for range 1000 {
+		edges := []string{"abc<de", "de<fg"}[:random.IntN(3)]
 		for range 8 {
-			edges = append(edges, end()+"?"+end())
+			edges = append(slices.Clip(edges), end()+"?"+end())
 		}
 		graph, err := review(letters, edges...)
 		if err != nil {
 			t.Fatalf("%v: %v", edges, err)
 		}
 		changes := slices.DeleteFunc(slices.Clone(graph), func(step pipeline.Step) bool { return step.Change == nil })
-		if pairs := waits(t, graph); len(changes) != len(letters) || !slices.Contains(pairs, "ag") {
-			t.Fatalf("%v: lost a change or a mandatory edge: %v", edges, pairs)
+		if got, want := waits(t, graph), waitsPairByPair(letters, edges); len(changes) != len(letters) || !slices.Equal(got, want) {
+			t.Fatalf("%v: got %d changes and %v, want %v", edges, len(changes), got, want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package order
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -45,19 +46,24 @@ func (c changeRules) Order(_ context.Context, env *pipeline.Env, plan *pipeline.
 		}
 	}
 	b := ruleBuilder{env: env, ordering: pipeline.Ordering{Groups: map[string][]pipeline.ID{}}}
-	for _, change := range plan.Changes {
-		obj := change.Object()
-		if change.Op == pipeline.Noop || obj == nil {
-			continue
+	changes := slices.DeleteFunc(slices.Clone(plan.Changes), func(change *pipeline.Change) bool {
+		return change.Op == pipeline.Noop || change.Object() == nil
+	})
+	// Groups come first, since most default rules name one that is empty, and need no edge.
+	for _, change := range changes {
+		for text, origin := range annotations(change.Object(), marks.ChangeGroup) {
+			b.join(change, text, origin)
 		}
-		b.addAnnotations(change)
 		for _, binding := range c.config.ChangeGroupBindings {
-			if binding.Matches(obj) {
+			if binding.Matches(change.Object()) {
 				b.join(change, binding.Group, binding.Origin)
 			}
 		}
+	}
+	for _, change := range changes {
+		b.addAnnotatedRules(change)
 		for i, binding := range c.config.ChangeRuleBindings {
-			if !binding.Matches(obj) {
+			if !binding.Matches(change.Object()) {
 				continue
 			}
 			for _, rule := range bound[i] {
@@ -68,22 +74,29 @@ func (c changeRules) Order(_ context.Context, env *pipeline.Env, plan *pipeline.
 	return b.ordering, errors.Join(b.errs...)
 }
 
-func (b *ruleBuilder) addAnnotations(change *pipeline.Change) {
-	obj := change.Object()
-	var keys []string
-	for key := range obj.Map("metadata", "annotations") {
-		if marks.HasKey(key, marks.ChangeGroup) || marks.HasKey(key, marks.ChangeRule) {
-			keys = append(keys, key)
+// annotations yields the values of the annotation base, alone or with a suffix.
+func annotations(obj *pipeline.Object, base string) iter.Seq2[string, pipeline.Origin] {
+	return func(yield func(string, pipeline.Origin) bool) {
+		var keys []string
+		for key := range obj.Map("metadata", "annotations") {
+			if marks.HasKey(key, base) {
+				keys = append(keys, key)
+			}
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			text, _ := obj.Annotation(key)
+			// The object's own line: finding each annotation's would parse its file again.
+			if !yield(text, pipeline.Origin{Kind: pipeline.FromRule, Name: annotationOrigin + key, File: obj.Source().File, Line: obj.Source().Line}) {
+				return
+			}
 		}
 	}
-	slices.Sort(keys)
-	for _, key := range keys {
-		text, _ := obj.Annotation(key)
-		// The object's own line: finding each annotation's would parse its file again.
-		origin := pipeline.Origin{Kind: pipeline.FromRule, Name: annotationOrigin + key, File: obj.Source().File, Line: obj.Source().Line}
-		if marks.HasKey(key, marks.ChangeGroup) {
-			b.join(change, text, origin)
-		} else if rule, err := config.ParseChangeRule(text); err != nil {
+}
+
+func (b *ruleBuilder) addAnnotatedRules(change *pipeline.Change) {
+	for text, origin := range annotations(change.Object(), marks.ChangeRule) {
+		if rule, err := config.ParseChangeRule(text); err != nil {
 			b.complain(change, origin, err)
 		} else {
 			b.addRule(change, boundRule{rule, text}, pipeline.Edge{Origin: origin})
@@ -104,14 +117,15 @@ func (b *ruleBuilder) addRule(change *pipeline.Change, rule boundRule, edge pipe
 		return
 	}
 	name, ok := b.groupName(change, rule.Group, edge.Origin)
-	if !ok {
+	group := groupOf(name, rule.GroupDeletes)
+	if !ok || len(b.ordering.Groups[group]) == 0 {
 		return
 	}
 	edge.Why = rule.text
 	if name != rule.Group {
 		edge.Why = strings.Replace(rule.text, rule.Group, name, 1)
 	}
-	edge.First, edge.Then = pipeline.Node{Group: groupOf(name, rule.GroupDeletes)}, pipeline.Node{ID: change.ID}
+	edge.First, edge.Then = pipeline.Node{Group: group}, pipeline.Node{ID: change.ID}
 	if rule.Before {
 		edge.First, edge.Then = edge.Then, edge.First
 	}

@@ -44,17 +44,20 @@ type Reach struct {
 	queue     []int
 }
 
-// Has reports whether the last search reached a node that existed then.
-func (r *Reach) Has(node int) bool { return r.reachedBy[node] == r.search }
+// Has reports whether the last search reached a node.
+func (r *Reach) Has(node int) bool { return node < len(r.reachedBy) && r.reachedBy[node] == r.search }
 
-// Search finds start and all that it leads to within its component.
-func (g *Graph[L]) Search(r *Reach, start int, components []int) {
+// Search finds starts, and all that each leads to within its component.
+func (g *Graph[L]) Search(r *Reach, starts, components []int) {
 	r.search++
 	r.reachedBy = append(r.reachedBy, make([]int, len(g.out)-len(r.reachedBy))...)
-	r.reachedBy[start], r.queue = r.search, append(r.queue[:0], start)
+	r.queue = append(r.queue[:0], starts...)
+	for _, start := range starts {
+		r.reachedBy[start] = r.search
+	}
 	for next := 0; next < len(r.queue); next++ {
 		for _, edge := range g.out[r.queue[next]] {
-			if !r.Has(edge.To) && components[edge.To] == components[start] {
+			if !r.Has(edge.To) && components[edge.To] == components[edge.From] {
 				r.reachedBy[edge.To], r.queue = r.search, append(r.queue, edge.To)
 			}
 		}

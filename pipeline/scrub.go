@@ -28,6 +28,10 @@ const (
 // base64; but not if they have under 4 bytes, or under 6 in the middle of a word.
 // Its zero value is ready, and it is safe for concurrent use.
 type Scrubber struct {
+	// MidWord removes values of 4 and 5 bytes in the middle of a word too. It suits
+	// text that was made from the values' own object. Set it before the first use.
+	MidWord bool
+
 	mu sync.Mutex
 	// unread values wait until there is text to scrub, which in most runs is never.
 	unread []string
@@ -126,7 +130,7 @@ func (s *Scrubber) find(text string, hide func(int)) {
 	for start := range len(text) - shortestWord + 1 {
 		for _, length := range s.lengths[text[start:start+shortestWord]] {
 			end := start + length
-			if end > len(text) || !s.texts[text[start:end]] || length < shortestPart && !isWord(text, start, end) {
+			if end > len(text) || !s.texts[text[start:end]] || length < shortestPart && !s.MidWord && !isWord(text, start, end) {
 				continue
 			}
 			for i := start; i < end; i++ {

@@ -40,7 +40,7 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 	if len(paths) == 0 {
 		return masked
 	}
-	var secrets pipeline.Scrubber
+	secrets := pipeline.Scrubber{MidWord: true}
 	addValues(&secrets, paths, states...)
 	for i, obj := range states {
 		if obj == nil {
@@ -66,7 +66,7 @@ func (m *Masker) Object(obj *pipeline.Object) *pipeline.Object { return m.Object
 
 // Text hides the masked values of these objects wherever they occur in a message.
 func (m *Masker) Text(text string, objects ...*pipeline.Object) string {
-	var secrets pipeline.Scrubber
+	secrets := pipeline.Scrubber{MidWord: true}
 	for _, obj := range objects {
 		addValues(&secrets, m.paths([]*pipeline.Object{obj}), obj)
 	}

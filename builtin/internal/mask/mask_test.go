@@ -27,6 +27,8 @@ func TestObjects(t *testing.T) {
 			"metadata: {annotations: {note: 'it is aHVudGVyMg==', team: shop}}\nstringData: {a: hunter2}",
 			"metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: <1>, other: <2>, team: shop}}",
 			"metadata: {annotations: {note: '<-- value not shown (#4)', team: shop}}\nstringData: {a: <3>}"},
+		"so is a short value within a word": {"v1 Secret", "", "metadata: {annotations: {note: pin4711x}}\nstringData: {a: '4711'}",
+			"", "metadata: {annotations: {note: <2>}}\nstringData: {a: <1>}"},
 		"a rule that matches one side hides both": {"example.test/v1 Thing",
 			"spec: {accounts: [{login: {pin: 1}, id: 1}]}", "metadata: {annotations: {private: ''}}\nspec: {accounts: [{login: {pin: '1'}}, {login: text}]}",
 			"spec: {accounts: [{login: {pin: <1>}, id: 1}]}", "metadata: {annotations: {private: ''}}\nspec: {accounts: [{login: {pin: <2>}}, {login: <3>}]}"},
@@ -45,6 +47,13 @@ func TestText(t *testing.T) {
 	secret := configtest.Object(t, "v1 Secret", `{data: {a: aHVudGVyMg==, b: YQ==}, stringData: {c: "two\nlines"}}`)
 	got := mask.New(configtest.Rules(t, "").DiffMaskRules).Text(`a hunter2 aHVudGVyMg== "two\nlines"`, secret, nil)
 	if want := `a <value not shown> <value not shown> "<value not shown>"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTextHidesAShortValueWithinAWord(t *testing.T) {
+	got := mask.New(configtest.Rules(t, "").DiffMaskRules).Text("pin4711x", configtest.Object(t, "v1 Secret", "stringData: {a: '4711'}"))
+	if want := "pin<value not shown>x"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

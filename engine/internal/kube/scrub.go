@@ -50,7 +50,11 @@ func (s *scrubber) scrub(text string, sent map[string]any) string {
 		for _, form := range []string{
 			base64.StdEncoding.EncodeToString([]byte(value)), string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], strings.TrimSpace(value),
 		} {
-			text = replaceWord(text, form, "\x00")
+			if len(form) >= distinctiveLength {
+				text = strings.ReplaceAll(text, form, "\x00")
+			} else {
+				text = replaceWord(text, form, "\x00")
+			}
 		}
 	}
 	return strings.ReplaceAll(text, "\x00", pipeline.Scrubbed)

@@ -115,7 +115,7 @@ func (v *Vault) Note(tree map[string]any) {
 
 // Scrubber returns what removes the values seen so far from a text.
 func (v *Vault) Scrubber() *pipeline.Scrubber {
-	scrubber := new(pipeline.Scrubber)
+	scrubber := &pipeline.Scrubber{MidWord: true}
 	for plain := range v.known {
 		scrubber.Add(plain)
 	}

@@ -78,3 +78,11 @@ func TestMalformedSecretStaysHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortValueIsStruckFromWithinAWord(t *testing.T) {
+	v := NewVault(true)
+	v.Conceal(secret("s", "stringData", map[string]any{"pin": "4711"}))
+	if got, want := v.Scrubber().Scrub("pin4711x"), "pin"+pipeline.Scrubbed+"x"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -32,7 +32,8 @@ type Scrubber struct {
 	// text that was made from the values' own object. Set it before the first use.
 	MidWord bool
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	added map[string]bool
 	// unread values wait until there is text to scrub, which in most runs is never.
 	unread []string
 	texts  map[string]bool
@@ -41,13 +42,17 @@ type Scrubber struct {
 	lengths map[string][]int
 }
 
-// Add makes Scrub remove a value.
+// Add makes Scrub remove a value. Adding one again costs no memory.
 func (s *Scrubber) Add(value string) {
-	if len(strings.TrimSpace(value)) >= shortestWord {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unread = append(s.unread, value)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.added[value] || len(strings.TrimSpace(value)) < shortestWord {
+		return
 	}
+	if s.added == nil {
+		s.added = map[string]bool{}
+	}
+	s.added[value], s.unread = true, append(s.unread, value)
 }
 
 // read learns the ways in which programs print a value.

@@ -16,7 +16,7 @@ type scaled struct{ pipeline.Origin }
 
 func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
 	rebased := make([]*pipeline.Object, len(pairs))
-	autoscalers := autoscalers{env: env, listed: map[string]bool{}, hidden: map[string]bool{}}
+	autoscalers := autoscalers{env: env, hidden: map[string]bool{}}
 	for i, pair := range pairs {
 		desired := pair.Desired
 		// A custom resource may keep its count anywhere; its scale manager knows where.
@@ -51,8 +51,8 @@ func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pa
 type autoscalers struct {
 	env     *pipeline.Env
 	targets map[pipeline.ID]bool
-	// listed has the namespaces that were searched, and hidden those where that is forbidden.
-	listed, hidden map[string]bool
+	// hidden tells, for each namespace that was searched, whether that is forbidden.
+	hidden map[string]bool
 }
 
 func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) {
@@ -60,8 +60,7 @@ func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) 
 		a.targets = map[pipeline.ID]bool{}
 		a.add(a.env.Manifests)
 	}
-	if !a.targets[id] && !a.listed[id.Namespace] && a.env.Cluster != nil {
-		a.listed[id.Namespace] = true
+	if _, searched := a.hidden[id.Namespace]; !searched && !a.targets[id] && a.env.Cluster != nil {
 		live, err := a.env.Cluster.List(ctx, "autoscaling/v2", "HorizontalPodAutoscaler", id.Namespace, "")
 		if a.hidden[id.Namespace] = apierrors.IsForbidden(err); err != nil && !a.hidden[id.Namespace] {
 			return false, fmt.Errorf("%s: look for its autoscaler: %w", id, err)

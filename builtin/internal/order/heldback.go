@@ -51,12 +51,9 @@ func userRules(rules *config.Config, obj *pipeline.Object) []config.ChangeRule {
 	return parsed
 }
 
-func annotationValues(obj *pipeline.Object, family string) []string {
-	var values []string
-	for key := range obj.Map("metadata", "annotations") {
-		if marks.HasKey(key, family) {
-			values = append(values, obj.Text("metadata", "annotations", key))
-		}
+func annotationValues(obj *pipeline.Object, base string) (values []string) {
+	for value := range annotations(obj, base) {
+		values = append(values, value)
 	}
 	return values
 }

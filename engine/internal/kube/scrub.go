@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,18 +19,13 @@ const distinctiveLength = 6
 // scrubber removes Secret values from text. Validation errors and admission
 // webhooks quote what they were sent.
 type scrubber struct {
-	seen  sync.Map // since a watch may bring one value any number of times
 	known pipeline.Scrubber
 }
 
 func (s *scrubber) learn(tree map[string]any) {
 	for _, value := range secretValues(tree) {
-		if len(value) < distinctiveLength {
-			continue
-		}
-		if _, seen := s.seen.Load(value); !seen {
+		if len(value) >= distinctiveLength {
 			s.known.Add(value)
-			s.seen.Store(value, nil)
 		}
 	}
 }

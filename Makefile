@@ -8,29 +8,29 @@ build:
 
 ## test: run every test; ARGS goes to "go test", as in ARGS='-run Prune ./cmd/...'
 test:
-	go run ./cmd/internal/testrun $(or $(ARGS),./...)
+	go run ./internal/dev/testrun $(or $(ARGS),./...)
 
 ## lint: gofmt, go vet and golangci-lint
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
-	linter=$$(go run ./cmd/internal/tools/which golangci-lint) && "$$linter" run ./...
+	linter=$$(go run ./internal/dev/tools/which golangci-lint) && "$$linter" run ./...
 
 ## demo: deploy, change and delete a small app on a throwaway local cluster
 demo: build
-	go run ./cmd/demo bin/davit
+	go run ./internal/dev/demo bin/davit
 
 ## cluster: run a local control plane until Ctrl-C
 cluster:
-	@go build -o bin/ ./cmd/cluster && exec bin/cluster $(ARGS)
+	@go build -o bin/ ./internal/dev/cluster && exec bin/cluster $(ARGS)
 
 ## bench: time davit beside kubectl, Helm and kapp; ARGS=-h lists the options
 bench: build
-	go run ./cmd/bench -davit bin/davit $(ARGS)
+	go run ./internal/dev/bench -davit bin/davit $(ARGS)
 
 ## dist: build the release archives and their checksums in dist/
 dist:
-	go run ./cmd/dist $(ARGS)
+	go run ./internal/dev/dist $(ARGS)
 
 clean:
 	rm -rf bin dist

@@ -12,7 +12,10 @@ const (
 // Finding is something that a stage has to tell the user.
 type Finding struct {
 	Severity Severity `json:"severity"`
-	Message  string   `json:"message"`
+	// Code names the kind of warning, as in "unknown-field". It stays the same
+	// from release to release, so that users can allow it by name.
+	Code    string `json:"code,omitempty"`
+	Message string `json:"message"`
 	// ID and Path are the object and field concerned, if any.
 	ID   ID   `json:"object,omitzero"`
 	Path Path `json:"-"`

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

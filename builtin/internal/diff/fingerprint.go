@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

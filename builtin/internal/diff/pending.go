@@ -7,7 +7,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/allocated"
 	"davit.dev/davit/builtin/internal/crds"
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/internal/version"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

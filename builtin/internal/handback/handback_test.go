@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"davit.dev/davit/builtin"
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/kappmarks"
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

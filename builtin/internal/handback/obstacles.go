@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -11,7 +11,7 @@ import (
 	"encoding/json"
 	"maps"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 )
 
 // The keys of the annotations.

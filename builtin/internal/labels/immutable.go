@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/internal/version"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"slices"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

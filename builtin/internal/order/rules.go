@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

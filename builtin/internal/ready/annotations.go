@@ -3,7 +3,7 @@ package ready
 import (
 	"context"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -3,7 +3,7 @@ package ready
 import (
 	"cmp"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/internal/mask"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

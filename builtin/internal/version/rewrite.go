@@ -3,8 +3,8 @@ package version
 import (
 	"maps"
 
-	"davit.dev/davit/builtin/internal/marks"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

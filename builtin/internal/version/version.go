@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"davit.dev/davit/builtin/internal/marks"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/cmd/internal/e2e/surface"
+	"davit.dev/davit/internal/e2e/surface"
 )
 
 func testRoot() *cobra.Command {

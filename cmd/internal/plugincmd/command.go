@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/plugins"
 )
 
@@ -34,7 +35,7 @@ type hostSource func() hclog.Logger
 // with runs a command's body with a host, and closes it.
 func (log hostSource) with(run func(cmd *cobra.Command, host *plugins.Host, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		host := newHost(log())
+		host := chain.NewHost(log())
 		defer host.Close()
 		return run(cmd, host, args)
 	}

@@ -2,7 +2,6 @@ package plugincmd
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +13,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/plugins"
 	"davit.dev/davit/sdk/abi"
 )
@@ -55,7 +55,10 @@ func newDescribeCommand(hosts hostSource) *cobra.Command {
 
 func printDescription(out io.Writer, module *plugins.Module) error {
 	d := module.Description
-	var hooks, grants, lookups [][]string
+	var hooks, config, grants, lookups [][]string
+	for _, key := range chain.ConfigKeys(d.Config) {
+		config = append(config, []string{key.Name, key.Type, key.Need, key.Description})
+	}
 	for _, hook := range module.Hooks() {
 		hooks = append(hooks, []string{hook, matchersText(d.Hooks[hook])})
 	}
@@ -71,7 +74,7 @@ func printDescription(out io.Writer, module *plugins.Module) error {
 		{"Digest:", module.Digest}, {"ABI:", fmt.Sprint(d.ABI)},
 	})
 	writeSection(&text, "Hooks", hooks)
-	writeSection(&text, "Config", configRows("", readSchema(d.Config)))
+	writeSection(&text, "Config", config)
 	writeSection(&text, "Grants", grants)
 	if len(lookups) > 0 {
 		writeSection(&text, "Lookups", lookups)
@@ -123,33 +126,4 @@ func entriesText(what string, entries map[string]string) (text string) {
 		text += fmt.Sprintf(" with %s %s=%s", what, key, entries[key])
 	}
 	return text
-}
-
-// configRows lists the keys as --plugin-config spells them.
-func configRows(prefix string, s schema) (rows [][]string) {
-	required, _ := s["required"].([]any)
-	for _, key := range slices.Sorted(maps.Keys(s.properties())) {
-		property := s.property(key)
-		if property["properties"] != nil {
-			rows = append(rows, configRows(prefix+key+".", property)...)
-			continue
-		}
-		var need string
-		if slices.Contains(required, any(key)) {
-			need = "required"
-		} else if value, ok := property["default"]; ok {
-			need = "default " + compact(value)
-		}
-		description, _ := property["description"].(string)
-		rows = append(rows, []string{prefix + key, property.typeText(), need, description})
-	}
-	if other := asSchema(s["additionalProperties"]); other != nil {
-		rows = append(rows, []string{prefix + "*", other.typeText(), "", ""})
-	}
-	return rows
-}
-
-func compact(tree any) string {
-	text, _ := json.Marshal(tree) // it was decoded from JSON
-	return string(text)
 }

@@ -1,13 +1,12 @@
 package plugincmd
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/cmd/internal/plugincmd/internal/chainfile"
+	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/plugins"
 )
 
@@ -84,31 +83,13 @@ bytes are refused. The file keeps its comments, and is not touched if a step fai
 }
 
 func lock(cmd *cobra.Command, host *plugins.Host, path string, update bool) error {
-	file, err := chainfile.Read(path)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	digests := make([]string, len(file.Steps))
-	for i, step := range file.Steps {
-		if update {
-			step.Digest = ""
+	pins, err := chain.Lock(cmd.Context(), host, path, update)
+	for _, pin := range pins {
+		verb := "unchanged"
+		if pin.Changed {
+			verb = "pinned"
 		}
-		_, digests[i], err = host.Fetch(cmd.Context(), step.Ref, step.Digest)
-		errs = append(errs, locate(step, err))
+		say(cmd, "%-9s  %s  %s", verb, pin.Digest, pin.Ref)
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	if err := file.Pin(digests); err != nil {
-		return err
-	}
-	for i, step := range file.Steps {
-		verb := "pinned"
-		if step.Digest == digests[i] {
-			verb = "unchanged"
-		}
-		say(cmd, "%-9s  %s  %s", verb, digests[i], step.Ref)
-	}
-	return nil
+	return err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"davit.dev/davit/builtin/manifest"
-	"davit.dev/davit/cmd/internal/plugincmd/internal/chainfile"
+	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
 )
@@ -99,7 +99,7 @@ func (c Case) read() (f fixture, err error) {
 		return f, fmt.Errorf("%s is missing", c.path("input.yaml"))
 	}
 	fields, isMap := options.(map[string]any)
-	if f.options, err = chainfile.ReadOptions(fields); options != nil && !isMap {
+	if f.options, err = chain.ReadOptions(fields); options != nil && !isMap {
 		err = errors.New("it must be a map")
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package plugincmd
+package chain
 
 import (
 	"cmp"
@@ -88,4 +88,43 @@ func (s schema) typeText() string {
 		return "map of " + asSchema(s["additionalProperties"]).typeText()
 	}
 	return cmp.Or(strings.Join(s.types(), " or "), "any")
+}
+
+// ConfigKey is one key of a plugin's config, as --plugin-config spells it.
+type ConfigKey struct {
+	Name, Type string
+	// Need is "required", "default VALUE" or empty.
+	Need        string
+	Description string
+}
+
+// ConfigKeys lists the keys of a plugin's config schema.
+func ConfigKeys(schemaText json.RawMessage) []ConfigKey { return readSchema(schemaText).keys("") }
+
+func (s schema) keys(prefix string) (keys []ConfigKey) {
+	required, _ := s["required"].([]any)
+	for _, key := range slices.Sorted(maps.Keys(s.properties())) {
+		property := s.property(key)
+		if property["properties"] != nil {
+			keys = append(keys, property.keys(prefix+key+".")...)
+			continue
+		}
+		var need string
+		if slices.Contains(required, any(key)) {
+			need = "required"
+		} else if value, ok := property["default"]; ok {
+			need = "default " + compact(value)
+		}
+		description, _ := property["description"].(string)
+		keys = append(keys, ConfigKey{prefix + key, property.typeText(), need, description})
+	}
+	if other := asSchema(s["additionalProperties"]); other != nil {
+		keys = append(keys, ConfigKey{Name: prefix + "*", Type: other.typeText()})
+	}
+	return keys
+}
+
+func compact(tree any) string {
+	text, _ := json.Marshal(tree) // it was decoded from JSON
+	return string(text)
 }

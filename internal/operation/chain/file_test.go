@@ -1,4 +1,4 @@
-package chainfile
+package chain
 
 import (
 	"os"
@@ -16,7 +16,7 @@ import (
 
 func TestFormat1(t *testing.T) {
 	const path = "testdata/format-1.yaml"
-	file, err := Read(path)
+	file, err := ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		step + "resourceMatchers: [{kinds: x}]": `unknown field "kinds"`,
 		step + "resourceMatchers: [{notMatcher: {matcher: {}}}]": "exactly one key",
 	} {
-		if _, err := Read(write(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ReadFile(write(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", text, err, want)
 		}
 	}
@@ -84,7 +84,7 @@ func TestPinKeepsTheFileAsWritten(t *testing.T) {
 		"format: 1 # comment\nplugins:\n- config:\n    ref: a\n  ref: a\n":                         "",
 	} {
 		path := write(t, digests.Replace(before))
-		file, err := Read(path)
+		file, err := ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package plugincmd
+package chain
 
 import (
 	"encoding/json"

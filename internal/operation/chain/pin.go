@@ -1,4 +1,4 @@
-package chainfile
+package chain
 
 import (
 	"bytes"

@@ -1,5 +1,4 @@
-// Package chainfile reads and pins the file that --pipeline names.
-package chainfile
+package chain
 
 import (
 	"bytes"
@@ -45,8 +44,8 @@ type Step struct {
 	Source pipeline.Source
 }
 
-// Read reads a pipeline file, and reports all that is wrong with its steps at once.
-func Read(path string) (*File, error) {
+// ReadFile reads a pipeline file, and reports all that is wrong with its steps at once.
+func ReadFile(path string) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the pipeline file: %w", err)
@@ -150,9 +149,9 @@ func readOption(options *plugins.Options, key string, value any) (err error) {
 		}
 		return checkMatchers(options.Match)
 	case "timeout":
-		options.Timeout, err = ParseTimeout(fmt.Sprint(value))
+		options.Timeout, err = parseTimeout(fmt.Sprint(value))
 	case "memory":
-		options.Memory, err = ParseMemory(fmt.Sprint(value))
+		options.Memory, err = parseMemory(fmt.Sprint(value))
 	}
 	return err
 }
@@ -208,8 +207,8 @@ func checkKeys(fields map[string]any, known ...string) error {
 	return nil
 }
 
-// ParseTimeout reads a duration such as 30s.
-func ParseTimeout(text string) (time.Duration, error) {
+// parseTimeout reads a duration such as 30s.
+func parseTimeout(text string) (time.Duration, error) {
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout <= 0 {
 		return 0, fmt.Errorf("%q is not a duration such as 30s", text)
@@ -217,8 +216,8 @@ func ParseTimeout(text string) (time.Duration, error) {
 	return timeout, nil
 }
 
-// ParseMemory reads a size as Kubernetes writes it, such as 256Mi. A final B is allowed.
-func ParseMemory(text string) (int64, error) {
+// parseMemory reads a size as Kubernetes writes it, such as 256Mi. A final B is allowed.
+func parseMemory(text string) (int64, error) {
 	size, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
 	if err != nil || size.CmpInt64(1<<20) < 0 || size.CmpInt64(4<<30) > 0 {
 		return 0, fmt.Errorf("%q is not a size between 1Mi and 4Gi, such as 256Mi", text)

@@ -1,0 +1,206 @@
+// Package chain loads the plugins of one command, from pipeline files and flags.
+package chain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins"
+	"davit.dev/davit/sdk/abi"
+)
+
+// Request names the plugins of one command, in the spelling of its flags. The zero value names none.
+type Request struct {
+	// Files are pipeline files, whose steps run ahead of Refs.
+	Files, Refs []string
+	// Configs are NAME.KEY=VALUE, and Grants are NAME=GRANT.
+	Configs, Grants []string
+	// Timeout and Memory, unless empty, replace the limits of every step.
+	Timeout, Memory string
+}
+
+// Chain is the plugins of one command, in order.
+type Chain struct {
+	Pipeline pipeline.Pipeline
+	Plugins  []plugins.Info
+
+	host *plugins.Host
+}
+
+// Close ends the plugins' processes. A nil Chain has none.
+func (c *Chain) Close() {
+	if c != nil && c.host != nil {
+		c.host.Close()
+	}
+}
+
+// NewHost returns a host that can run KRM functions too.
+func NewHost(log hclog.Logger) *plugins.Host {
+	return &plugins.Host{Log: log, DecodeYAML: manifest.Decode}
+}
+
+// step is a plugin on its way into a chain.
+type step struct {
+	Step
+	module *plugins.Module
+}
+
+// locate adds where in a pipeline file the step is written.
+func locate(s Step, err error) error {
+	if err == nil || s.Source.File == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.Source, err)
+}
+
+// Load fetches the plugins and checks their config and grants. No hook runs yet.
+func (r Request) Load(ctx context.Context, log hclog.Logger) (*Chain, error) {
+	chain := &Chain{host: NewHost(log)}
+	if err := r.load(ctx, chain); err != nil {
+		chain.Close()
+		return nil, err
+	}
+	return chain, nil
+}
+
+func (r Request) load(ctx context.Context, chain *Chain) error {
+	steps, err := r.steps()
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, s := range steps {
+		s.module, err = chain.host.Open(ctx, s.Ref, s.Digest)
+		errs = append(errs, locate(s.Step, err))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if err := errors.Join(assignNames(steps), r.override(steps)); err != nil {
+		return err
+	}
+	for _, s := range steps {
+		plugin, err := s.module.Configure(s.Options)
+		if err != nil {
+			errs = append(errs, locate(s.Step, err))
+			continue
+		}
+		chain.Pipeline, chain.Plugins = chain.Pipeline.Then(plugin.Pipeline), append(chain.Plugins, plugin.Info)
+	}
+	return errors.Join(errs...)
+}
+
+// steps lists what to open. A limit on the command line beats a step's own.
+func (r Request) steps() (steps []*step, err error) {
+	var limits plugins.Options
+	if r.Timeout != "" {
+		if limits.Timeout, err = parseTimeout(r.Timeout); err != nil {
+			return nil, fmt.Errorf("--plugin-timeout: %w", err)
+		}
+	}
+	if r.Memory != "" {
+		if limits.Memory, err = parseMemory(r.Memory); err != nil {
+			return nil, fmt.Errorf("--plugin-memory: %w", err)
+		}
+	}
+	for _, path := range r.Files {
+		file, err := ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range file.Steps {
+			s.Options.Timeout, s.Options.Memory = cmp.Or(limits.Timeout, s.Options.Timeout), cmp.Or(limits.Memory, s.Options.Memory)
+			steps = append(steps, &step{Step: s})
+		}
+	}
+	for _, ref := range r.Refs {
+		if ref == "" {
+			return nil, errors.New("--plugin is empty; give the path of a .wasm file, or oci://HOST/NAME:TAG")
+		}
+		steps = append(steps, &step{Step: Step{Ref: ref, Options: limits}})
+	}
+	return steps, nil
+}
+
+// assignNames calls a second use of a module NAME-2. Two different modules may not share a
+// name that they chose themselves, or one could take the grants meant for the other.
+func assignNames(steps []*step) error {
+	taken := map[string]*step{}
+	for _, s := range steps {
+		if name := s.Options.Name; name != "" && taken[name] != nil {
+			return locate(s.Step, fmt.Errorf("two steps are named %q", name))
+		} else if name != "" {
+			taken[name] = s
+		}
+	}
+	for _, s := range steps {
+		if s.Options.Name != "" {
+			continue
+		}
+		name := s.module.Description.Name
+		for n := 2; taken[name] != nil; n++ {
+			if taken[name].module.Digest != s.module.Digest {
+				return fmt.Errorf(`plugins %s and %s are both named %q; give each a "name" in a --pipeline file`, taken[name].Ref, s.Ref, name)
+			}
+			name = fmt.Sprintf("%s-%d", s.module.Description.Name, n)
+		}
+		s.Options.Name, taken[name] = name, s
+	}
+	return nil
+}
+
+// override applies --plugin-config and --plugin-grant.
+func (r Request) override(steps []*step) error {
+	var errs []error
+	for _, setting := range r.Configs {
+		// The value stays out of messages, since it may be a credential.
+		address, value, hasValue := strings.Cut(setting, "=")
+		name, key, _ := strings.Cut(address, ".")
+		s, err := find(steps, name)
+		if !hasValue || key == "" {
+			err = errors.New("write it as NAME.KEY=VALUE")
+		} else if err == nil {
+			s.Options.Config, err = setConfig(s.Options.Config, s.module.Description.Config, key, value)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--plugin-config %s: %w", address, err))
+		}
+	}
+	for _, setting := range r.Grants {
+		name, grants, _ := strings.Cut(setting, "=")
+		s, err := find(steps, name)
+		if grants == "" {
+			err = errors.New("write it as NAME=GRANT")
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--plugin-grant %s: %w", setting, err))
+			continue
+		}
+		for grant := range strings.SplitSeq(grants, ",") {
+			s.Options.Grants = append(s.Options.Grants, abi.Grant(grant))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func find(steps []*step, name string) (*step, error) {
+	var names []string
+	for _, s := range steps {
+		names = append(names, s.Options.Name)
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return steps[i], nil
+	}
+	if len(steps) == 0 {
+		return nil, errors.New("no plugin is loaded; add --plugin or --pipeline")
+	}
+	return nil, fmt.Errorf("no plugin is named %q; there are: %s", name, strings.Join(names, ", "))
+}

@@ -15,8 +15,10 @@ import (
 const (
 	davitName       = "davit"
 	unvalidatedName = "davit --validate=false"
+	chartName       = "davit --chart"
 	floorName       = "floor"
 	kubectlName     = "kubectl, server-side"
+	helmName        = "Helm"
 	kappName        = "kapp"
 )
 
@@ -26,11 +28,13 @@ type contender struct {
 	isPeer bool
 	runs   int
 	works  []work
-	deploy func(ctx context.Context, r *rig, w work, objects []object) (sample, error)
+	deploy deployFunc
 }
 
+type deployFunc func(ctx context.Context, r *rig, w work, objects []object) (sample, error)
+
 func (b *bench) contenders(ctx context.Context) ([]contender, error) {
-	davit := func(flags ...string) func(context.Context, *rig, work, []object) (sample, error) {
+	davit := func(flags ...string) deployFunc {
 		return func(ctx context.Context, r *rig, _ work, objects []object) (sample, error) {
 			return r.deploy(ctx, "app", stream(objects), flags...)
 		}
@@ -38,11 +42,10 @@ func (b *bench) contenders(ctx context.Context) ([]contender, error) {
 	all := []contender{
 		{name: davitName, runs: b.runs, works: works, deploy: davit()},
 		{name: unvalidatedName, runs: b.runs, works: []work{create}, deploy: davit("--validate=false")},
+		{name: chartName, runs: b.runs, works: works, deploy: onChart(b.davit, "deploy", "-a", "app", "--chart", "./chart", "-y", "--wait=false")},
 		{name: floorName, runs: b.runs, works: works, deploy: floor},
 	}
 
-	// The manifest is in a chart's folder, where the other tools can read it too.
-	const manifest = "chart/templates/app.yaml"
 	for _, peer := range b.peers {
 		var (
 			name, path string
@@ -51,13 +54,13 @@ func (b *bench) contenders(ctx context.Context) ([]contender, error) {
 		)
 		switch peer {
 		case "kubectl":
-			name, args = kubectlName, []string{"apply", "--server-side", "-f", manifest}
+			name, args = kubectlName, []string{"apply", "--server-side", "-f", template}
 			path, err = tools.Kubectl.Path(ctx, os.Stderr)
 		case "helm":
-			name, args = "Helm", []string{"upgrade", "--install", "app", "./chart"}
+			name, args = helmName, []string{"upgrade", "--install", "app", "./chart"}
 			path, err = tools.Helm.Path(ctx, os.Stderr)
 		case "kapp":
-			name, args = kappName, []string{"deploy", "-a", "app", "-f", manifest, "-y", "--wait=false"}
+			name, args = kappName, []string{"deploy", "-a", "app", "-f", template, "-y", "--wait=false"}
 			if path, err = exec.LookPath("kapp"); err != nil {
 				progress("kapp is not on PATH, so it is left out.")
 				continue
@@ -68,14 +71,21 @@ func (b *bench) contenders(ctx context.Context) ([]contender, error) {
 		if err != nil {
 			return nil, err
 		}
-		deploy := func(ctx context.Context, r *rig, _ work, objects []object) (sample, error) {
-			err := errors.Join(r.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n"), r.write(manifest, stream(objects)))
-			if err != nil {
-				return sample{}, err
-			}
-			return r.command(ctx, path, args...)
-		}
-		all = append(all, contender{name: name, isPeer: true, runs: cmp.Or(b.peerRuns, b.runs), works: works, deploy: deploy})
+		all = append(all, contender{name: name, isPeer: true, runs: cmp.Or(b.peerRuns, b.runs), works: works, deploy: onChart(path, args...)})
 	}
 	return all, nil
+}
+
+// template is the chart's one template. It is plain YAML, so kubectl and kapp read it too.
+const template = "chart/templates/app.yaml"
+
+// onChart writes the objects as a chart, and measures a program that deploys them.
+func onChart(program string, args ...string) deployFunc {
+	return func(ctx context.Context, r *rig, _ work, objects []object) (sample, error) {
+		err := errors.Join(r.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n"), r.write(template, stream(objects)))
+		if err != nil {
+			return sample{}, err
+		}
+		return r.command(ctx, program, args...)
+	}
 }

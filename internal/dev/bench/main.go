@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{"app", "create, unchanged and one change, beside the peers, with -delay", (*bench).appWithDelay},
 	{"app-no-delay", "the same with no delay", (*bench).appWithoutDelay},
 	{"real-app", "an unchanged deploy of -manifests", (*bench).realApp},
+	{"real-chart", "an unchanged deploy of -chart, beside Helm, with -delay", (*bench).realChart},
 	{"scale", "CPU and memory at ten times -size, with versions and change groups", (*bench).scale},
 	{"big-diff", "the diff of a 900 KB ConfigMap", (*bench).bigDiff},
 	{"ready", "from an object being ready to the start of what waited for it", (*bench).readyLatency},
@@ -39,7 +40,8 @@ var scenarios = []scenario{
 }
 
 type bench struct {
-	davit, manifests     string
+	davit                string
+	manifests, chart     string
 	peers                []string
 	size, runs, peerRuns int
 	delay                time.Duration
@@ -58,6 +60,7 @@ func main() {
 	flag.IntVar(&b.peerRuns, "peer-runs", 0, "runs of kubectl, Helm and kapp, which are slow (default -runs)")
 	flag.DurationVar(&b.delay, "delay", 30*time.Millisecond, "added to each round trip")
 	flag.StringVar(&b.manifests, "manifests", "", "a file or folder for real-app; its targets are for kube-prometheus")
+	flag.StringVar(&b.chart, "chart", "", "a chart for real-chart; its targets are for kube-prometheus-stack")
 	peers := flag.String("peers", "kubectl,helm,kapp", "the tools to compare with; kapp must be on PATH")
 	chosen := flag.String("scenarios", "", "the scenarios to run, with commas between (default all)")
 	flag.Usage = usage

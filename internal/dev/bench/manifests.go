@@ -61,6 +61,7 @@ func (a appShape) annotations(part int, kind string) string {
 	return text
 }
 
+// The server stores these quantities as 100m and 512Mi, as it rewrites many real ones.
 const deploymentSpec = `spec:
   replicas: 0
   selector:
@@ -78,7 +79,7 @@ const deploymentSpec = `spec:
         - configMapRef: {name: %[1]s}
         - secretRef: {name: %[1]s}
         resources:
-          requests: {cpu: 100m, memory: 64Mi}
+          requests: {cpu: "0.1", memory: 0.5Gi}
 `
 
 func stream(objects []object) string {

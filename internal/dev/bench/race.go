@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 )
 
@@ -26,6 +27,13 @@ type standings struct {
 
 // lead returns how many times faster davit is than a contender.
 func (s standings) lead(over string) float64 { return ratio(s.of[over].Wall, s.of[davitName].Wall) }
+
+// as returns the standings with another contender in davit's place.
+func (s standings) as(name string) standings {
+	s.of = maps.Clone(s.of)
+	s.of[davitName] = s.of[name]
+	return s
+}
 
 // race runs every contender through the works, and prints the result.
 func (b *bench) race(ctx context.Context, delay time.Duration) (map[work]standings, error) {
@@ -102,20 +110,19 @@ func (b *bench) appWithDelay(ctx context.Context) error {
 	}
 	created := results[create]
 	b.judgeLead(string(create), "3 times faster than the fastest peer", created, created.fastestPeer, 3)
-	overFloor := ratio(created.of[unvalidatedName].Wall, created.of[floorName].Wall)
-	b.judge("Create, `--validate=false`", "Within 1.3 times the floor", fmt.Sprintf("%.2f times", overFloor), overFloor <= 1.3)
+	b.judgeFloor(string(create), created, davitName, 2)
+	b.judgeFloor("Create, `--validate=false`", created, unvalidatedName, 1.3)
 
 	for _, target := range []struct {
-		work                  work
-		overKapp, overKubectl float64
-		requests              int
-	}{{unchanged, 8, 68, 15}, {oneChange, 5, 33, 25}} {
+		work                                       work
+		overFloor, overKapp, overKubectl, overHelm float64
+		requests                                   int
+	}{{unchanged, 3, 8, 68, 100, 15}, {oneChange, 6, 5, 33, 50, 25}} {
 		s, name := results[target.work], string(target.work)
-		peer, lead := kappName, target.overKapp
-		if _, ran := s.of[kappName]; !ran {
-			peer, lead = kubectlName, target.overKubectl
-		}
-		b.judgeLead(name, fmt.Sprintf("%.0f times faster than %s", lead, peer), s, peer, lead)
+		b.judgeFloor(name, s, davitName, target.overFloor)
+		b.judgeLead(name, fmt.Sprintf("%.0f times faster than kapp", target.overKapp), s, kappName, target.overKapp)
+		b.judgeLead(name, fmt.Sprintf("%.0f times faster than kubectl", target.overKubectl), s, kubectlName, target.overKubectl)
+		b.judgeLead(name+", as a chart", fmt.Sprintf("%.0f times faster than Helm", target.overHelm), s.as(chartName), helmName, target.overHelm)
 		requests := s.of[davitName].Requests
 		b.judge(name, fmt.Sprintf("At most %d requests", target.requests), fmt.Sprint(requests), requests <= target.requests)
 	}
@@ -133,6 +140,11 @@ func (b *bench) appWithoutDelay(ctx context.Context) error {
 		b.judgeLead(string(w)+", no delay", "Never slower than any peer", results[w], results[w].fastestPeer, 1)
 	}
 	return nil
+}
+
+func (b *bench) judgeFloor(work string, s standings, name string, atMost float64) {
+	times := ratio(s.of[name].Wall, s.of[floorName].Wall)
+	b.judge(work, fmt.Sprintf("At most %g times the floor", atMost), fmt.Sprintf("%.2f times", times), times <= atMost)
 }
 
 func (b *bench) judgeLead(work, target string, s standings, peer string, atLeast float64) {

@@ -9,6 +9,8 @@ import (
 
 // Pipeline is a set of stages. Within each list they run in order.
 type Pipeline struct {
+	// Parse takes files from the YAML reader. A file goes to the first that matches.
+	Parse []FileParser
 	// Transform needs no snapshot; its result is what render prints and what a
 	// revision stores.
 	Transform []Transformer
@@ -27,6 +29,7 @@ type Pipeline struct {
 // Then returns a pipeline in which next's stages follow p's, and so have the
 // last word.
 func (p Pipeline) Then(next Pipeline) Pipeline {
+	p.Parse = slices.Concat(p.Parse, next.Parse)
 	p.Transform = slices.Concat(p.Transform, next.Transform)
 	p.Prepare = slices.Concat(p.Prepare, next.Prepare)
 	p.Refs = slices.Concat(p.Refs, next.Refs)

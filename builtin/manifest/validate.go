@@ -12,18 +12,22 @@ import (
 const configVersion = "kapp.k14s.io/v1alpha1"
 
 // isValid checks what the stages take for granted, and reports what is amiss.
-func (r *reader) isValid(obj *pipeline.Object) bool {
-	source, before := obj.Source(), len(r.errs)
+func (f *faults) isValid(obj *pipeline.Object) bool {
+	source, before := obj.Source(), len(*f)
 	if obj.Tree() == nil {
-		r.fail(source.File, source.Line, "expected a Kubernetes object, but this is plain text, a number or a list of such")
+		f.add(source.File, source.Line, "expected a Kubernetes object, but this is plain text, a number or a list of such")
 		return false
 	}
 	if missing := missingFields(obj); len(missing) > 0 {
-		r.fail(source.File, source.Line, "the object lacks "+strings.Join(missing, " and ")+missingHint(obj))
+		f.add(source.File, source.Line, "the object lacks "+strings.Join(missing, " and ")+missingHint(obj))
 	}
 	expect := func(what string, path ...any) {
-		if len(r.errs) <= maxErrors {
-			r.fail(source.File, source.Locate(path), fmt.Sprintf("%s must be %s", pipeline.Path(path), what))
+		if len(*f) <= maxErrors {
+			line := source.Line
+			if source.Locate != nil {
+				line = source.Locate(path)
+			}
+			f.add(source.File, line, fmt.Sprintf("%s must be %s", pipeline.Path(path), what))
 		}
 	}
 	if namespace, _ := obj.Get("metadata", "namespace"); namespace != nil && !is[string](namespace) {
@@ -40,7 +44,7 @@ func (r *reader) isValid(obj *pipeline.Object) bool {
 			}
 		}
 	}
-	return len(r.errs) == before && before <= maxErrors
+	return len(*f) == before && before <= maxErrors
 }
 
 func is[T any](value any) bool {
@@ -78,18 +82,23 @@ func missingHint(obj *pipeline.Object) string {
 	return ""
 }
 
-// isDuplicate reports whether obj was read before. If the two differ, that is an error.
-func (r *reader) isDuplicate(obj *pipeline.Object) bool {
-	if obj.APIVersion() == configVersion {
-		return false
+// Distinct drops the later copies of an object. Copies that differ are an error.
+func Distinct(objects []*pipeline.Object) ([]*pipeline.Object, error) {
+	var distinct []*pipeline.Object
+	var faults faults
+	firsts := make(map[pipeline.ID]*pipeline.Object, len(objects))
+	for _, obj := range objects {
+		switch first, seen := firsts[obj.ID()]; {
+		case obj.APIVersion() == configVersion:
+			distinct = append(distinct, obj)
+		case !seen:
+			firsts[obj.ID()] = obj
+			distinct = append(distinct, obj)
+		case !pipeline.Equal(first.Tree(), obj.Tree()):
+			faults.add(obj.Source().File, obj.Source().Line, fmt.Sprintf(
+				"Uniqueness errors: Found resource '%s' multiple times with different content (first at %s); remove or rename one",
+				obj, first.Source()))
+		}
 	}
-	first, seen := r.first[obj.ID()]
-	if !seen {
-		r.first[obj.ID()] = obj
-	} else if !pipeline.Equal(first.Tree(), obj.Tree()) {
-		r.fail(obj.Source().File, obj.Source().Line, fmt.Sprintf(
-			"Uniqueness errors: Found resource '%s' multiple times with different content (first at %s); remove or rename one",
-			obj, first.Source()))
-	}
-	return seen
+	return distinct, faults.err()
 }

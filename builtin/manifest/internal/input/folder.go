@@ -14,8 +14,8 @@ import (
 // attributes of name.yaml in archives and on foreign disks.
 var appleDouble = []byte{0, 5, 0x16, 7}
 
-// eachInFolder visits the manifests below root, hidden ones too, sorted by path.
-func eachInFolder(ctx context.Context, root string, visit func(File)) {
+// eachInFolder visits the wanted files below root, hidden ones too, sorted by path.
+func eachInFolder(ctx context.Context, root string, wanted func(string) bool, visit func(File)) {
 	var paths []string
 	// The separator makes the walk enter a root that is itself a link.
 	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -23,18 +23,15 @@ func eachInFolder(ctx context.Context, root string, visit func(File)) {
 		case err != nil:
 			visit(File{Name: path, Err: withoutPath(err)})
 		case entry.IsDir():
-		case entry.Type()&fs.ModeSymlink != 0 && isFolder(path):
-			if !leadsInto(root, path) {
-				visit(File{Name: path, Skipped: "a link to a folder is not followed; give it its own -f to deploy it"})
+		case entry.Type()&fs.ModeSymlink != 0 && IsFolder(path):
+			if !IsWithin(root, path) {
+				visit(File{Name: path, Link: true})
 			}
-		case isManifest(path):
+		case wanted(path):
 			paths = append(paths, path)
 		}
 		return ctx.Err()
 	})
-	if len(paths) == 0 {
-		visit(File{Name: root, Skipped: "the folder has no .yaml, .yml or .json file"})
-	}
 	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(filepath.ToSlash(a), filepath.ToSlash(b)) })
 	for _, path := range paths {
 		file := unlessCancelled(ctx, path, func() ([]byte, error) { return readFile(path) })
@@ -47,13 +44,14 @@ func eachInFolder(ctx context.Context, root string, visit func(File)) {
 	}
 }
 
-func isManifest(path string) bool {
+// IsManifest reports whether a file is named like YAML or JSON.
+func IsManifest(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// leadsInto reports whether the walk reaches a link's target anyway, as with
+// IsWithin reports whether a walk of root reaches a link's target anyway, as with
 // the "..data" of a mounted ConfigMap.
-func leadsInto(root, link string) bool {
+func IsWithin(root, link string) bool {
 	rootInfo, err := os.Stat(root)
 	if err != nil {
 		return false

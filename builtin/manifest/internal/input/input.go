@@ -31,27 +31,38 @@ type File struct {
 	Name string
 	Data []byte
 	Err  error
-	// Skipped says why a folder's entry was left out, if that may be a surprise.
-	Skipped string
+	// Link marks a link to a folder, which is not followed and has no Data.
+	Link bool
 }
 
 // Each calls visit for the file, URL or standard input ("-") that arg names, or
-// for each manifest below the folder.
-func Each(ctx context.Context, arg string, stdin io.Reader, visit func(File)) {
+// for each wanted file below the folder. It returns the name of arg for messages.
+func Each(ctx context.Context, arg string, stdin io.Reader, wanted func(path string) bool, visit func(File)) (name string) {
+	var file File
 	lower := strings.ToLower(arg)
 	switch {
 	case arg == "-":
-		visit(readStdin(ctx, stdin))
+		file = readStdin(ctx, stdin)
 	case strings.HasPrefix(lower, "http://"), strings.HasPrefix(lower, "https://"):
-		visit(download(ctx, arg))
-	case isFolder(arg):
-		eachInFolder(ctx, arg, visit)
+		file = download(ctx, arg)
+	case IsFolder(arg):
+		eachInFolder(ctx, arg, wanted, visit)
+		return arg
 	default:
-		visit(unlessCancelled(ctx, arg, func() ([]byte, error) { return readFile(arg) }))
+		file = unlessCancelled(ctx, arg, func() ([]byte, error) { return readFile(arg) })
 	}
+	visit(file)
+	return file.Name
 }
 
-func isFolder(path string) bool {
+// IsRegularFile tells a file on disk from a folder, a pipe, a URL and standard input.
+func IsRegularFile(arg string) bool {
+	info, err := os.Stat(arg)
+	return err == nil && info.Mode().IsRegular() && arg != "-" && arg != "/dev/stdin"
+}
+
+// IsFolder reports whether path is a folder, or a link to one.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }

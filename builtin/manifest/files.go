@@ -1,0 +1,138 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"davit.dev/davit/builtin/manifest/internal/input"
+	"davit.dev/davit/pipeline"
+)
+
+// Files is the parse stage behind -f. The names of its inputs are files, folders,
+// http(s) URLs and "-"; it fetches them, and hands each file to one parser. The
+// objects keep the order of the files, and may repeat: see [Distinct].
+type Files struct {
+	Stdin io.Reader
+	// Parsers get the files that they match, each in one call.
+	Parsers []pipeline.FileParser
+	// Default gets the other files, but of a folder only those named *.yaml, *.yml
+	// or *.json. Nil selects [Parser].
+	Default pipeline.Parser
+}
+
+// Stage implements [pipeline.Stage].
+func (Files) Stage() pipeline.Origin { return stage }
+
+// An argument is one -f, and the files that it stands for.
+type argument struct {
+	name  string
+	files []pipeline.File
+	// mayBeEmpty holds for a regular file: no failed command or download is behind it.
+	mayBeEmpty bool
+}
+
+// Parse implements [pipeline.Parser].
+func (f Files) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (pipeline.Parsed, error) {
+	args, unread, fetchErr := f.fetch(ctx, env, inputs)
+	if err := ctx.Err(); err != nil {
+		return pipeline.Parsed{}, err
+	}
+	var files []pipeline.File
+	for _, arg := range args {
+		files = append(files, arg.files...)
+	}
+	parsed, err := f.dispatch(ctx, env, files)
+	parsed.Unread = append(unread, parsed.Unread...)
+
+	gaveObjects := map[string]bool{}
+	for _, obj := range parsed.Objects {
+		gaveObjects[obj.Source().File] = true
+	}
+	for _, arg := range args {
+		if !arg.mayBeEmpty && !slices.ContainsFunc(arg.files, func(file pipeline.File) bool { return gaveObjects[file.Name] }) {
+			parsed.Unread = append(parsed.Unread, pipeline.Unread{Name: arg.name, Reason: "gave no object"})
+		}
+	}
+	return parsed, errors.Join(fetchErr, err)
+}
+
+func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (args []argument, unread []pipeline.Unread, err error) {
+	var faults faults
+	wanted := func(path string) bool { return input.IsManifest(path) || f.parserOf(path) < len(f.Parsers) }
+	seen := map[string]bool{}
+	for _, in := range inputs {
+		if seen[in.Name] || ctx.Err() != nil {
+			continue
+		}
+		seen[in.Name] = true
+		arg := argument{mayBeEmpty: input.IsRegularFile(in.Name)}
+		arg.name = input.Each(ctx, in.Name, f.Stdin, wanted, func(file input.File) {
+			switch {
+			case file.Err != nil:
+				faults = append(faults, fmt.Errorf("%s: %w", file.Name, file.Err))
+			case file.Link:
+				env.Report(warning("link-not-followed", file.Name, 0, "a link to a folder is not followed; give it its own -f to deploy it"))
+				if !slices.ContainsFunc(inputs, func(other pipeline.File) bool { return input.IsWithin(other.Name, file.Name) }) {
+					unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link to a folder, and was not followed"})
+				}
+			default:
+				arg.files = append(arg.files, pipeline.File{Name: file.Name, Data: file.Data})
+			}
+		})
+		if len(arg.files) == 0 && input.IsFolder(in.Name) {
+			env.Report(warning("empty-input", arg.name, 0, "the folder has no .yaml, .yml or .json file"))
+		}
+		args = append(args, arg)
+	}
+	return args, unread, faults.err()
+}
+
+// parserOf returns a file's index in f.Parsers, or their number for the default.
+func (f Files) parserOf(name string) int {
+	for i, parser := range f.Parsers {
+		if parser.Matches(name) {
+			return i
+		}
+	}
+	return len(f.Parsers)
+}
+
+func (f Files) dispatch(ctx context.Context, env *pipeline.Env, files []pipeline.File) (pipeline.Parsed, error) {
+	if f.Default == nil {
+		f.Default = Parser{}
+	}
+	batches := make([][]pipeline.File, len(f.Parsers)+1)
+	position := map[string]int{}
+	for i, file := range files {
+		at := f.parserOf(file.Name)
+		batches[at] = append(batches[at], file)
+		if _, seen := position[file.Name]; !seen {
+			position[file.Name] = i
+		}
+	}
+	var all pipeline.Parsed
+	var errs []error
+	for i, batch := range batches {
+		if len(batch) == 0 {
+			continue
+		}
+		parser := f.Default
+		if i < len(f.Parsers) {
+			parser = f.Parsers[i]
+		}
+		parsed, err := pipeline.Parse(ctx, env, parser, batch...)
+		if i < len(f.Parsers) {
+			var faults faults
+			parsed.Objects = slices.DeleteFunc(parsed.Objects, func(obj *pipeline.Object) bool { return !faults.isValid(obj) })
+			err = errors.Join(err, faults.err())
+		}
+		all = all.Add(parsed)
+		errs = append(errs, err)
+	}
+	// Config documents apply in the order of their files, whoever parsed them.
+	slices.SortStableFunc(all.Objects, func(a, b *pipeline.Object) int { return position[a.Source().File] - position[b.Source().File] })
+	return all, errors.Join(errs...)
+}

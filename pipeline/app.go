@@ -1,11 +1,6 @@
 package pipeline
 
-import "strings"
-
-const (
-	identityAnnotation = "kapp.k14s.io/identity"
-	originalAnnotation = "kapp.k14s.io/original"
-)
+import "davit.dev/davit/internal/marks/identity"
 
 // App is the named app that a plan is for.
 type App struct {
@@ -30,12 +25,11 @@ func (a App) Owns(live *Object) bool {
 	if !a.Labels(live) {
 		return false
 	}
-	identity, _ := live.Annotation(identityAnnotation)
-	if parts := strings.Split(identity, ";"); len(parts) == 3 && parts[0] == "v1" && parts[1] == live.id.Key() {
+	if value, _ := live.Annotation(identity.Annotation); identity.Names(value, live.id.Key()) {
 		return true
 	}
 	// kapp's stored manifest proves as much, if it names this very object.
-	original, ok := live.Annotation(originalAnnotation)
+	original, ok := live.Annotation(identity.Original)
 	var stored Object
 	return ok && stored.UnmarshalJSON([]byte(original)) == nil && stored.id == live.id
 }

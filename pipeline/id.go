@@ -2,8 +2,9 @@ package pipeline
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+
+	"davit.dev/davit/internal/kinds/apigroups"
 )
 
 // ID names an object. It has no version: changing apiVersion within a group is
@@ -50,15 +51,4 @@ func GroupOf(apiVersion string) string {
 }
 
 // IsCustom reports whether id's API group is not one of Kubernetes' own.
-func (id ID) IsCustom() bool {
-	if group, ok := strings.CutSuffix(id.Group, ".k8s.io"); ok {
-		return !slices.Contains(kubernetesGroups, group)
-	}
-	return !slices.Contains([]string{"", "apps", "autoscaling", "batch", "extensions", "policy"}, id.Group)
-}
-
-var kubernetesGroups = []string{
-	"admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
-	"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "metrics", "migration",
-	"networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
-}
+func (id ID) IsCustom() bool { return !apigroups.IsBuiltIn(id.Group) }

@@ -1,58 +1,106 @@
-// Package marks names the labels and annotations that the built-in stages put on
-// objects or read from them, and computes their values.
+// Package marks names the labels and annotations that davit and kapp put on
+// objects or read from them, and computes their values. Those that only an app's
+// record or revisions carry belong to the package that stores them.
 package marks
 
 import (
 	"crypto/md5" //nolint:gosec // kapp's association label is an MD5; it protects nothing.
 	"encoding/hex"
-	"strconv"
 	"strings"
 
+	"davit.dev/davit/internal/marks/identity"
 	"davit.dev/davit/pipeline"
 )
 
-// Labels.
+// The prefixes of kapp's keys and of ours.
 const (
-	App         = "kapp.k14s.io/app"
-	Association = "kapp.k14s.io/association"
+	KappPrefix = "kapp.k14s.io/"
+	Prefix     = "davit.dev/"
 )
 
-// Annotations that are written.
-const (
-	Identity     = "kapp.k14s.io/identity"
-	Original     = "kapp.k14s.io/original"
-	OriginalHash = Original + "-diff-md5"
-	LastRenewed  = "kapp.k14s.io/last-renewed-time"
-	Fingerprint  = "davit.dev/fingerprint"
-	// VersionStamp holds the key of the annotation that has the app version, so
-	// that a later deploy can tell that annotation from the manifest's own.
-	VersionStamp = "davit.dev/app-version-annotation"
-)
-
-// KappHistory lists the annotations in which kapp stores what it last applied.
-var KappHistory = []string{Original, OriginalHash, Original + "-diff", Original + "-diff-full"}
-
-// Annotations that users set.
-const (
-	CreateStrategy = "kapp.k14s.io/create-strategy"
-	UpdateStrategy = "kapp.k14s.io/update-strategy"
-	DeleteStrategy = "kapp.k14s.io/delete-strategy"
-	Versioned      = "kapp.k14s.io/versioned"
-	KeepOriginal   = "kapp.k14s.io/versioned-keep-original"
-	NumVersions    = "kapp.k14s.io/num-versions"
-	ExplicitRef    = "kapp.k14s.io/versioned-explicit-ref"
-	Nonce          = "kapp.k14s.io/nonce"
-	RenewDuration  = "kapp.k14s.io/renew-duration"
-	Exists         = "kapp.k14s.io/exists"
-	Noop           = "kapp.k14s.io/noop"
-	ChangeGroup    = "kapp.k14s.io/change-group"
-	ChangeRule     = "kapp.k14s.io/change-rule"
-	DisableWait    = "kapp.k14s.io/disable-wait"
-)
+// ConfigVersion is the apiVersion of a Config document.
+const ConfigVersion = KappPrefix + "v1alpha1"
 
 // FieldManager is the manager of all that davit writes. It is kapp's, so that
 // field ownership carries over in both directions.
 const FieldManager = "kapp"
+
+// Labels.
+const (
+	App         = KappPrefix + "app"
+	Association = KappPrefix + "association"
+	Orphaned    = KappPrefix + "orphaned"
+	// Config marks a ConfigMap that holds a Config.
+	Config = KappPrefix + "config"
+)
+
+// Annotations that are written.
+const (
+	Identity     = identity.Annotation
+	Original     = identity.Original
+	OriginalHash = Original + "-diff-md5"
+	LastRenewed  = KappPrefix + "last-renewed-time"
+	Fingerprint  = Prefix + "fingerprint"
+	// VersionStamp holds the key of the annotation that has the app version, so
+	// that a later deploy can tell that annotation from the manifest's own.
+	VersionStamp = Prefix + "app-version-annotation"
+	// Format is the number of the format that a record or revision is stored in.
+	Format = Prefix + "format"
+	// LastApplied is where kubectl keeps the manifest that it last applied.
+	LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+)
+
+// Annotations that users set.
+const (
+	CreateStrategy   = KappPrefix + "create-strategy"
+	UpdateStrategy   = KappPrefix + "update-strategy"
+	DeleteStrategy   = KappPrefix + "delete-strategy"
+	Versioned        = KappPrefix + "versioned"
+	KeepOriginal     = KappPrefix + "versioned-keep-original"
+	NumVersions      = KappPrefix + "num-versions"
+	ExplicitRef      = KappPrefix + "versioned-explicit-ref"
+	Nonce            = KappPrefix + "nonce"
+	RenewDuration    = KappPrefix + "renew-duration"
+	Exists           = KappPrefix + "exists"
+	Noop             = KappPrefix + "noop"
+	OwnedForDeletion = KappPrefix + "owned-for-deletion"
+	ChangeGroup      = KappPrefix + "change-group"
+	ChangeRule       = KappPrefix + "change-rule"
+
+	DeployLogs           = KappPrefix + "deploy-logs"
+	DeployLogsContainers = KappPrefix + "deploy-logs-container-names"
+	MinimumAvailable     = KappPrefix + "apps-v1-deployment-wait-minimum-replicas-available"
+
+	DisableWait           = KappPrefix + "disable-wait"
+	DisableAssociatedWait = KappPrefix + "disable-associated-resources-wait"
+	DisableOriginal       = KappPrefix + "disable-original"
+	DisableLabelScoping   = KappPrefix + "disable-label-scoping"
+	DisableScopingRules   = KappPrefix + "disable-default-label-scoping-rules"
+	DisableOwnershipRules = KappPrefix + "disable-default-ownership-label-rules"
+	DisableChangeRules    = KappPrefix + "disable-default-change-group-and-rules"
+	DisableSecretgenRules = KappPrefix + "disable-default-secretgen-rebase-rules"
+
+	Protect = Prefix + "protect"
+	DryRun  = Prefix + "dry-run"
+)
+
+var (
+	// Suffixed lists the annotations that may go on with a dot and any text.
+	Suffixed = []string{ChangeGroup, ChangeRule, ExplicitRef}
+	// KappSettings lists all of kapp's annotations that users set.
+	KappSettings = append([]string{
+		CreateStrategy, UpdateStrategy, DeleteStrategy, Versioned, KeepOriginal, NumVersions, Nonce, RenewDuration,
+		Exists, Noop, OwnedForDeletion, DeployLogs, DeployLogsContainers, MinimumAvailable, DisableWait,
+		DisableAssociatedWait, DisableOriginal, DisableLabelScoping, DisableScopingRules, DisableOwnershipRules,
+		DisableChangeRules, DisableSecretgenRules,
+	}, Suffixed...)
+	// KappHistory lists the annotations in which kapp stores what it last applied.
+	KappHistory = []string{Original, OriginalHash, Original + "-diff", Original + "-diff-full"}
+	// Bookkeeping lists the annotations that a diff does not show.
+	Bookkeeping = append([]string{Identity, Fingerprint, VersionStamp}, KappHistory...)
+	// ServerMetadata lists the fields of metadata that only the server writes.
+	ServerMetadata = []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"}
+)
 
 // Annotation returns the path of an object's annotation.
 func Annotation(key string) pipeline.Path { return pipeline.Path{"metadata", "annotations", key} }
@@ -62,6 +110,9 @@ func HasKey(key, base string) bool {
 	rest, ok := strings.CutPrefix(key, base)
 	return ok && (rest == "" || rest[0] == '.')
 }
+
+// UID tells a live object from an earlier or later one of the same name.
+func UID(obj *pipeline.Object) string { return obj.Text("metadata", "uid") }
 
 // IsTerminating reports whether the server has marked obj as being deleted.
 func IsTerminating(obj *pipeline.Object) bool { return obj.Text("metadata", "deletionTimestamp") != "" }
@@ -73,28 +124,4 @@ func AssociationOf(id pipeline.ID) string {
 }
 
 // IdentityOf returns the identity annotation of an object under its final name.
-func IdentityOf(obj *pipeline.Object) string {
-	return "v1;" + obj.ID().Key() + ";" + obj.APIVersion()
-}
-
-// VersionID returns the ID of one version of a versioned object.
-func VersionID(plain pipeline.ID, number int) pipeline.ID {
-	plain.Name += "-ver-" + strconv.Itoa(number)
-	return plain
-}
-
-// VersionOf tells whether obj is a numbered version, and of which object.
-func VersionOf(obj *pipeline.Object) (plain pipeline.ID, number int, ok bool) {
-	plain = obj.ID()
-	at := strings.LastIndex(plain.Name, "-ver-")
-	if at < 0 || !obj.HasAnnotation(Versioned) {
-		return plain, 0, false
-	}
-	number, err := strconv.Atoi(plain.Name[at+len("-ver-"):])
-	// A kept original may be called x-ver-2 itself; its association tells.
-	if association, _ := obj.Label(Association); err != nil || number < 1 || association == AssociationOf(plain) {
-		return plain, 0, false
-	}
-	plain.Name = plain.Name[:at]
-	return plain, number, true
-}
+func IdentityOf(obj *pipeline.Object) string { return identity.Of(obj.ID().Key(), obj.APIVersion()) }

@@ -65,6 +65,9 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
 				return objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
 			}
+			if err := checkTypes(obj, given[i]); err != nil {
+				return objectError(obj, stage, err)
+			}
 			existing[i].Desired = obj
 		}
 	}

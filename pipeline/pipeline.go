@@ -22,6 +22,8 @@ type Pipeline struct {
 	Diff    Differ
 	Check   []Checker
 	Order   []Orderer
+	// Gate is asked before each write, and any one can hold it.
+	Gate []Gate
 	// Ready is asked from last to first, and the first opinion counts.
 	Ready []ReadyJudge
 }
@@ -36,6 +38,7 @@ func (p Pipeline) Then(next Pipeline) Pipeline {
 	p.Rebase = slices.Concat(p.Rebase, next.Rebase)
 	p.Check = slices.Concat(p.Check, next.Check)
 	p.Order = slices.Concat(p.Order, next.Order)
+	p.Gate = slices.Concat(p.Gate, next.Gate)
 	p.Ready = slices.Concat(p.Ready, next.Ready)
 	if next.Version != nil {
 		p.Version = next.Version
@@ -52,6 +55,11 @@ func (p Pipeline) Render(ctx context.Context, env *Env, objects []*Object) ([]*O
 }
 
 func transform(ctx context.Context, env *Env, stages []Transformer, objects []*Object) ([]*Object, error) {
+	for _, obj := range objects {
+		if err := checkTypes(obj, nil); err != nil {
+			return nil, fmt.Errorf("%s: %w", obj.id, err)
+		}
+	}
 	for _, stage := range stages {
 		objects = settle(objects)
 		returned, err := stage.Transform(ctx, env.forStage(stage), slices.Clone(objects))
@@ -59,17 +67,28 @@ func transform(ctx context.Context, env *Env, stages []Transformer, objects []*O
 			return nil, err
 		}
 		returned = credit(stage, objects, returned)
-		for _, obj := range returned {
+		for i, obj := range returned {
 			if obj == nil {
 				return nil, fmt.Errorf("%s returned a nil object", stage.Stage())
 			}
 			if obj.origin != nil && (obj.APIVersion() == "" || obj.id.Kind == "" || obj.id.Name == "") {
 				return nil, objectError(obj, stage, errors.New("the result lacks apiVersion, kind or metadata.name"))
 			}
+			if err := checkTypes(obj, at(objects, i)); err != nil {
+				return nil, objectError(obj, stage, err)
+			}
 		}
 		objects = returned
 	}
 	return objects, nil
+}
+
+// at returns objects[i], or nil past the end.
+func at(objects []*Object, i int) *Object {
+	if i < len(objects) {
+		return objects[i]
+	}
+	return nil
 }
 
 // settle credits edits made outside any stage, such as a default namespace, so

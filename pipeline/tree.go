@@ -24,6 +24,9 @@ func Equal(a, b any) bool {
 		if b, ok := b.(int64); ok {
 			return Equal(b, a)
 		}
+	case nil, string, bool:
+	default:
+		return reflect.DeepEqual(a, b) // == would panic on a foreign map, before the runner can refuse it
 	}
 	return a == b
 }

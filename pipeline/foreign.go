@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// checkTypes returns an error if obj holds a Go type that a tree may not, such as
+// map[string]string. Stages do not see into such a value, so they would skip it
+// in silence. What obj shares with checked, which may be nil, is not looked at.
+func checkTypes(obj, checked *Object) error {
+	path, value := foreignValue(obj.tree, checked.orEmpty().tree)
+	if value == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is a Go %T: a tree holds only map[string]any, []any, string, bool, nil, int64, float64 and json.Number", path, value)
+}
+
+// foreignValue returns a value of a foreign type and its path, or nil.
+func foreignValue(node, checked any) (Path, any) {
+	switch node := node.(type) {
+	case nil, string, bool, int64, float64, json.Number:
+	case map[string]any:
+		fields, _ := checked.(map[string]any)
+		if sameMap(node, fields) {
+			break
+		}
+		for key, field := range node {
+			if path, value := foreignValue(field, fields[key]); value != nil {
+				return append(Path{key}, path...), value
+			}
+		}
+	case []any:
+		for i, item := range node {
+			if path, value := foreignValue(item, nil); value != nil {
+				return append(Path{i}, path...), value
+			}
+		}
+	default:
+		return nil, node
+	}
+	return nil, nil
+}

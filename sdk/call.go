@@ -14,22 +14,42 @@ var errForeignChange = errors.New("an edge must join two of the changes that the
 
 // Call is one run of a hook: the way to talk to davit.
 type Call struct {
-	hook string
-	in   *bufio.Reader
-	out  *bufio.Writer
-	log  io.Writer
+	hook    string
+	request *Object
+	in      *bufio.Reader
+	out     *bufio.Writer
+	log     io.Writer
 
 	ahead   []Change // items that were read early, to reach a lookup's answer
 	ended   bool     // the input's closing line was read
 	current *int     // the item to blame for an error
-	added   []*Object
+	added   []addition
 	err     error
 }
+
+// addition is a new object, and what it was made from, which may be nil.
+type addition struct{ object, from *Object }
 
 // Add puts a new object into the app, as it stands when the hook ends. It is for transforms.
 func (c *Call) Add(o *Object) {
 	c.transformOnly("Add")
-	c.added, o.added = append(c.added, o), true
+	c.added = append(c.added, addition{object: o})
+	o.added = true
+}
+
+// AddFrom is [Call.Add] for an object that was made from something the hook was given: another
+// object in a transform, or a file or [File.Line] in parse. Errors about the new object then
+// point to that place in the user's files.
+func (c *Call) AddFrom(origin Subject, o *Object) {
+	if c.hook != abi.Parse {
+		c.transformOnly("AddFrom")
+	}
+	if origin == nil || origin.field().object == nil || origin.field().object.item == nil {
+		c.fail(errors.New("the origin in Call.AddFrom must be an object or file that the hook was given"))
+		return
+	}
+	c.added = append(c.added, addition{o, origin.field().object})
+	o.added = true
 }
 
 // Drop takes an object that the hook was given out of the app, so a deploy prunes it.
@@ -43,13 +63,15 @@ func (c *Call) Drop(o *Object) {
 }
 
 func (c *Call) transformOnly(method string) {
-	if c.hook != abi.Transform {
+	if c.hook == abi.Parse && method == "Add" {
+		c.fail(errors.New("parse must name each object's file, with Call.AddFrom"))
+	} else if c.hook != abi.Transform {
 		c.fail(fmt.Errorf("only a transform can use Call.%s", method))
 	}
 }
 
-// Subject is what a finding is about: an [*Object], a [Field], a [Change], or nil for the
-// app as a whole.
+// Subject is what a finding is about: an [*Object], a [Field], a [Change], a [File] or one
+// of its lines, or nil for the app as a whole.
 type Subject interface{ field() Field }
 
 func (o *Object) field() Field { return o.At() }
@@ -71,7 +93,8 @@ func (c *Call) report(severity string, about Subject, message string) {
 	reply := abi.Reply{Finding: &abi.Finding{Severity: severity, Message: message}}
 	if about != nil {
 		if f := about.field(); f.object != nil && f.object.item != nil {
-			reply.ID, reply.Finding.Path = f.object.item, f.path
+			reply.ID, reply.Line = f.object.item, f.object.line
+			reply.Finding.Path = f.path
 		}
 	}
 	c.send(reply)
@@ -85,25 +108,6 @@ func (c *Call) Log(format string, args ...any) {
 // Debug is [Call.Log] for lines that show only with --debug.
 func (c *Call) Debug(format string, args ...any) {
 	c.Log("[DEBUG] %s", strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n[DEBUG] "))
-}
-
-// Lookup reads an object from the cluster, and returns nil if there is none. The read must
-// be declared in [Plugin.Lookups]. If davit refuses or cannot make it, the call fails.
-func (c *Call) Lookup(target Lookup) (*Object, error) {
-	rest, err := c.all()
-	if err != nil {
-		return nil, err
-	}
-	c.ahead = rest
-	c.send(abi.Reply{Lookup: &target})
-	if err := c.out.Flush(); err != nil {
-		return nil, err
-	}
-	answer, err := c.readLine()
-	if err != nil {
-		return nil, fmt.Errorf("look up %s %s: %w", target.Kind, target.Name, err)
-	}
-	return member(answer, "live", nil), nil
 }
 
 func (c *Call) fail(err error) {

@@ -14,6 +14,7 @@ import (
 type schema struct {
 	Type                 string             `json:"type,omitempty"`
 	Description          string             `json:"description,omitempty"`
+	WriteOnly            bool               `json:"writeOnly,omitempty"`
 	Default              any                `json:"default,omitempty"`
 	Enum                 []any              `json:"enum,omitempty"`
 	Items                *schema            `json:"items,omitempty"`
@@ -116,6 +117,7 @@ func structSchema(value reflect.Value, outer []reflect.Type) *schema {
 	eachField(value, func(name string, field reflect.StructField, value reflect.Value) {
 		property := schemaOf(value, outer)
 		property.Description = field.Tag.Get("doc")
+		property.WriteOnly = field.Tag.Get("writeOnly") == "true"
 		if !value.IsZero() && property.Properties == nil {
 			property.Default = value.Interface()
 		}

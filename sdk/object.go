@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"davit.dev/davit/sdk/abi"
@@ -14,8 +15,10 @@ import (
 // are not edited return to davit exactly as they came.
 type Object struct {
 	root    node
-	item    *int // the line of input that brought it, if one did
-	shape   int  // counts the edits that have moved or discarded nodes
+	item    *int  // the line of input that brought it, if one did
+	source  *node // that line's "source"
+	line    int   // in the item's file, if this stands for a place there
+	shape   int   // counts the edits that have moved or discarded nodes
 	dropped bool
 	added   bool
 	sentBy  *Call // the call that has answered for it, after which an edit would be lost
@@ -96,6 +99,18 @@ func (o *Object) Name() string { return o.get("metadata", "name").value() }
 
 // Namespace returns the object's namespace, if it has one.
 func (o *Object) Namespace() string { return o.get("metadata", "namespace").value() }
+
+// Position is a place in the user's files.
+type Position = abi.Source
+
+// Source returns where the object's manifest was read. It is zero if that is not known.
+func (o *Object) Source() Position {
+	if o == nil {
+		return Position{}
+	}
+	line, _ := strconv.Atoi(o.source.find([]any{"line"}).value())
+	return Position{File: o.source.find([]any{"file"}).value(), Line: line}
+}
 
 // Label returns the field of one of the object's labels.
 func (o *Object) Label(key string) Field { return o.At("metadata", "labels", key) }

@@ -19,9 +19,6 @@ const (
 	GrantRandom  = abi.GrantRandom
 )
 
-// Lookup names an object in the cluster.
-type Lookup = abi.Lookup
-
 // Plugin describes a plugin and holds its hooks. Setting a hook again replaces it.
 type Plugin struct {
 	// Name is how users address the plugin: lower-case letters, digits and hyphens.
@@ -31,12 +28,20 @@ type Plugin struct {
 	Summary string
 	// Config points to a struct that holds the user's config when a hook runs. What it holds
 	// beforehand are the defaults. davit checks the config against a schema made from the
-	// struct, with the tags json, doc:"text", required:"true" and enum:"a,b".
+	// struct, with the tags json, doc:"text", required:"true" and enum:"a,b". The tag
+	// writeOnly:"true" marks a key or a password, which davit then keeps out of all output.
 	Config any
 	// Grants are those without which the plugin should not be run.
 	Grants []Grant
-	// Lookups declares what [Call.Lookup] may read. An empty namespace or name allows any.
+	// Lookups declares what [Call.Lookup] and [Call.List] may read. An empty namespace or name
+	// allows any.
 	Lookups []Lookup
+	// Unchanged makes [Plugin.Check] and [Plugin.Order] see the whole app: the objects that
+	// stay as they are come too, with the operation [Keep].
+	Unchanged bool
+	// Requires names the features without which davit must not load the plugin, by their
+	// hook or key in the ABI: "list", "app", "source".
+	Requires []string
 
 	hooks    map[string]hook
 	defaults []byte
@@ -55,7 +60,7 @@ func (p *Plugin) set(name string, match Match, run func(*Call) error) {
 }
 
 // Transform sets the hook that edits each matching object, before versions are assigned.
-// It may also use [Call.Add] and [Call.Drop].
+// It may also use [Call.Add], [Call.AddFrom] and [Call.Drop].
 func (p *Plugin) Transform(match Match, edit func(*Call, *Object) error) {
 	p.set(abi.Transform, match, func(c *Call) error {
 		return c.each(func(in Change) error {
@@ -131,6 +136,21 @@ func (p *Plugin) Rebase(match Match, rebase func(c *Call, desired, live *Object)
 	})
 }
 
+// Diff sets the hook that returns the fields in which a difference between the desired and the
+// live object means nothing. Such a difference causes no update. If something else does, the
+// desired value is written, and the diff shows it.
+func (p *Plugin) Diff(match Match, compare func(c *Call, desired, live *Object) (same []Field, err error)) {
+	p.set(abi.Diff, match, func(c *Call) error {
+		return c.each(func(in Change) error {
+			same, err := compare(c, in.Object, in.Live)
+			for _, field := range same {
+				c.send(abi.Reply{ID: in.item, Same: &abi.Same{Path: field.path}})
+			}
+			return err
+		})
+	})
+}
+
 // The operations of a [Change].
 const (
 	Create  = abi.OpCreate
@@ -138,11 +158,12 @@ const (
 	Replace = abi.OpReplace // a deletion and then a creation
 	Delete  = abi.OpDelete
 	Orphan  = abi.OpOrphan // it leaves the app, but stays in the cluster
+	Keep    = abi.OpKeep   // nothing is written; see [Plugin.Unchanged]
 )
 
 // Change is one write of a plan.
 type Change struct {
-	// Op is [Create], [Update], [Replace], [Delete] or [Orphan].
+	// Op is [Create], [Update], [Replace], [Delete], [Orphan] or [Keep].
 	Op string
 	// Object is what will be written. It is nil for Delete and Orphan.
 	Object *Object
@@ -150,6 +171,7 @@ type Change struct {
 	Live *Object
 
 	item *int
+	line *Object // of input
 }
 
 // Target returns the desired object, or if there is none, the live one.
@@ -172,7 +194,8 @@ func (p *Plugin) Check(match Match, check func(*Call, []Change) error) {
 	})
 }
 
-// Edge makes one change wait until another is applied and ready.
+// Edge makes one change wait until another is applied and ready. If First is a [Keep], the edge
+// holds for as long as that object is not ready.
 type Edge struct{ First, Then Change }
 
 // Order sets the hook that orders the matching changes of a plan.
@@ -193,7 +216,7 @@ func (p *Plugin) Order(match Match, order func(*Call, []Change) ([]Edge, error))
 	})
 }
 
-// Status is a verdict on a live object. The zero Status leaves the verdict to davit.
+// Status is a verdict on a live object, or on a change at a gate. The zero Status leaves the verdict to davit.
 type Status = abi.Status
 
 // Ready says that the object is ready.
@@ -210,10 +233,27 @@ func (p *Plugin) Ready(match Match, judge func(*Call, *Object) (Status, error)) 
 	p.set(abi.Ready, match, func(c *Call) error {
 		return c.each(func(in Change) error {
 			status, err := judge(c, in.Live)
-			if err == nil && status.State != "" {
-				c.send(abi.Reply{ID: in.item, Status: &status})
-			}
+			c.sendStatus(status)
 			return err
 		})
 	})
+}
+
+// Gate sets the hook that is asked when a change's turn has come, before it is sent. [Waiting]
+// holds the change, which is asked about again every --wait-check-interval. [Failed] stops the
+// deploy, and the zero Status lets the change go. A gate cannot edit.
+func (p *Plugin) Gate(match Match, judge func(*Call, Change) (Status, error)) {
+	p.set(abi.Gate, match, func(c *Call) error {
+		return c.each(func(in Change) error {
+			status, err := judge(c, in)
+			c.sendStatus(status)
+			return err
+		})
+	})
+}
+
+func (c *Call) sendStatus(status Status) {
+	if status.State != "" {
+		c.send(abi.Reply{ID: c.current, Status: &status})
+	}
 }

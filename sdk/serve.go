@@ -68,6 +68,10 @@ func (p *Plugin) dispatch(c *Call) (err error) {
 	if !ok {
 		return fmt.Errorf("the plugin has no %s hook", c.hook)
 	}
+	// A davit that sends no operation is too old to know that it must refuse such a plugin.
+	if c.request = request; c.Operation() == "" && (p.Unchanged || len(p.Requires) > 0) {
+		return errors.New("this davit lacks features that the plugin requires; upgrade davit")
+	}
 	if err := p.configure(request.At("config")); err != nil {
 		return err
 	}
@@ -75,11 +79,11 @@ func (p *Plugin) dispatch(c *Call) (err error) {
 		return err
 	}
 	c.current = nil
-	for _, o := range c.added {
-		if o.err != nil {
+	for _, added := range c.added {
+		if o := added.object; o.err != nil {
 			return fmt.Errorf("new %s %s: %w", o.Kind(), o.Name(), o.err)
 		}
-		c.sendObject(nil, o)
+		c.sendAddition(added)
 	}
 	return c.err
 }
@@ -109,6 +113,7 @@ func (p *Plugin) describe(c *Call) error {
 	d := abi.Description{
 		ABI: abi.Version, Name: p.Name, Version: p.Version, Summary: p.Summary,
 		Hooks: map[string][]abi.Matcher{}, Grants: p.Grants, Lookups: p.Lookups,
+		Unchanged: p.Unchanged, Requires: p.Requires,
 	}
 	for name, hook := range p.hooks {
 		d.Hooks[name] = append([]abi.Matcher{}, hook.match...)
@@ -169,7 +174,7 @@ func (c *Call) next() (item Change, ok bool, err error) {
 		return item, false, nil
 	}
 	id, _ := strconv.Atoi(line.get("id").value())
-	return Change{line.get("op").value(), member(line, "object", &id), member(line, "live", &id), &id}, true, nil
+	return Change{line.get("op").value(), member(line, "object", &id), member(line, "live", &id), &id, line}, true, nil
 }
 
 func (c *Call) readLine() (*Object, error) {
@@ -185,7 +190,7 @@ func (c *Call) readLine() (*Object, error) {
 
 func member(line *Object, key string, item *int) *Object {
 	if n := line.get(key); n != nil && n.isMap() {
-		return &Object{root: *n, item: item}
+		return &Object{root: *n, item: item, source: line.get("source")}
 	}
 	return nil
 }
@@ -207,24 +212,39 @@ func (c *Call) sendEdits(o *Object) error {
 	case o.dropped:
 		c.send(abi.Reply{ID: o.item, Drop: true})
 	case o.rewritten:
-		c.sendObject(o.item, o)
+		c.sendObject(c.startLine(o.item), o)
 	case len(o.edits) > 0:
 		c.sendLine(appendEdits(c.startLine(o.item), o.edits))
 	}
 	return nil
 }
 
+func (c *Call) sendAddition(added addition) {
+	line := c.startLine(nil)
+	switch from := added.from; {
+	case c.hook == abi.Parse && from != nil:
+		line = appendNumber(appendNumber(line, `"id":`, *from.item), `"line":`, from.line)
+	case from != nil:
+		line = appendNumber(line, `"from":`, *from.item)
+	}
+	c.sendObject(line, added.object)
+}
+
 // Objects and edits bypass encoding/json, which in WASM would take most of a call's time.
-func (c *Call) sendObject(item *int, o *Object) {
-	c.sendLine(o.root.appendJSON(append(c.startLine(item), `"object":`...)))
+func (c *Call) sendObject(line []byte, o *Object) {
+	c.sendLine(o.root.appendJSON(append(line, `"object":`...)))
 }
 
 func (c *Call) startLine(item *int) []byte {
 	line := append(c.out.AvailableBuffer(), '{')
 	if item != nil {
-		line = append(strconv.AppendInt(append(line, `"id":`...), int64(*item), 10), ',')
+		line = appendNumber(line, `"id":`, *item)
 	}
 	return line
+}
+
+func appendNumber(line []byte, key string, number int) []byte {
+	return append(strconv.AppendInt(append(line, key...), int64(number), 10), ',')
 }
 
 func (c *Call) sendLine(line []byte) { _, _ = c.out.Write(append(line, "}\n"...)) }

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 )
 
-//go:embed call.go config.go field.go node.go object.go plugin.go scan.go serve.go workload.go
-//go:embed abi/abi.go abi/matcher.go sdktest/sdktest.go sdktest/wire.go
+//go:embed call.go config.go field.go lookup.go node.go object.go parse.go plugin.go request.go scan.go serve.go workload.go
+//go:embed abi/abi.go abi/lookup.go abi/matcher.go sdktest/lookup.go sdktest/sdktest.go sdktest/wire.go
 var source embed.FS
 
 // Source returns the source files of this package and those below it, which

@@ -16,11 +16,14 @@ const Version = 1
 // The calls that a plugin can get. All but Describe are hooks.
 const (
 	Describe  = "describe"
+	Parse     = "parse"
 	Transform = "transform"
 	Refs      = "refs"
 	Rebase    = "rebase"
+	Diff      = "diff"
 	Check     = "check"
 	Order     = "order"
+	Gate      = "gate"
 	Ready     = "ready"
 )
 
@@ -54,16 +57,49 @@ type Description struct {
 	// Grants are those without which the plugin refuses to load.
 	Grants []Grant `json:"grants,omitempty"`
 	// Lookups bounds what the plugin may read. Each names an apiVersion and a kind;
-	// an empty namespace or name allows any.
+	// an empty namespace or name allows any. One with no name also allows a [List].
 	Lookups []Lookup `json:"lookups,omitempty"`
+	// Unchanged asks that check and order get the unchanged objects too, as [OpKeep].
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Requires names the features without which the plugin must not load. A feature is
+	// named for its hook or key, such as "gate", "list" or "source".
+	Requires []string `json:"requires,omitempty"`
 }
 
-// Request is the first line of a call.
+// Request is the first line of a call. That of describe has only ABI and Hook.
 type Request struct {
 	ABI    int             `json:"abi"`
 	Hook   string          `json:"hook"`
 	Config json.RawMessage `json:"config,omitempty"`
+	App    App             `json:"app,omitzero"`
+	// Operation is what the user is doing: one of the Operation constants.
+	Operation string `json:"operation,omitempty"`
+	// Partial says that the command covers only a part of the app.
+	Partial bool `json:"partial,omitempty"`
+	// Namespace is where manifests without one will go, and the default of a lookup.
+	Namespace string `json:"namespace,omitempty"`
+	// Grants are those that the user gave.
+	Grants []Grant `json:"grants,omitempty"`
 }
+
+// App is the app that a call serves.
+type App struct {
+	Name string `json:"name"`
+	// Namespace holds the app's record, and not necessarily its objects.
+	Namespace string `json:"namespace"`
+	// Version is empty unless the user gave one.
+	Version string `json:"version"`
+}
+
+// The operations of a [Request].
+const (
+	OperationInstall  = "install"
+	OperationUpgrade  = "upgrade"
+	OperationRollback = "rollback"
+	OperationDelete   = "delete"
+	OperationDrift    = "drift"
+	OperationRender   = "render"
+)
 
 // The operations of an [Item].
 const (
@@ -74,39 +110,69 @@ const (
 	OpDelete  = "delete"
 	// OpOrphan takes the object out of the app and leaves it in the cluster.
 	OpOrphan = "orphan"
+	// OpKeep writes nothing. It is sent only if [Description.Unchanged] asks for it.
+	OpKeep = "keep"
 )
 
 // Item is a line of input. The answer to a lookup is an Item with only Live, or with
-// nothing if the object does not exist.
+// nothing if the object does not exist. The answer to a list has only Items.
 type Item struct {
 	// ID counts the items of a call from 0.
 	ID int `json:"id"`
-	// Op is set for check and order.
+	// Op is set for check, order and gate.
 	Op string `json:"op,omitempty"`
 	// Object is the desired object. The ready hook and deletions have none.
 	Object json.RawMessage `json:"object,omitempty"`
-	// Live is the object in the cluster, for rebase, check, order and ready.
+	// Live is the object in the cluster, for rebase, diff, check, order, gate and ready.
 	Live json.RawMessage `json:"live,omitempty"`
+	// Source is where the object's manifest was read, if that is known.
+	Source Source `json:"source,omitzero"`
+	// File is set for parse, in place of an object.
+	File  *File             `json:"file,omitempty"`
+	Items []json.RawMessage `json:"items,omitempty"`
 }
 
-// Reply is a line of output. Beside ID, it has exactly one field.
+// Source is a place in the user's files.
+type Source struct {
+	File string `json:"file"`
+	// Line counts from 1. It is 0 if it is not known.
+	Line int `json:"line"`
+}
+
+// File is a file for the parse hook. It has Text if it is UTF-8, and otherwise Base64.
+type File struct {
+	// Path is as the user gave it under -f, with forward slashes.
+	Path   string `json:"path"`
+	Text   string `json:"text,omitempty"`
+	Base64 []byte `json:"base64,omitempty"`
+}
+
+// Reply is a line of output. Beside ID, From and Line, it has exactly one field.
 type Reply struct {
 	// ID names the item that the line is about.
 	ID *int `json:"id,omitempty"`
+	// From names the item that a transform made an added object from.
+	From *int `json:"from,omitempty"`
+	// Line is where in the item's file a parsed object, a finding or an error is.
+	Line int `json:"line,omitempty"`
 
 	Describe *Description `json:"describe,omitempty"`
-	// Object replaces the item's object. Without an ID, a transform adds it.
+	// Object replaces the item's object. Without an ID, a transform adds it. In parse it
+	// is one of the objects in the item's file.
 	Object json.RawMessage `json:"object,omitempty"`
 	// Edits changes the item's object, in order. It is a cheaper way to say Object.
 	Edits []Edit `json:"edits,omitempty"`
 	// Drop takes the item out of the app, in a transform.
 	Drop    bool     `json:"drop,omitempty"`
 	Ref     *Ref     `json:"ref,omitempty"`
+	Same    *Same    `json:"same,omitempty"`
 	Edge    *Edge    `json:"edge,omitempty"`
 	Status  *Status  `json:"status,omitempty"`
 	Finding *Finding `json:"finding,omitempty"`
 	// Lookup asks for a cluster object. The answer is the next line of input after the items.
 	Lookup *Lookup `json:"lookup,omitempty"`
+	// List asks for many, and is answered likewise.
+	List *List `json:"list,omitempty"`
 	// Error fails the call.
 	Error string `json:"error,omitempty"`
 	// End closes the reply. A reply without it is a failure.
@@ -135,6 +201,12 @@ type Ref struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
+// Same says that a difference between an item's desired and live object means nothing.
+type Same struct {
+	// Path is as in [Ref], and not empty. It covers all that is below it.
+	Path []any `json:"path"`
+}
+
 // Edge makes the change with ID Then wait until the change with ID First is done.
 type Edge struct {
 	First int `json:"first"`
@@ -148,7 +220,7 @@ const (
 	StateFailed  = "failed"
 )
 
-// Status is the ready hook's verdict on a live object.
+// Status is the ready hook's verdict on a live object, or the gate hook's on a change.
 type Status struct {
 	State   string `json:"state"`
 	Message string `json:"message,omitempty"`
@@ -166,19 +238,4 @@ type Finding struct {
 	Message  string `json:"message"`
 	// Path optionally points into the item's object, as in [Ref].
 	Path []any `json:"path,omitempty"`
-}
-
-// Lookup names an object in the cluster.
-type Lookup struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
-}
-
-// Allows reports whether l, as declared in a [Description], covers a request.
-func (l Lookup) Allows(request Lookup) bool {
-	return l.APIVersion == request.APIVersion && l.Kind == request.Kind &&
-		(l.Namespace == "" || l.Namespace == request.Namespace) &&
-		(l.Name == "" || l.Name == request.Name)
 }

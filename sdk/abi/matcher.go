@@ -1,5 +1,11 @@
 package abi
 
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
 // CoreGroup is how a [Matcher] names the API group of Pods and Secrets, whose real name is empty.
 const CoreGroup = "core"
 
@@ -14,6 +20,8 @@ type Matcher struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Annotations are matched as Labels are.
 	Annotations map[string]string `json:"annotations,omitempty"`
+	// File is a glob, and all that a matcher of the parse hook has. See [MatchesFile].
+	File string `json:"file,omitempty"`
 }
 
 // Candidate is what a [Matcher] sees of an object.
@@ -51,4 +59,33 @@ func (c Candidate) has(section string, entries map[string]string) bool {
 		}
 	}
 	return true
+}
+
+// MatchesFile reports whether any of the matchers selects the file at a path with forward
+// slashes. An empty list selects every file.
+//
+// A glob is matched against the end of the path, so "*.env" finds such files in any folder and
+// "lib/*.json" those in any folder named lib. Its parts are as for [path.Match], and the part
+// "**" stands for any number of folders.
+func MatchesFile(matchers []Matcher, file string) bool {
+	names := strings.Split(file, "/")
+	return len(matchers) == 0 || slices.ContainsFunc(matchers, func(m Matcher) bool { return matchesEnd(m.File, names) })
+}
+
+func matchesEnd(glob string, names []string) bool {
+	// fits[i] says that the parts of the glob so far can end just before names[i].
+	fits := slices.Repeat([]bool{true}, len(names)+1)
+	for _, part := range strings.Split(glob, "/") {
+		next := make([]bool, len(fits))
+		next[0] = part == "**" && fits[0]
+		for i, name := range names {
+			if part == "**" {
+				next[i+1] = next[i] || fits[i+1]
+			} else if fits[i] {
+				next[i+1], _ = path.Match(part, name) // a malformed glob matches nothing
+			}
+		}
+		fits = next
+	}
+	return fits[len(names)]
 }

@@ -2,6 +2,7 @@ package sdktest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,8 +13,23 @@ import (
 	"davit.dev/davit/sdk/abi"
 )
 
+// item is a change or, in parse, a file.
+type item struct {
+	sdk.Change
+	file   *abi.File
+	source sdk.Position
+}
+
 func (h Host) run(hook string, changes []sdk.Change) (Result, error) {
-	described, err := h.call(abi.Describe, nil, nil)
+	items := make([]item, len(changes))
+	for i, change := range changes {
+		items[i] = item{Change: change, source: h.Sources[change.Target()]}
+	}
+	return h.runItems(hook, items)
+}
+
+func (h Host) runItems(hook string, items []item) (Result, error) {
+	described, err := h.call(abi.Describe, nil, abi.Description{})
 	if err != nil {
 		return Result{}, err
 	}
@@ -22,34 +38,39 @@ func (h Host) run(hook string, changes []sdk.Change) (Result, error) {
 	if !ok {
 		return Result{}, fmt.Errorf("plugin %s has no %s hook", description.Name, hook)
 	}
-	var items []abi.Item
-	for i, change := range changes {
-		if matches(matchers, change.Object) || matches(matchers, change.Live) {
-			items = append(items, abi.Item{ID: i, Op: change.Op, Object: raw(change.Object), Live: raw(change.Live)})
+	var sent []abi.Item
+	for i, it := range items {
+		switch {
+		case it.Op == sdk.Keep && (!description.Unchanged || hook == abi.Gate):
+		case it.file != nil && abi.MatchesFile(matchers, it.file.Path), matches(matchers, it.Object), matches(matchers, it.Live):
+			sent = append(sent, abi.Item{ID: i, Op: it.Op, Object: raw(it.Object), Live: raw(it.Live), Source: it.source, File: it.file})
 		}
 	}
 	done := &exchange{}
-	if len(items) > 0 || hook == abi.Transform && len(matchers) == 0 {
-		if done, err = h.call(hook, items, description.Lookups); err != nil {
+	if len(sent) > 0 || hook == abi.Transform && len(matchers) == 0 {
+		if done, err = h.call(hook, sent, *description); err != nil {
 			return Result{Log: done.log.String()}, err
 		}
 	}
-	return done.result(hook, changes), nil
+	return done.result(hook, items), nil
 }
 
 // exchange is the host's end of one call. The plugin writes its replies to it.
 type exchange struct {
-	cluster []*sdk.Object
-	allowed []abi.Lookup
+	cluster cluster
 	input   bytes.Buffer
 	partial []byte
 	replies []abi.Reply
 	log     strings.Builder
 }
 
-func (h Host) call(hook string, items []abi.Item, allowed []abi.Lookup) (*exchange, error) {
-	e := &exchange{cluster: h.Cluster, allowed: allowed}
-	lines := []any{abi.Request{ABI: abi.Version, Hook: hook, Config: json.RawMessage(h.Config)}}
+func (h Host) call(hook string, items []abi.Item, description abi.Description) (*exchange, error) {
+	e := &exchange{cluster: cluster{h.Cluster, description.Lookups, h.Namespace}}
+	lines := []any{abi.Request{
+		ABI: abi.Version, Hook: hook, Config: json.RawMessage(h.Config),
+		App: h.App, Operation: cmp.Or(h.Operation, sdk.OperationUpgrade), Partial: h.Partial, Namespace: h.Namespace,
+		Grants: slices.Concat(description.Grants, h.Grants),
+	}}
 	for _, item := range items {
 		lines = append(lines, item)
 	}
@@ -75,7 +96,9 @@ func (e *exchange) Write(data []byte) (int, error) {
 		case reply.Error != "":
 			err = errors.New(reply.Error)
 		case reply.Lookup != nil:
-			err = e.answer(*reply.Lookup)
+			err = e.answer(e.cluster.get(*reply.Lookup))
+		case reply.List != nil:
+			err = e.answer(e.cluster.list(*reply.List))
 		}
 		if err != nil {
 			return 0, err
@@ -84,35 +107,34 @@ func (e *exchange) Write(data []byte) (int, error) {
 	}
 }
 
-func (e *exchange) answer(want abi.Lookup) error {
-	if !slices.ContainsFunc(e.allowed, func(l abi.Lookup) bool { return l.Allows(want) }) {
-		return fmt.Errorf("the lookup of %s %s is not declared in Plugin.Lookups", want.Kind, want.Name)
-	}
-	var answer abi.Item
-	for _, o := range e.cluster {
-		if want.Name != "" && want.Allows(abi.Lookup{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name()}) {
-			answer.Live = raw(o)
-			break
-		}
+func (e *exchange) answer(answer abi.Item, err error) error {
+	if err != nil {
+		return err
 	}
 	return json.NewEncoder(&e.input).Encode(answer)
 }
 
-func (e *exchange) result(hook string, changes []sdk.Change) Result {
+func (e *exchange) result(hook string, items []item) Result {
 	result := Result{Log: e.log.String()}
 	if hook == abi.Transform || hook == abi.Rebase {
-		for _, change := range changes {
-			result.Objects = append(result.Objects, change.Object)
+		for _, it := range items {
+			result.Objects = append(result.Objects, it.Object)
 		}
 	}
 	for _, reply := range e.replies {
 		var subject *sdk.Object
+		var place sdk.Position
 		if reply.ID != nil {
-			subject = changes[*reply.ID].Target()
+			subject = items[*reply.ID].Target()
+		}
+		if reply.From != nil {
+			place = items[*reply.From].source
+		} else if reply.ID != nil && hook == abi.Parse {
+			place = sdk.Position{File: items[*reply.ID].file.Path, Line: reply.Line}
 		}
 		switch {
-		case reply.Object != nil && reply.ID == nil:
-			result.Objects = append(result.Objects, sdk.MustParse(string(reply.Object)))
+		case reply.Object != nil && subject == nil:
+			result.add(sdk.MustParse(string(reply.Object)), place)
 		case reply.Object != nil:
 			result.Objects[*reply.ID] = sdk.MustParse(string(reply.Object))
 		case reply.Edits != nil:
@@ -122,17 +144,30 @@ func (e *exchange) result(hook string, changes []sdk.Change) Result {
 		case reply.Ref != nil:
 			r := reply.Ref
 			result.Refs = append(result.Refs, sdk.Ref{Name: subject.At(steps(r.Path)...), Group: r.Group, Kind: r.Kind, Namespace: r.Namespace})
+		case reply.Same != nil:
+			result.Same = append(result.Same, subject.At(steps(reply.Same.Path)...))
 		case reply.Edge != nil:
-			result.Edges = append(result.Edges, sdk.Edge{First: changes[reply.Edge.First], Then: changes[reply.Edge.Then]})
+			result.Edges = append(result.Edges, sdk.Edge{First: items[reply.Edge.First].Change, Then: items[reply.Edge.Then].Change})
 		case reply.Status != nil:
 			result.Status = *reply.Status
 		case reply.Finding != nil:
 			f := reply.Finding
-			result.Findings = append(result.Findings, Finding{f.Severity == abi.SeverityError, f.Message, subject, steps(f.Path)})
+			result.Findings = append(result.Findings, Finding{f.Severity == abi.SeverityError, f.Message, subject, steps(f.Path), place})
 		}
 	}
 	result.Objects = slices.DeleteFunc(result.Objects, func(o *sdk.Object) bool { return o == nil })
 	return result
+}
+
+func (r *Result) add(o *sdk.Object, source sdk.Position) {
+	r.Objects = append(r.Objects, o)
+	if source == (sdk.Position{}) {
+		return
+	}
+	if r.Sources == nil {
+		r.Sources = map[*sdk.Object]sdk.Position{}
+	}
+	r.Sources[o] = source
 }
 
 func edited(o *sdk.Object, edits []abi.Edit) *sdk.Object {

@@ -18,6 +18,7 @@ import (
 	"davit.dev/davit/builtin/internal/rebase"
 	"davit.dev/davit/builtin/internal/refs"
 	"davit.dev/davit/builtin/internal/version"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -95,7 +96,7 @@ func (o Options) validate() error {
 	if problems := validation.IsQualifiedName(key); key != "" && len(problems) > 0 {
 		return fmt.Errorf("the app version annotation %q is not a valid key: %s", key, problems[0])
 	}
-	if strings.HasPrefix(key, "kapp.k14s.io/") || strings.HasPrefix(key, "davit.dev/") {
+	if strings.HasPrefix(key, marks.KappPrefix) || strings.HasPrefix(key, marks.Prefix) {
 		return fmt.Errorf("the app version annotation %q has a reserved prefix: use a key of your own, such as example.com/version", key)
 	}
 	return nil

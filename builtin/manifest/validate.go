@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
-
-const configVersion = "kapp.k14s.io/v1alpha1"
 
 // isValid checks what the stages take for granted, and reports what is amiss.
 func (f *faults) isValid(obj *pipeline.Object) bool {
@@ -59,7 +58,7 @@ func missingFields(obj *pipeline.Object) (missing []string) {
 	if obj.ID().Kind == "" {
 		missing = append(missing, "kind")
 	}
-	if obj.ID().Name == "" && obj.APIVersion() != configVersion {
+	if obj.ID().Name == "" && obj.APIVersion() != marks.ConfigVersion {
 		missing = append(missing, "metadata.name")
 	}
 	return missing
@@ -69,11 +68,11 @@ func missingHint(obj *pipeline.Object) string {
 	_, hasItems := obj.Get("items")
 	switch id := obj.ID(); {
 	case obj.Text("metadata", "generateName") != "" && id.Name == "":
-		return "; generateName cannot be tracked, so give it a name and the annotation kapp.k14s.io/versioned"
+		return "; generateName cannot be tracked, so give it a name and the annotation " + marks.Versioned
 	case id.Group == "kustomize.config.k8s.io":
 		return `; for a kustomization, run "kubectl kustomize DIR" and pass its output to "-f -"`
-	case id.Kind == "Config" && id.Group == pipeline.GroupOf(configVersion):
-		return "; a Config needs apiVersion " + configVersion
+	case id.Kind == "Config" && id.Group == pipeline.GroupOf(marks.ConfigVersion):
+		return "; a Config needs apiVersion " + marks.ConfigVersion
 	case hasItems && id.Name == "":
 		return `; if it is a list of objects, its kind must be "List"`
 	case obj.APIVersion() == "" && id.Kind == "":
@@ -89,7 +88,7 @@ func Distinct(objects []*pipeline.Object) ([]*pipeline.Object, error) {
 	firsts := make(map[pipeline.ID]*pipeline.Object, len(objects))
 	for _, obj := range objects {
 		switch first, seen := firsts[obj.ID()]; {
-		case obj.APIVersion() == configVersion:
+		case obj.APIVersion() == marks.ConfigVersion:
 			distinct = append(distinct, obj)
 		case !seen:
 			firsts[obj.ID()] = obj

@@ -39,3 +39,15 @@ func TestMisplaced(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestCopies(t *testing.T) {
+	for key, want := range map[string]bool{
+		"kubectl.kubernetes.io/last-applied-configuration": true, "kapp.k14s.io/original": true, "kapp.k14s.io/original-diff": true,
+		"kapp.k14s.io/original-diff-full": true, "kapp.k14s.io/original-diff-md5": true,
+		"objectset.rio.cattle.io/applied": true, "banzaicloud.com/last-applied": true, "kapp.k14s.io/identity": false,
+	} {
+		if IsCopy(key) != want {
+			t.Errorf("%s: is a copy: %t, want %t", key, !want, want)
+		}
+	}
+}

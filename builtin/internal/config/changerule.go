@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -75,8 +75,8 @@ func FillPlaceholders(pattern string, obj *pipeline.Object) (name, empty string)
 	}
 	id := obj.ID()
 	values := []string{id.Group, id.Kind, id.Name, id.Namespace, "", ""}
-	if crds.Is(id) {
-		defined := crds.KindOf(obj)
+	if kinds.IsCRD(id) {
+		defined := kinds.DefinedBy(obj)
 		values[4], values[5] = defined.Group, defined.Kind
 	}
 	for i, key := range placeholders {

@@ -1,11 +1,14 @@
 // Package config reads kapp's Config documents, and holds the default rules.
 package config
 
-import "davit.dev/davit/pipeline"
+import (
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/pipeline"
+)
 
 const (
 	// APIVersion and Kind identify a Config document.
-	APIVersion = "kapp.k14s.io/v1alpha1"
+	APIVersion = marks.ConfigVersion
 	Kind       = "Config"
 	// KappVersion is the version of kapp that minimumRequiredVersion is held against.
 	KappVersion = "0.64.0"

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
 // Default returns the rules that every deploy starts from. They are Go values, so
 // no run pays for parsing them.
 func Default() *Config {
-	deployments := kinds("apps/Deployment", "extensions/Deployment")
-	secrets := kinds("Secret")
+	deployments := ofKinds("apps/Deployment", "extensions/Deployment")
+	secrets := ofKinds("Secret")
 	return &Config{
 		AdditionalLabels:    map[string]string{},
 		RebaseRules:         defaultRebaseRules(),
@@ -22,8 +23,8 @@ func Default() *Config {
 		LabelScopingRules:   defaultScopingRules(),
 		TemplateRules:       defaultTemplateRules(),
 		DiffMaskRules: []PathRule{
-			{builtin("default mask rule", secrets), path("data")},
-			{builtin("default mask rule", secrets), path("stringData")},
+			{builtin("default mask rule", secrets), path(redact.Data)},
+			{builtin("default mask rule", secrets), path(redact.StringData)},
 		},
 		LastAppliedExclusions: []PathRule{{builtin("default exclusion rule", deployments), annotation(revisionAnnotation)}},
 		ExistingExclusions:    []PathRule{{builtin("default exclusion rule", everything()), path("status")}},
@@ -75,8 +76,8 @@ func annotation(key string) pipeline.Pattern {
 
 func everything() pipeline.Matchers { return pipeline.Matchers{{All: &struct{}{}}} }
 
-// kinds matches each "group/Kind", or "Kind" of the core group, in every version.
-func kinds(names ...string) pipeline.Matchers {
+// ofKinds matches each "group/Kind", or "Kind" of the core group, in every version.
+func ofKinds(names ...string) pipeline.Matchers {
 	matchers := make(pipeline.Matchers, len(names))
 	for i, name := range names {
 		group := pipeline.GroupOf(name)

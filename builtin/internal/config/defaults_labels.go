@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -24,7 +25,7 @@ func cronJobs() pipeline.Matchers {
 
 func defaultOwnershipRules() []PathRule {
 	inTemplate := func(matchers pipeline.Matchers, at string) PathRule {
-		wanted := not(annotated("kapp.k14s.io/disable-default-ownership-label-rules"))
+		wanted := not(annotated(marks.DisableOwnershipRules))
 		return PathRule{builtin("default ownership label rule", both(matchers, wanted)), path(at)}
 	}
 	return []PathRule{
@@ -37,7 +38,7 @@ func defaultOwnershipRules() []PathRule {
 
 func defaultScopingRules() []ScopingRule {
 	scope := func(matchers pipeline.Matchers, at string) ScopingRule {
-		wanted := not(annotated("kapp.k14s.io/disable-default-label-scoping-rules", "kapp.k14s.io/disable-label-scoping"))
+		wanted := not(annotated(marks.DisableScopingRules, marks.DisableLabelScoping))
 		return ScopingRule{PathRule{builtin("default label scoping rule", both(matchers, wanted)), path(at)}, true}
 	}
 	return []ScopingRule{

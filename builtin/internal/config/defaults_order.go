@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -15,13 +16,13 @@ type defaultMembers struct {
 
 func members() defaultMembers {
 	m := defaultMembers{
-		crds:           kinds("apiextensions.k8s.io/CustomResourceDefinition"),
-		storageClasses: kinds("storage.k8s.io/StorageClass"),
-		storage:        kinds("PersistentVolume", "PersistentVolumeClaim"),
-		roles:          kinds("rbac.authorization.k8s.io/Role", "rbac.authorization.k8s.io/ClusterRole"),
-		bindings:       kinds("rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding"),
-		accounts:       kinds("ServiceAccount"),
-		podRelated: kinds("ConfigMap", "Secret", "ServiceAccount", "ResourceQuota", "LimitRange",
+		crds:           ofKinds("apiextensions.k8s.io/CustomResourceDefinition"),
+		storageClasses: ofKinds("storage.k8s.io/StorageClass"),
+		storage:        ofKinds("PersistentVolume", "PersistentVolumeClaim"),
+		roles:          ofKinds("rbac.authorization.k8s.io/Role", "rbac.authorization.k8s.io/ClusterRole"),
+		bindings:       ofKinds("rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding"),
+		accounts:       ofKinds("ServiceAccount"),
+		podRelated: ofKinds("ConfigMap", "Secret", "ServiceAccount", "ResourceQuota", "LimitRange",
 			"networking.k8s.io/NetworkPolicy", "scheduling.k8s.io/PriorityClass", "node.k8s.io/RuntimeClass",
 			"policy/PodSecurityPolicy", "policy/PodDisruptionBudget"),
 	}
@@ -37,8 +38,8 @@ func defaultGroups() []GroupBinding {
 	return []GroupBinding{
 		group("crds", m.crds),
 		group("crds-{crd-group}-{crd-kind}", m.crds),
-		group("namespaces", kinds("Namespace")),
-		group("namespaces-{name}", kinds("Namespace")),
+		group("namespaces", ofKinds("Namespace")),
+		group("namespaces-{name}", ofKinds("Namespace")),
 		group("storage-class", m.storageClasses),
 		group("storage", m.storage),
 		group("rbac-roles", m.roles),
@@ -46,8 +47,8 @@ func defaultGroups() []GroupBinding {
 		group("rbac", m.rbac),
 		group("pod-related", m.podRelated),
 		group("serviceaccount", m.accounts),
-		group("kapp-controller-app", kinds("kappctrl.k14s.io/App")),
-		group("kapp-controller-packageinstall", kinds("packaging.carvel.dev/PackageInstall")),
+		group("kapp-controller-app", ofKinds("kappctrl.k14s.io/App")),
+		group("kapp-controller-packageinstall", ofKinds("packaging.carvel.dev/PackageInstall")),
 	}
 }
 
@@ -61,7 +62,7 @@ func defaultChangeRules() []ChangeRuleBinding {
 		return binding
 	}
 	unlessExempt := func(matchers pipeline.Matchers) pipeline.Matchers {
-		return both(matchers, not(annotated("kapp.k14s.io/disable-default-change-group-and-rules")))
+		return both(matchers, not(annotated(marks.DisableChangeRules)))
 	}
 	m := members()
 	custom := pipeline.Matchers{{CustomResource: &struct{}{}}}

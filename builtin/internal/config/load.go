@@ -9,13 +9,11 @@ import (
 	"slices"
 
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	configLabel = "kapp.k14s.io/config"
-	configKey   = "config.yml"
-)
+const configKey = "config.yml"
 
 // Load takes the Config documents out of the input, and returns their rules after
 // the defaults, with the objects that are left to deploy. A ConfigMap that holds a
@@ -29,7 +27,7 @@ func Load(objects []*pipeline.Object) (*Config, []*pipeline.Object, []pipeline.F
 		document := obj
 		if obj.APIVersion() != APIVersion {
 			rest = append(rest, obj)
-			if _, labelled := obj.Label(configLabel); !labelled {
+			if _, labelled := obj.Label(marks.Config); !labelled {
 				continue
 			}
 			var err error
@@ -61,13 +59,13 @@ func Load(objects []*pipeline.Object) (*Config, []*pipeline.Object, []pipeline.F
 // embedded returns the Config inside a labelled ConfigMap.
 func embedded(holder *pipeline.Object) (*pipeline.Object, error) {
 	if !holder.ID().Is("", "ConfigMap") {
-		return nil, holder.Finding(pipeline.Error, pipeline.Path{"metadata", "labels", configLabel},
-			"only a ConfigMap may have the label "+configLabel)
+		return nil, holder.Finding(pipeline.Error, pipeline.Path{"metadata", "labels", marks.Config},
+			"only a ConfigMap may have the label "+marks.Config)
 	}
 	at := pipeline.Path{"data", configKey}
 	text := holder.Text(at...)
 	if text == "" {
-		return nil, holder.Finding(pipeline.Error, at, fmt.Sprintf("a ConfigMap with the label %s needs a Config in %s", configLabel, at))
+		return nil, holder.Finding(pipeline.Error, at, fmt.Sprintf("a ConfigMap with the label %s needs a Config in %s", marks.Config, at))
 	}
 	name := cmp.Or(holder.Finding(pipeline.Error, at, "").At.String(), holder.ID().String()) + " > " + configKey
 	documents, _, err := manifest.Parse(name, []byte(text))

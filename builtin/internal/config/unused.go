@@ -96,7 +96,7 @@ func nearMiss(matchers pipeline.Matchers, objects []*pipeline.Object) *pipeline.
 		}
 		for _, obj := range objects {
 			id := obj.ID()
-			if strings.EqualFold(id.Kind, kind) && (name == "" || id.Name == name || strings.HasPrefix(id.Name, name+"-ver-")) {
+			if plain, _, _ := marks.SplitVersion(id.Name); strings.EqualFold(id.Kind, kind) && (name == "" || id.Name == name || plain == name) {
 				return obj
 			}
 		}

@@ -5,19 +5,15 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
-)
-
-var (
-	serverMetadata    = []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"}
-	hiddenAnnotations = append([]string{marks.Identity, marks.Fingerprint, marks.VersionStamp}, marks.KappHistory...)
 )
 
 // visible returns obj as a diff shows it: without status and bookkeeping.
 func visible(obj *pipeline.Object) *pipeline.Object {
-	tree, metadata := without(obj.Tree(), []string{"status"}), without(obj.Map("metadata"), serverMetadata)
+	tree, metadata := without(obj.Tree(), []string{"status"}), without(obj.Map("metadata"), marks.ServerMetadata)
 	if annotations := obj.Map("metadata", "annotations"); annotations != nil {
-		metadata["annotations"] = without(annotations, hiddenAnnotations)
+		metadata["annotations"] = without(annotations, marks.Bookkeeping)
 	}
 	tree["metadata"] = metadata
 	if shown, _ := metadata["annotations"].(map[string]any); len(shown) == 0 {
@@ -57,10 +53,10 @@ func (r *run) sendable(manifest, desired, live *pipeline.Object) *pipeline.Objec
 	// The server keeps managedFields that are left out, and they are bulky.
 	leftOut := []string{"managedFields"}
 	if live == nil {
-		leftOut = serverMetadata
+		leftOut = marks.ServerMetadata
 	}
 	metadata := without(sent.Map("metadata"), leftOut)
-	metadata["annotations"] = r.marked(manifest, desired, without(sent.Map("metadata", "annotations"), hiddenAnnotations))
+	metadata["annotations"] = r.marked(manifest, desired, without(sent.Map("metadata", "annotations"), marks.Bookkeeping))
 	if version, ok := live.Get("metadata", "resourceVersion"); ok {
 		metadata["resourceVersion"] = version
 	}
@@ -77,7 +73,7 @@ func (r *run) marked(manifest, desired *pipeline.Object, annotations map[string]
 	annotations[marks.Identity] = marks.IdentityOf(desired)
 	// A hash of a Secret would let anyone who sees annotations test guesses. And
 	// what a user's rule kept is not in the manifest, so its hash proves nothing.
-	if !isSecret(desired) && !rebasedByUser(manifest, desired) {
+	if !redact.IsSecret(desired.ID()) && !rebasedByUser(manifest, desired) {
 		annotations[marks.Fingerprint] = fingerprint(r.withoutUnsent(manifest))
 	}
 	if r.VersionAnnotation != "" && r.env.App.Version != "" {
@@ -89,8 +85,6 @@ func (r *run) marked(manifest, desired *pipeline.Object, annotations map[string]
 func hasStatusManager(live *pipeline.Object) bool {
 	return slices.ContainsFunc(live.Managers(), func(m pipeline.Manager) bool { return m.Subresource == "status" })
 }
-
-func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }
 
 // rebasedByUser reports whether a stage that is not built in changed the manifest
 // on its way to desired.

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/builtin/internal/allocated"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -79,7 +80,7 @@ func mayMakeNamespace(name string) func(*pipeline.Object) bool {
 	return func(manifest *pipeline.Object) bool {
 		id := manifest.ID()
 		return id.Is("", "Namespace") && id.Name == name || manifest.HasAnnotation(marks.Exists) ||
-			id.Namespace != name && (runsPods(id) || id.IsCustom())
+			id.Namespace != name && (kinds.RunsPods(id) || id.IsCustom())
 	}
 }
 

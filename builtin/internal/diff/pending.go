@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/builtin/internal/allocated"
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -51,9 +51,9 @@ func newPending(env *pipeline.Env, changes []*pipeline.Change) *pending {
 	}
 	// Versions are tried before the CRDs have been compared.
 	if slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return c.ID.IsCustom() }) &&
-		!slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return crds.Is(c.ID) }) {
+		!slices.ContainsFunc(changes, func(c *pipeline.Change) bool { return kinds.IsCRD(c.ID) }) {
 		for _, manifest := range env.Manifests {
-			if crds.Is(manifest.ID()) && !isSubset(manifest.Map("spec"), env.Live[manifest.ID()].Map("spec")) {
+			if kinds.IsCRD(manifest.ID()) && !isSubset(manifest.Map("spec"), env.Live[manifest.ID()].Map("spec")) {
 				p.define(manifest)
 			}
 		}
@@ -67,7 +67,7 @@ func layers(changes []*pipeline.Change) [][]*pipeline.Change {
 	for _, change := range changes {
 		layer := 4
 		switch id := change.ID; {
-		case change.Manifest == nil, crds.Is(id), id.Is("", "Namespace"), id.Group == admissionGroup:
+		case change.Manifest == nil, kinds.IsCRD(id), id.Is("", "Namespace"), id.Group == admissionGroup:
 			layer = 0
 		case id.Is(rbacGroup, "ClusterRole"), id.Is(rbacGroup, "Role"), id.Is("", "ResourceQuota"), id.Is("", "LimitRange"):
 			layer = 1
@@ -96,7 +96,7 @@ func (p *pending) add(decided []*pipeline.Change) {
 		case change.Op == pipeline.Delete:
 			p.prunes = append(p.prunes, id)
 			continue
-		case crds.Is(id) && (change.Op != pipeline.Update || !pipeline.Equal(change.Before.Map("spec"), change.After.Map("spec"))):
+		case kinds.IsCRD(id) && (change.Op != pipeline.Update || !pipeline.Equal(change.Before.Map("spec"), change.After.Map("spec"))):
 			p.define(change.Manifest)
 		case id.Is("", "Namespace"):
 			p.grounds[id.Name] = append(p.grounds[id.Name], id)
@@ -111,7 +111,7 @@ func (p *pending) add(decided []*pipeline.Change) {
 }
 
 func (p *pending) define(crd *pipeline.Object) {
-	p.definitions[crds.KindOf(crd)] = crd
+	p.definitions[kinds.DefinedBy(crd)] = crd
 }
 
 // definition returns the object's CRD, if this plan creates or changes it.

@@ -5,7 +5,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -34,7 +34,7 @@ func (r *run) mayPass(sent *pipeline.Object, refusal error) bool {
 // the plan found it, or nil if the two agree.
 func (r *run) changedDefinition(id pipeline.ID) (wanted, found *pipeline.Object) {
 	for _, crd := range r.env.Manifests {
-		if !crds.Defines(crd, id) {
+		if !kinds.Defines(crd, id) {
 			continue
 		}
 		if live := r.env.Live[crd.ID()]; live != nil && !isSubset(crd.Map("spec"), live.Map("spec")) {

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"davit.dev/davit/builtin/internal/crds"
 	"davit.dev/davit/builtin/internal/fields"
 	"davit.dev/davit/builtin/internal/spelling"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -39,7 +39,7 @@ func (r *run) reportTypos(ctx context.Context, sent *pipeline.Object, warnings [
 		suggestion := fields.Suggest(sent.APIVersion(), sent.ID().Kind, path)
 		if sent.ID().IsCustom() {
 			// The suggestion is a courtesy, so not being allowed to read the CRD is fine.
-			crd := crds.Find(ctx, r.env.Cluster, sent)
+			crd := kinds.FindCRD(ctx, r.env.Cluster, sent)
 			walkSchema(nil, sent.Tree(), schemaOf(crd, sent), func(unknown pipeline.Path, known []string) {
 				if slices.Equal(unknown, path) {
 					suggestion = nearest(unknown, known)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -14,7 +15,7 @@ import (
 // subset that none was edited or removed in the cluster, and field ownership that
 // none was added there. A false answer only costs a dry-run.
 func (u *update) provablyUnchanged() bool {
-	if isSecret(u.sent) {
+	if redact.IsSecret(u.sent.ID()) {
 		return pipeline.Equal(u.unstamped(asStored(u.wanted)).Tree(), u.unstamped(u.before).Tree())
 	}
 	return u.provenance == sameManifest &&
@@ -68,7 +69,7 @@ func (u *update) foreignEdits() []pipeline.Path {
 // asStored returns a Secret as the server stores it. The server never returns
 // stringData, so a key dropped from it shows only once it is folded into data.
 func asStored(obj *pipeline.Object) *pipeline.Object {
-	if !isSecret(obj) {
+	if !redact.IsSecret(obj.ID()) {
 		return obj
 	}
 	data := map[string]any{}

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -129,7 +130,7 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 		// This update is never sent. A new version is checked as a create.
 		return nil
 	case u.Replaces, u.Strategy == pipeline.FallbackOnReplace && apierrors.IsInvalid(refusal):
-		u.Replaces, u.Restarts = true, runsPods(u.ID)
+		u.Replaces, u.Restarts = true, kinds.RunsPods(u.ID)
 		u.Reason += ", and the server refuses to update it in place"
 		return u.checkReplacement(ctx)
 	}
@@ -159,7 +160,7 @@ func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) 
 		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
 	}
 	u.Replaces = u.Strategy == pipeline.AlwaysReplace
-	u.Restarts = u.Strategy != pipeline.Skip && (u.Replaces && runsPods(u.ID) || rollsPods(u.before, after))
+	u.Restarts = u.Strategy != pipeline.Skip && (u.Replaces && kinds.RunsPods(u.ID) || rollsPods(u.before, after))
 	u.Desired = u.sent
 }
 

@@ -21,8 +21,6 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-const disableOriginal = "kapp.k14s.io/disable-original"
-
 // Request is the deploy that kapp is to repeat.
 type Request struct {
 	Rules              *config.Config
@@ -174,18 +172,18 @@ func (r *review) mark(live *pipeline.Object, annotations map[string]string) {
 	for key := range live.Map("metadata", "annotations") {
 		all[key], _ = live.Annotation(key)
 	}
-	isMarked := all[kappmarks.OriginalKey] == annotations[kappmarks.OriginalKey] && all[kappmarks.HashKey] == annotations[kappmarks.HashKey]
+	isMarked := all[marks.Original] == annotations[marks.Original] && all[marks.OriginalHash] == annotations[marks.OriginalHash]
 	maps.Copy(all, annotations)
-	canHoldMarks := !live.HasAnnotation(disableOriginal) && validation.ValidateAnnotationsSize(all) == nil
+	canHoldMarks := !live.HasAnnotation(marks.DisableOriginal) && validation.ValidateAnnotationsSize(all) == nil
 	const liveDiff = "kapp would compare it with the live object, and update it for the server's defaults, since "
 	switch {
 	case isMarked:
 	case canHoldMarks:
 		r.Marks = append(r.Marks, Mark{live, annotations})
-	case annotations[kappmarks.HashKey] == kappmarks.NoDifference:
-	case live.HasAnnotation(disableOriginal):
+	case annotations[marks.OriginalHash] == kappmarks.NoDifference:
+	case live.HasAnnotation(marks.DisableOriginal):
 		r.Obstacles = append(r.Obstacles, Obstacle{
-			Subject: live.String(), Problem: liveDiff + "it has the annotation " + disableOriginal,
+			Subject: live.String(), Problem: liveDiff + "it has the annotation " + marks.DisableOriginal,
 			Remedy: "remove that annotation, unless the object holds secrets",
 		})
 	default:

@@ -8,6 +8,7 @@ import (
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/kappmarks"
 	"davit.dev/davit/builtin/internal/rebase"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -36,7 +37,7 @@ func (m marker) annotations(ctx context.Context, manifest, live *pipeline.Object
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", live.ID(), err)
 	}
-	return map[string]string{kappmarks.OriginalKey: original, kappmarks.HashKey: hash}, nil
+	return map[string]string{marks.Original: original, marks.OriginalHash: hash}, nil
 }
 
 // compared returns the two objects without what kapp leaves out of its hash.

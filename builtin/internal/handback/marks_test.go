@@ -6,7 +6,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"davit.dev/davit/builtin/internal/config"
-	"davit.dev/davit/builtin/internal/kappmarks"
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -42,7 +41,7 @@ func TestRecomputesTheMarksThatKappLeft(t *testing.T) {
 	}
 	for _, change := range plan.Changes {
 		want := map[string]string{}
-		for _, key := range []string{kappmarks.OriginalKey, kappmarks.HashKey} {
+		for _, key := range []string{marks.Original, marks.OriginalHash} {
 			want[key], _ = change.Live.Annotation(key)
 		}
 		got, err := newMarker(config.Default()).annotations(t.Context(), change.Manifest, change.Live)

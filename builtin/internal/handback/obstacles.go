@@ -11,8 +11,6 @@ import (
 
 const (
 	useRender         = `write the result into the files, or give kapp the output of "davit render"`
-	disableScoping    = "kapp.k14s.io/disable-default-label-scoping-rules"
-	disableOwnership  = "kapp.k14s.io/disable-default-ownership-label-rules"
 	annotateAndDeploy = `add the annotation %s: "" and deploy`
 )
 
@@ -94,9 +92,9 @@ func (r *review) cause(d pipeline.Difference, ours, theirs *pipeline.Object) (pr
 	ref := slices.IndexFunc(r.refs, func(ref pipeline.Ref) bool { return ref.From == ours.ID() && slices.Equal(ref.Path, d.Path) })
 	switch {
 	case labelled && d.Added && slices.Contains(d.Path, any("selector")):
-		return "kapp would add the app's label to the selector", fmt.Sprintf(annotateAndDeploy, disableScoping)
+		return "kapp would add the app's label to the selector", fmt.Sprintf(annotateAndDeploy, marks.DisableScopingRules)
 	case labelled && d.Added:
-		return "kapp would add the app's labels to a part that cannot be updated", fmt.Sprintf(annotateAndDeploy, disableOwnership)
+		return "kapp would add the app's labels to a part that cannot be updated", fmt.Sprintf(annotateAndDeploy, marks.DisableOwnershipRules)
 	case ref >= 0 && prepared && !rewritten, ref >= 0 && r.refs[ref].Explicit && !r.hasTemplateRule(r.refs[ref].To):
 		return "kapp would not put the versioned name here", referenceRemedy(ours, r.refs[ref])
 	case rewritten && slices.Contains(d.Path, any("annotations")):
@@ -105,7 +103,7 @@ func (r *review) cause(d pipeline.Difference, ours, theirs *pipeline.Object) (pr
 		return "kapp would take the version from another namespace", "give the versioned objects names of their own"
 	case labelled, prepared:
 		return "kapp would change labels that the object has kept from its former app",
-			"add the annotations " + disableScoping + " and " + disableOwnership + ", copy the live labels into the file, and deploy"
+			"add the annotations " + marks.DisableScopingRules + " and " + marks.DisableOwnershipRules + ", copy the live labels into the file, and deploy"
 	}
 	at := ours.Finding(pipeline.Warning, d.Path, "").At
 	return "kapp would read " + at.File + " differently", "put the key and the value in quotes"

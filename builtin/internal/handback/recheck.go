@@ -8,6 +8,7 @@ import (
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/kappmarks"
 	"davit.dev/davit/builtin/internal/mask"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -22,8 +23,8 @@ type Check struct {
 
 // Recheck hashes live as kapp would. It returns nil if live lacks kapp's annotations.
 func Recheck(ctx context.Context, rules *config.Config, live *pipeline.Object) (*Check, error) {
-	original, _ := live.Annotation(kappmarks.OriginalKey)
-	stored, _ := live.Annotation(kappmarks.HashKey)
+	original, _ := live.Annotation(marks.Original)
+	stored, _ := live.Annotation(marks.OriginalHash)
 	decoded, _ := pipeline.DecodeJSON([]byte(original))
 	tree, isObject := decoded.(map[string]any)
 	if !isObject || stored == "" {

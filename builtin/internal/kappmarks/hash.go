@@ -15,7 +15,7 @@ import (
 // no change in that even without its annotations.
 const NoDifference = "58e0494c51d30eb3494f7c9198986bb9"
 
-// Hash returns the value of HashKey. live is the object in the cluster, Unmarked
+// Hash returns the value of [marks.OriginalHash]. live is the object in the cluster, Unmarked
 // and without excluded fields; rebased is the original after the rebase rules.
 func Hash(live, rebased map[string]any) (string, error) {
 	text, err := HashedText(live, rebased)

@@ -14,16 +14,10 @@ import (
 	"davit.dev/davit/internal/marks"
 )
 
-// The keys of the annotations.
-const (
-	OriginalKey = marks.Original
-	HashKey     = marks.OriginalHash
-)
-
 // hiddenKeys are the annotations that kapp takes off an object before comparing it.
 var hiddenKeys = append([]string{marks.Identity}, marks.KappHistory...)
 
-// Original returns the value of OriginalKey for a manifest as kapp prepares it.
+// Original returns the value of [marks.Original] for a manifest as kapp prepares it.
 func Original(manifest map[string]any) (string, error) {
 	text, err := json.Marshal(asFloats(Unmarked(manifest)))
 	return string(text), err

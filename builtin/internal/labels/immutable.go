@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -21,7 +22,7 @@ func (r *run) keepImmutableParts(manifest, obj, live *pipeline.Object) *pipeline
 			obj = r.mirror(manifest, obj, path, live.Map(path...))
 		}
 	}
-	if id.IsCustom() || !slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"}, id.Kind) {
+	if !kinds.SelectsPods(id) {
 		return obj
 	}
 	selector := live.Map(workloadSelector...)

@@ -3,6 +3,7 @@ package labels
 import (
 	"slices"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -130,7 +131,7 @@ func (r *run) scopeAsLive(service, live *pipeline.Object) *pipeline.Object {
 	if scoped != service && !pipeline.Equal(selector, live.Map(serviceSelector...)) && r.deploysPods(live) && len(r.selected(service.ID().Namespace, selector)) == 0 {
 		r.env.Report(service.Finding(pipeline.Warning, serviceSelector,
 			"the new selector stays scoped to this app, but matches none of its pod templates; to select other pods, "+
-				"annotate the Service with kapp.k14s.io/disable-default-label-scoping-rules"))
+				"annotate the Service with "+marks.DisableScopingRules))
 	}
 	return scoped
 }

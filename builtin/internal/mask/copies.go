@@ -1,18 +1,12 @@
 package mask
 
 import (
-	"encoding/base64"
 	"slices"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
-
-// copies are the annotations in which tools store a whole object, some of them
-// compressed.
-var copies = append([]string{
-	"kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
-}, marks.KappHistory...)
 
 // holdsCopy reports whether an annotation of a masked object repeats what is
 // masked: now, or as some tool once applied it.
@@ -20,7 +14,7 @@ func holdsCopy(key, text string, paths []pipeline.Pattern, secrets *pipeline.Scr
 	if key == marks.Identity {
 		return false
 	}
-	if slices.Contains(copies, key) || secrets.Scrub(text) != text {
+	if redact.IsCopy(key) || secrets.Scrub(text) != text {
 		return true
 	}
 	tree, err := pipeline.DecodeJSON([]byte(text))
@@ -36,10 +30,7 @@ func addValues(secrets *pipeline.Scrubber, paths []pipeline.Pattern, states ...*
 		for _, at := range find(paths, obj) {
 			value, _ := obj.Get(at...)
 			for _, text := range appendStrings(nil, value) {
-				if plain, err := base64.StdEncoding.DecodeString(text); err == nil && isEncoded(obj, at) {
-					text = string(plain)
-				}
-				secrets.Add(text)
+				secrets.Add(redact.Plain(obj, at, text))
 			}
 		}
 	}

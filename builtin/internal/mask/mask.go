@@ -4,7 +4,6 @@ package mask
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -48,13 +48,12 @@ func (m *Masker) Objects(states ...*pipeline.Object) []*pipeline.Object {
 		}
 		for _, at := range find(paths, obj) {
 			// From the unmasked object, since two rules may name one value.
-			value, _ := obj.Get(at...)
-			masked[i] = masked[i].With(at, m.hideAll(value, isEncoded(obj, at)))
+			masked[i] = masked[i].With(at, m.hideAll(obj, at))
 		}
 		annotations := obj.Map("metadata", "annotations")
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
 			if text, _ := annotations[key].(string); holdsCopy(key, text, paths, &secrets) {
-				masked[i] = masked[i].With(marks.Annotation(key), m.hide(text, false))
+				masked[i] = masked[i].With(marks.Annotation(key), m.hide(obj, marks.Annotation(key)))
 			}
 		}
 	}
@@ -81,24 +80,12 @@ func (m *Masker) paths(states []*pipeline.Object) []pipeline.Pattern {
 		}
 	}
 	for _, obj := range states {
-		if obj != nil && obj.ID().Is("", "Secret") {
-			paths = append(paths, strayFields(obj)...)
-		}
-	}
-	return paths
-}
-
-// strayFields returns the fields that a Secret cannot have. What is in them was meant for its data.
-func strayFields(secret *pipeline.Object) []pipeline.Pattern {
-	var paths []pipeline.Pattern
-	for _, key := range slices.Sorted(maps.Keys(secret.Tree())) {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}, key) {
-			paths = append(paths, pipeline.Pattern{{Key: key}})
-		}
-	}
-	for _, key := range []string{"data", "stringData"} {
-		if _, misplaced := secret.Get("metadata", key); misplaced {
-			paths = append(paths, pipeline.Pattern{{Key: "metadata"}, {Key: key}})
+		for _, path := range redact.Misplaced(obj) {
+			var pattern pipeline.Pattern
+			for _, key := range path {
+				pattern = append(pattern, pipeline.PatternPart{Key: key.(string)})
+			}
+			paths = append(paths, pattern)
 		}
 	}
 	return paths
@@ -114,34 +101,28 @@ func find(paths []pipeline.Pattern, obj *pipeline.Object) []pipeline.Path {
 	return found
 }
 
-func isEncoded(obj *pipeline.Object, at pipeline.Path) bool {
-	return obj.ID().Is("", "Secret") && at[0] == "data"
-}
-
 // hideAll hides each value of a map, and anything else as a whole.
-func (m *Masker) hideAll(value any, encoded bool) any {
-	fields, isMap := value.(map[string]any)
-	if !isMap {
-		return m.hide(value, encoded)
+func (m *Masker) hideAll(obj *pipeline.Object, at pipeline.Path) any {
+	fields := obj.Map(at...)
+	if fields == nil {
+		return m.hide(obj, at)
 	}
 	hidden := make(map[string]any, len(fields))
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		hidden[key] = m.hide(fields[key], encoded)
+		hidden[key] = m.hide(obj, at.Child(key))
 	}
 	return hidden
 }
 
-func (m *Masker) hide(value any, encoded bool) any {
+func (m *Masker) hide(obj *pipeline.Object, at pipeline.Path) any {
+	value, _ := obj.Get(at...)
 	if value == nil {
 		return nil
 	}
 	data, _ := json.Marshal(value) // A tree always has a JSON form.
 	if text, isText := value.(string); isText {
 		// A value has one number, whether it is in data or in stringData.
-		if plain, err := base64.StdEncoding.DecodeString(text); encoded && err == nil {
-			text = string(plain)
-		}
-		data = append([]byte{0}, text...)
+		data = append([]byte{0}, redact.Plain(obj, at, text)...)
 	}
 	sum := sha256.Sum256(data)
 

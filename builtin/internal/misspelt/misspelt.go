@@ -8,25 +8,19 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/internal/spelling"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	prefix     = "kapp.k14s.io/"
-	deployLogs = "deploy-logs"
-)
+// known are the keys that users set, without their prefix. None that kapp writes itself is near one of them.
+var known = func() (names []string) {
+	for _, key := range marks.KappSettings {
+		names = append(names, strings.TrimPrefix(key, marks.KappPrefix))
+	}
+	return names
+}()
 
-// suffixed are the keys that may go on with a dot and any text.
-var suffixed = []string{"change-group", "change-rule", "versioned-explicit-ref"}
-
-// known are the keys that users set. None that kapp writes itself is near one of them.
-var known = append([]string{
-	"create-strategy", "update-strategy", "delete-strategy", "versioned", "versioned-keep-original", "num-versions",
-	"nonce", "renew-duration", "exists", "noop", "owned-for-deletion", deployLogs, "deploy-logs-container-names",
-	"apps-v1-deployment-wait-minimum-replicas-available", "disable-wait", "disable-associated-resources-wait",
-	"disable-original", "disable-label-scoping", "disable-default-label-scoping-rules", "disable-default-ownership-label-rules",
-	"disable-default-change-group-and-rules", "disable-default-secretgen-rebase-rules",
-}, suffixed...)
+func takesSuffix(name string) bool { return slices.Contains(marks.Suffixed, marks.KappPrefix+name) }
 
 var logChoices = []string{"for-new", "for-existing", "for-new-or-existing"}
 
@@ -75,15 +69,15 @@ func (Annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Pl
 type guesses map[string]string
 
 func (g guesses) problem(key string, value any) string {
-	name, ours := strings.CutPrefix(key, prefix)
+	name, ours := strings.CutPrefix(key, marks.KappPrefix)
 	if !ours {
 		return ""
 	}
-	if text, _ := value.(string); name == deployLogs && text != "" && !slices.Contains(logChoices, text) {
+	if text, _ := value.(string); key == marks.DeployLogs && text != "" && !slices.Contains(logChoices, text) {
 		return fmt.Sprintf(`this value of %s shows no logs: use "" or one of %s`, key, strings.Join(logChoices, ", "))
 	}
 	base, suffix, _ := strings.Cut(name, ".")
-	if slices.Contains(known, name) || slices.Contains(suffixed, base) {
+	if slices.Contains(known, name) || takesSuffix(base) {
 		return ""
 	}
 	nearest, guessed := g[base]
@@ -94,8 +88,8 @@ func (g guesses) problem(key string, value any) string {
 	if nearest == "" {
 		return ""
 	}
-	if suffix != "" && slices.Contains(suffixed, nearest) {
+	if suffix != "" && takesSuffix(nearest) {
 		nearest += "." + suffix
 	}
-	return fmt.Sprintf("unknown annotation %q has no effect; did you mean %q?", key, prefix+nearest)
+	return fmt.Sprintf("unknown annotation %q has no effect; did you mean %q?", key, marks.KappPrefix+nearest)
 }

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -17,8 +17,8 @@ type retiredVersions struct{ pipeline.Origin }
 func (retiredVersions) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
 	definitions := map[schema.GroupKind]*pipeline.Object{}
 	for _, change := range plan.Changes {
-		if change.Op == pipeline.Update && crds.Is(change.ID) {
-			definitions[crds.KindOf(change.Desired)] = change.Desired
+		if change.Op == pipeline.Update && kinds.IsCRD(change.ID) {
+			definitions[kinds.DefinedBy(change.Desired)] = change.Desired
 		}
 	}
 	var ordering pipeline.Ordering

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -16,7 +16,7 @@ import (
 func unsafeUpgrades(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) ([]string, error) {
 	var problems []string
 	for _, change := range plan.Changes {
-		if crds.Is(change.ID) && change.Op == pipeline.Update && change.Strategy != pipeline.Skip {
+		if kinds.IsCRD(change.ID) && change.Op == pipeline.Update && change.Strategy != pipeline.Skip {
 			u := upgrade{id: change.ID}
 			u.compare(change.Live, change.Desired)
 			problems = append(problems, u.problems...)

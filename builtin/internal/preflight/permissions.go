@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -102,7 +102,7 @@ func (r *permissionRun) resourceOf(obj *pipeline.Object) string {
 		return info.Resource
 	}
 	for _, change := range r.plan.Changes {
-		if crds.Defines(change.Desired, obj.ID()) {
+		if kinds.Defines(change.Desired, obj.ID()) {
 			return change.Desired.Text("spec", "names", "plural")
 		}
 	}

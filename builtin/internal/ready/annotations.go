@@ -7,8 +7,6 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-const childrenAnnotation = "kapp.k14s.io/disable-associated-resources-wait"
-
 // Annotations returns the stage that refuses a bad value in an annotation about
 // waiting, which would otherwise come to light only after the write.
 func Annotations() pipeline.Checker {
@@ -23,12 +21,12 @@ func (annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Pl
 		refuse := func(key, message string) {
 			env.Report(obj.Finding(pipeline.Error, marks.Annotation(key), message))
 		}
-		if text, _ := obj.Annotation(childrenAnnotation); text != "" {
-			refuse(childrenAnnotation, "the annotation "+childrenAnnotation+` must have the value ""`)
+		if text, _ := obj.Annotation(marks.DisableAssociatedWait); text != "" {
+			refuse(marks.DisableAssociatedWait, "the annotation "+marks.DisableAssociatedWait+` must have the value ""`)
 		}
-		if text, ok := obj.Annotation(minimumAnnotation); ok && change.ID.Is("apps", "Deployment") {
+		if text, ok := obj.Annotation(marks.MinimumAvailable); ok && change.ID.Is("apps", "Deployment") {
 			if _, err := minimumOf(text, 1); err != nil {
-				refuse(minimumAnnotation, err.Error())
+				refuse(marks.MinimumAvailable, err.Error())
 			}
 		}
 	}

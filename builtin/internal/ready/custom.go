@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"davit.dev/davit/builtin/internal/crds"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -94,9 +94,9 @@ func (j *judge) reportsStatus(ctx context.Context, env *pipeline.Env, obj *pipel
 
 func definitionOf(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) *pipeline.Object {
 	for _, manifest := range env.Manifests {
-		if crds.Defines(manifest, obj.ID()) {
+		if kinds.Defines(manifest, obj.ID()) {
 			return manifest
 		}
 	}
-	return crds.Find(ctx, env.Cluster, obj)
+	return kinds.FindCRD(ctx, env.Cluster, obj)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -15,7 +17,7 @@ func (j *judge) deployment(ctx context.Context, env *pipeline.Env, obj *pipeline
 		return unobserved(obj)
 	}
 	if isSet(obj, "spec", "paused") {
-		return ready(fmt.Sprintf("Paused, with %d of %d replicas updated", number(obj, "status", "updatedReplicas"), replicas(obj)))
+		return ready(fmt.Sprintf("Paused, with %d of %d replicas updated", number(obj, "status", "updatedReplicas"), kinds.Replicas(obj)))
 	}
 	c := conditionOf(obj, "Progressing")
 	if !c.isFalse() {
@@ -59,10 +61,10 @@ func specWritten(obj *pipeline.Object) time.Time {
 
 // rollout judges a Deployment by its counts of pods.
 func rollout(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
-	if text, ok := obj.Annotation(minimumAnnotation); ok {
+	if text, ok := obj.Annotation(marks.MinimumAvailable); ok {
 		return minimumAvailable(ctx, env, obj, text)
 	}
-	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
+	wanted, updated := kinds.Replicas(obj), number(obj, "status", "updatedReplicas")
 	old := number(obj, "status", "replicas") - updated
 	unavailable := max(number(obj, "status", "unavailableReplicas"), wanted-number(obj, "status", "readyReplicas"))
 	switch c := conditionOf(obj, "ReplicaFailure"); {

@@ -8,20 +8,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	minimumAnnotation  = "kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available"
-	revisionAnnotation = "deployment.kubernetes.io/revision"
-)
+const revisionAnnotation = "deployment.kubernetes.io/revision"
 
 // minimumOf reads "N" or "N%" as a number between 1 and replicas.
 func minimumOf(text string, replicas int64) (int64, error) {
 	digits, isPercent := strings.CutSuffix(text, "%")
 	minimum, err := strconv.ParseInt(digits, 10, 32)
 	if err != nil {
-		return 0, errors.New("the annotation " + minimumAnnotation + ` must be a number or a percentage, such as "2" or "50%"`)
+		return 0, errors.New("the annotation " + marks.MinimumAvailable + ` must be a number or a percentage, such as "2" or "50%"`)
 	}
 	if isPercent {
 		minimum = replicas * minimum / 100
@@ -31,7 +30,7 @@ func minimumOf(text string, replicas int64) (int64, error) {
 
 // minimumAvailable waits for some of the pods of a Deployment's current template.
 func minimumAvailable(ctx context.Context, env *pipeline.Env, obj *pipeline.Object, text string) pipeline.Readiness {
-	minimum, err := minimumOf(text, replicas(obj))
+	minimum, err := minimumOf(text, kinds.Replicas(obj))
 	if err != nil {
 		return failed("%v", err)
 	}
@@ -64,7 +63,7 @@ func currentReplicaSet(ctx context.Context, env *pipeline.Env, obj *pipeline.Obj
 	wanted, _ := obj.Annotation(revisionAnnotation)
 	for _, set := range sets {
 		revision, _ := set.Annotation(revisionAnnotation)
-		if revision == wanted && set.Text("metadata", "ownerReferences", 0, "uid") == obj.Text("metadata", "uid") {
+		if revision == wanted && set.Text("metadata", "ownerReferences", 0, "uid") == marks.UID(obj) {
 			return set
 		}
 	}

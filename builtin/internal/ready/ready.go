@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/mask"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -65,7 +66,7 @@ func (j *judge) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.O
 
 func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
 	id := obj.ID()
-	if id.Is("kappctrl.k14s.io", "App") || id.Is("packaging.carvel.dev", "PackageInstall") || id.Is("packaging.carvel.dev", "PackageRepository") {
+	if kinds.IsCarvelPackage(id) {
 		return carvelPackage(obj)
 	}
 	if marks.IsTerminating(obj) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -110,7 +111,7 @@ type watchKey struct {
 }
 
 func keyOf(env *pipeline.Env, obj *pipeline.Object, what string) watchKey {
-	return watchKey{obj.ID(), obj.Text("metadata", "uid"), what, generation(obj), env.Applying}
+	return watchKey{obj.ID(), marks.UID(obj), what, generation(obj), env.Applying}
 }
 
 // start returns when it was first called for this key.

@@ -5,21 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
-
-func replicas(obj *pipeline.Object) int64 {
-	if wanted, ok := obj.Int("spec", "replicas"); ok {
-		return wanted
-	}
-	return 1
-}
 
 func statefulSet(obj *pipeline.Object) pipeline.Readiness {
 	if !isObserved(obj) {
 		return unobserved(obj)
 	}
-	wanted, updated := replicas(obj), number(obj, "status", "updatedReplicas")
+	wanted, updated := kinds.Replicas(obj), number(obj, "status", "updatedReplicas")
 	onDelete := obj.Text("spec", "updateStrategy", "type") == "OnDelete"
 	toUpdate := wanted - number(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
 	available := number(obj, "status", "readyReplicas")

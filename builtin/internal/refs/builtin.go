@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -39,31 +40,23 @@ func volumeSources(prefix string) []field {
 		"scaleIO.secretRef.name", "storageos.secretRef.name")
 }
 
-func podSpec(prefix string) []field {
+// podSpecFields are the fields of a pod spec, from its root.
+var podSpecFields = sync.OnceValue(func() []field {
 	all := slices.Concat(
-		volumeSources(prefix+"volumes[]."),
-		fields("ConfigMap", prefix, "volumes[].configMap.name", "volumes[].projected.sources[].configMap.name"),
-		fields("Secret", prefix, "volumes[].secret.secretName", "volumes[].projected.sources[].secret.name", "imagePullSecrets[].name"))
+		volumeSources("volumes[]."),
+		fields("ConfigMap", "", "volumes[].configMap.name", "volumes[].projected.sources[].configMap.name"),
+		fields("Secret", "", "volumes[].secret.secretName", "volumes[].projected.sources[].secret.name", "imagePullSecrets[].name"))
 	for _, containers := range []string{"containers[].", "initContainers[].", "ephemeralContainers[]."} {
 		all = slices.Concat(all,
-			fields("ConfigMap", prefix+containers, "env[].valueFrom.configMapKeyRef.name", "envFrom[].configMapRef.name"),
-			fields("Secret", prefix+containers, "env[].valueFrom.secretKeyRef.name", "envFrom[].secretRef.name"))
+			fields("ConfigMap", containers, "env[].valueFrom.configMapKeyRef.name", "envFrom[].configMapRef.name"),
+			fields("Secret", containers, "env[].valueFrom.secretKeyRef.name", "envFrom[].secretRef.name"))
 	}
 	return all
-}
+})
 
+// fieldsByKind are the fields of the kinds that have no pod spec.
 var fieldsByKind = sync.OnceValue(func() map[string][]field {
-	workload := podSpec("spec.template.spec.")
 	return map[string][]field{
-		"Pod":                   podSpec("spec."),
-		"PodTemplate":           podSpec("template.spec."),
-		"CronJob":               podSpec("spec.jobTemplate.spec.template.spec."),
-		"DaemonSet":             workload,
-		"Deployment":            workload,
-		"Job":                   workload,
-		"ReplicaSet":            workload,
-		"ReplicationController": workload,
-		"StatefulSet":           workload,
 		"Ingress": slices.Concat(
 			fields("Secret", "spec.", "tls[].secretName"),
 			fields("", "spec.", "defaultBackend.resource.name", "rules[].http.paths[].backend.resource.name")),
@@ -80,9 +73,15 @@ func builtIn(obj *pipeline.Object) []pipeline.Ref {
 	if obj.ID().IsCustom() {
 		return nil
 	}
+	places := fieldsByKind()[obj.ID().Kind]
+	root, hasPods := kinds.PodSpec(obj.ID())
+	if hasPods {
+		places = podSpecFields()
+	}
 	var refs []pipeline.Ref
-	for _, f := range fieldsByKind()[obj.ID().Kind] {
-		for _, holder := range f.holder.Find(obj.Tree()) {
+	for _, f := range places {
+		for _, found := range f.holder.Find(obj.Map(root...)) {
+			holder := root.Child(found...)
 			text := func(key string) string { return obj.Text(holder.Child(key)...) }
 			to := pipeline.ID{
 				Group: text("apiGroup"), Kind: cmp.Or(f.kind, text("kind")), Name: text(f.nameKey),

@@ -3,9 +3,7 @@ package version
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -135,8 +133,6 @@ func (u *uses) untouched(namespace string) []*pipeline.Object {
 	return objects
 }
 
-var versionedName = regexp.MustCompile(`[\w.:-]+-ver-\d+`)
-
 func (n *namespaceUses) collect(obj *pipeline.Object) {
 	for key, value := range obj.Tree() {
 		if key != "metadata" && key != "status" {
@@ -161,10 +157,8 @@ func (n *namespaceUses) collectNames(node any) {
 			n.collectNames(value)
 		}
 	case string:
-		if strings.Contains(node, "-ver-") {
-			for _, name := range versionedName.FindAllString(node, -1) {
-				n.names[name] = true
-			}
+		for _, name := range marks.VersionNames(node) {
+			n.names[name] = true
 		}
 	}
 }

@@ -14,18 +14,18 @@ import (
 	"davit.dev/davit/engine"
 )
 
-func newAppChangeCommand(s *session) *cobra.Command {
+func newAppChangeCommand(e *env) *cobra.Command {
 	return newGroup("app-change ac app-changes appchange appchanges", "List or trim the record of an app's deploys", "  davit app-change list -a shop",
-		newAppChangeListCommand(s), newAppChangeTrimCommand(s))
+		newAppChangeListCommand(e), newAppChangeTrimCommand(e))
 }
 
-func newAppChangeListCommand(s *session) *cobra.Command {
+func newAppChangeListCommand(e *env) *cobra.Command {
 	var before, after time.Time
-	cmd := s.newListOfApp("List an app's deploys, newest first", `  davit app-change list -a shop
+	cmd := newListOfApp(e, "List an app's deploys, newest first", `  davit app-change list -a shop
 
   # Only the more recent ones
   davit app-change list -a shop --after 2025-01-31`,
-		func(ctx context.Context, app *appFlags) error { return s.listAppChanges(ctx, app, before, after) })
+		func(ctx context.Context, app *appFlags) error { return listAppChanges(ctx, e, app, before, after) })
 	addFlags(cmd, "Filter", func(set *pflag.FlagSet) {
 		formats := []string{time.RFC3339, time.DateOnly}
 		set.TimeVar(&before, "before", time.Time{}, formats, "Only those started before this `time`: RFC 3339, or YYYY-MM-DD in UTC")
@@ -34,11 +34,11 @@ func newAppChangeListCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (s *session) listAppChanges(ctx context.Context, app *appFlags, before, after time.Time) error {
+func listAppChanges(ctx context.Context, e *env, app *appFlags, before, after time.Time) error {
 	if !before.IsZero() && before.Before(after) {
 		return fmt.Errorf("After time %s should be less than before time %s", timeText(after), timeText(before))
 	}
-	client, target, err := s.connectTo(ctx, app)
+	client, target, err := e.cluster.connectTo(ctx, app)
 	if err != nil {
 		return err
 	}
@@ -49,8 +49,8 @@ func (s *session) listAppChanges(ctx context.Context, app *appFlags, before, aft
 	changes = slices.DeleteFunc(changes, func(change engine.AppChange) bool {
 		return !before.IsZero() && !change.StartedAt.Before(before) || !after.IsZero() && !change.StartedAt.After(after)
 	})
-	if s.output != "" {
-		s.printJSON(newList("AppChangeList", mapped(changes, newAppChangeEntry)))
+	if e.out.format != "" {
+		e.out.printJSON(newList("AppChangeList", mapped(changes, newAppChangeEntry)))
 		return nil
 	}
 	table := ui.Table{
@@ -58,20 +58,20 @@ func (s *session) listAppChanges(ctx context.Context, app *appFlags, before, aft
 		Content: "app changes",
 		Columns: []ui.Column{
 			{Title: "Name"}, {Title: "Started At"}, {Title: "Finished At"}, {Title: "Successful"}, {Title: "Description"},
-			{Title: "Namespaces", Hidden: true}, {Title: "Version", Hidden: s.kapp()},
+			{Title: "Namespaces", Hidden: true}, {Title: "Version", Extra: true},
 		},
 	}
 	for _, change := range changes {
 		table.Rows = append(table.Rows, slices.Concat(
 			ui.Row(change.Name, timeText(change.StartedAt), timeText(change.FinishedAt)),
-			[]ui.Cell{s.successCell(change.Successful)},
+			[]ui.Cell{successCell(e.out, change.Successful)},
 			ui.Row(change.Description, strings.Join(change.Namespaces, ","), versionText(change.Version, change.VersionInferred, false)),
 		))
 	}
-	return s.ui.Table(table)
+	return e.out.Table(table)
 }
 
-func newAppChangeTrimCommand(s *session) *cobra.Command {
+func newAppChangeTrimCommand(e *env) *cobra.Command {
 	var app appFlags
 	var most int
 	cmd := &cobra.Command{
@@ -79,7 +79,7 @@ func newAppChangeTrimCommand(s *session) *cobra.Command {
 		Aliases: []string{"gc"},
 		Short:   "Delete the records of an app's oldest deploys",
 		Example: "  davit app-change garbage-collect -a shop --max 20",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.trimAppChanges(cmd.Context(), &app, most) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return trimAppChanges(cmd.Context(), e, &app, most) },
 	}
 	app.register(cmd)
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
@@ -88,8 +88,8 @@ func newAppChangeTrimCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (s *session) trimAppChanges(ctx context.Context, app *appFlags, most int) error {
-	client, target, err := s.connectTo(ctx, app)
+func trimAppChanges(ctx context.Context, e *env, app *appFlags, most int) error {
+	client, target, err := e.cluster.connectTo(ctx, app)
 	if err != nil {
 		return err
 	}
@@ -98,15 +98,15 @@ func (s *session) trimAppChanges(ctx context.Context, app *appFlags, most int) e
 		return err
 	}
 	if len(changes) > most {
-		s.ui.Linef("Deleting the oldest %d of %d app changes", len(changes)-most, len(changes))
+		e.out.Linef("Deleting the oldest %d of %d app changes", len(changes)-most, len(changes))
 	}
-	if err := s.ui.Confirm(ctx); err != nil {
+	if err := e.out.Confirm(ctx); err != nil {
 		return err
 	}
 	kept, deleted, err := client.TrimAppChanges(ctx, target, most)
 	if err != nil {
 		return err
 	}
-	s.ui.Linef("Kept %d, deleted %d app changes", kept, deleted)
+	e.out.Linef("Kept %d, deleted %d app changes", kept, deleted)
 	return nil
 }

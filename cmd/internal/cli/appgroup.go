@@ -1,20 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 )
 
-func newAppGroupCommand(s *session) *cobra.Command {
+func newAppGroupCommand(e *env) *cobra.Command {
 	return newGroup("app-group ag appgroup", "Deploy or delete a folder of apps", "  davit app-group deploy -g team -d apps/",
-		newGroupDeployCommand(s), newGroupDeleteCommand(s))
+		newGroupDeployCommand(e), newGroupDeleteCommand(e))
 }
 
 type groupFlags struct {
@@ -27,14 +25,69 @@ func (f *groupFlags) register(cmd *cobra.Command) {
 	f.namespaceFlags.register(cmd)
 }
 
-func (f *groupFlags) resolve(s *session) error {
+// connect checks that a group is named, and fills in its namespaces.
+func (f *groupFlags) connect(ctx context.Context, e *env) error {
 	if f.name == "" {
 		return errors.New("Expected group name to be non-empty: name the group with --group (-g)")
 	}
-	return f.namespaceFlags.resolve(s)
+	if err := f.resolve(e.cluster.flags); err != nil {
+		return err
+	}
+	_, err := e.cluster.connect(ctx)
+	return err
 }
 
-func newGroupDeleteCommand(s *session) *cobra.Command {
+type groupDeployFlags struct {
+	group     groupFlags
+	directory string
+	deploy    deployFlags
+	delete    deleteFlags
+}
+
+func newGroupDeployCommand(e *env) *cobra.Command {
+	var flags groupDeployFlags
+	cmd := &cobra.Command{
+		Use:     "deploy",
+		Aliases: []string{"d", "dep"},
+		Short:   "Deploy each subfolder as an app, and delete the apps whose folder is gone",
+		Example: `  # apps/shop becomes the app team-shop, and so on
+  davit app-group deploy -g team -d apps/`,
+		Annotations: trait(decorated),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p := newPresenter(e, &flags.deploy.runFlags)
+			return p.concludeGroup(runGroupDeploy(cmd.Context(), p, &flags))
+		},
+	}
+	flags.group.register(cmd)
+	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
+		set.StringVarP(&flags.directory, "directory", "d", "", "The `folder` that has a subfolder for each app")
+	})
+	flags.deploy.registerShared(cmd)
+	flags.deploy.registerApplying(cmd)
+	flags.delete.apply.registerAs(cmd, "delete-", true)
+	e.out.addFlag(cmd, "json", "markdown")
+	return cmd
+}
+
+func runGroupDeploy(ctx context.Context, p *presenter, f *groupDeployFlags) ([]*operation.Run, error) {
+	if err := f.group.connect(ctx, p.env); err != nil {
+		return nil, err
+	}
+	f.deploy.app.namespaceFlags, f.delete.app.namespaceFlags = f.group.namespaceFlags, f.group.namespaceFlags
+	f.delete.diff, f.delete.guards, f.delete.plugins = f.deploy.diff, f.deploy.guards, f.deploy.deploy.Plugins
+	f.deploy.apply.exitStatus = f.deploy.apply.exitStatus || f.delete.apply.exitStatus
+	deploy, err := f.deploy.translate(p.env)
+	if err != nil {
+		return nil, err
+	}
+	deletion, err := f.delete.translate(p.env)
+	if err != nil {
+		return nil, err
+	}
+	return operation.GroupDeploy{Name: f.group.name, Directory: f.directory, Deploy: deploy, Delete: deletion}.Run(ctx, p.operation(), p)
+}
+
+func newGroupDeleteCommand(e *env) *cobra.Command {
 	var group groupFlags
 	var flags deleteFlags
 	cmd := &cobra.Command{
@@ -43,71 +96,33 @@ func newGroupDeleteCommand(s *session) *cobra.Command {
 		Example:     "  davit app-group delete -g team",
 		Annotations: trait(decorated),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := group.resolve(s); err != nil {
+			if err := group.connect(cmd.Context(), e); err != nil {
 				return err
 			}
-			return s.asGroup(func(run *groupRun) error { return s.deleteMembers(cmd.Context(), run, &group, flags, nil) })
+			flags.app.namespaceFlags = group.namespaceFlags
+			deletion, err := flags.translate(e)
+			if err != nil {
+				return err
+			}
+			p := newPresenter(e, &flags.runFlags)
+			return p.concludeGroup(operation.GroupDelete{Name: group.name, Delete: deletion}.Run(cmd.Context(), e.operation(), p))
 		},
 	}
 	group.register(cmd)
 	flags.registerShared(cmd)
-	s.addOutputFlag(cmd, "json", "markdown")
+	e.out.addFlag(cmd, "json", "markdown")
 	return cmd
 }
 
-func (s *session) deleteMembers(ctx context.Context, run *groupRun, group *groupFlags, flags deleteFlags, spared []string) error {
-	apps, err := s.apps(ctx, group.appNamespace, map[string]string{engine.GroupLabel: group.name})
-	if err != nil {
+// concludeGroup gives the runs of a group one document and one exit status.
+func (p *presenter) concludeGroup(runs []*operation.Run, err error) error {
+	if p.out.format == "json" {
+		document := newList("AppGroup", p.documents(runs...))
+		document.Error = p.out.errorText(err)
+		p.out.printJSON(document)
+	}
+	if err := errors.Join(err, p.writeSpec(runs...)); err != nil {
 		return err
 	}
-	for _, app := range apps {
-		if slices.Contains(spared, app.Name) {
-			continue
-		}
-		s.ui.Linef("--- deleting app '%s' (namespace: %s)", app.Name, group.appNamespace)
-		flags.app = appFlags{app.Name, group.namespaceFlags}
-		if err := run.note(s.delete(ctx, &flags)); err != nil {
-			return err
-		}
-	}
-	if flags.diff.run && flags.diff.exitStatus {
-		return run.note(diffExitStatus(false)) // for a group with no apps
-	}
-	return nil
-}
-
-// groupRun gathers the results of a group's apps.
-type groupRun struct {
-	list[any]
-	highest *exitStatus
-}
-
-// note keeps an exit status for the end, and returns any other error.
-func (r *groupRun) note(err error) error {
-	var status *exitStatus
-	if !errors.As(err, &status) {
-		return err
-	}
-	if r.highest == nil || status.status > r.highest.status {
-		r.highest = status
-	}
-	return nil
-}
-
-// asGroup runs a command for several apps, and gives it one result.
-func (s *session) asGroup(command func(*groupRun) error) error {
-	run := &groupRun{list: newList[any]("AppGroup", nil)}
-	s.group = run
-	err := command(run)
-	s.group = nil
-	if err != nil {
-		run.Error = s.scrub(err.Error())
-	}
-	if s.output == "json" {
-		s.printJSON(run.list)
-	}
-	if run.highest != nil {
-		return cmp.Or(err, error(run.highest))
-	}
-	return err
+	return p.exitStatus(runs...)
 }

@@ -1,29 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/builtin"
-	"davit.dev/davit/engine"
-	"davit.dev/davit/pipeline"
+	"davit.dev/davit/internal/operation"
 )
 
 type applyPlanFlags struct {
-	app     appFlags
-	diff    diffFlags
-	apply   applyFlags
-	plugins storedPluginFlags
-	record  recordFlags
-	logs    deployLogFlags
+	runFlags
+	app    appFlags
+	stored operation.Apply
 }
 
-func newApplyCommand(s *session) *cobra.Command {
+func newApplyCommand(e *env) *cobra.Command {
 	var f applyPlanFlags
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
@@ -44,64 +36,29 @@ names the app: --app and the namespaces, if you give them, must agree with it.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return s.applyPlan(cmd.Context(), &f, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runApply(cmd.Context(), e, &f, args[0]) },
 	}
 	f.app.register(cmd)
 	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep"))
 	borrowFlags(cmd, f.diff.register, allBut("diff-filter", "diff-anchored", "diff-against-last-applied"))
 	borrowFlags(cmd, f.apply.register, allBut(planShapingFlags...))
+	addRollbackOnFailureFlag(cmd, &f.stored.RollbackOnFailure)
 	f.logs.register(cmd)
-	f.plugins.register(cmd)
-	s.addOutputFlag(cmd, planFormats...)
+	addStoredPluginFlags(cmd, &f.stored.Plugins)
+	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
 
-func (s *session) applyPlan(ctx context.Context, f *applyPlanFlags, path string) error {
-	selection, err := s.selection(&filterFlags{}, &f.diff, &f.apply)
-	if err := errors.Join(err, f.apply.check()); err != nil {
+func runApply(ctx context.Context, e *env, f *applyPlanFlags, path string) (err error) {
+	apply := f.stored
+	apply.File, apply.Target, apply.Execution = path, f.app.target(), f.execution()
+	apply.Stages.HideServerWarnings = !e.global.cluster.warnings
+	if apply.Selection, err = f.selection(e.out, &filterFlags{}); err != nil {
 		return err
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("Reading the plan: %w", err)
-	}
-	chain, err := s.loadPlugins(ctx, &f.plugins.Flags)
-	if err != nil {
+	if _, err := e.cluster.connect(ctx); err != nil {
 		return err
 	}
-	client, err := s.connect(ctx)
-	if err != nil {
-		return err
-	}
-	rebuild := s.rebuild(rebuilding{
-		chain: chain, waived: f.plugins.waived, hooks: applyHooks, mask: f.diff.mask,
-		options: builtin.Options{HideServerWarnings: !s.global.cluster.warnings},
-	})
-	plan, err := client.LoadPlan(ctx, engine.StoredPlan{
-		Data: data, NoWait: selection.NoWait, AwaitLock: selection.AwaitLock,
-		Pipeline: func(app *engine.App, stored engine.Setup) (pipeline.Pipeline, error) {
-			if err := f.app.agreesWith(app.App); err != nil {
-				return pipeline.Pipeline{}, err
-			}
-			return rebuild(app, stored)
-		},
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	apply := &flow{
-		session: s, client: client, kind: "Apply", diff: &f.diff, apply: &f.apply, agreed: true,
-		options: f.record.withHistory(f.apply.options()),
-		logs:    f.logs.during(engine.Target{App: plan.App.Name, Namespace: plan.App.Namespace}),
-	}
-	_, err = apply.run(ctx, plan)
-	return err
-}
-
-// agreesWith checks the flags that were given against the app of a stored plan.
-func (f *appFlags) agreesWith(app pipeline.App) error {
-	if cmp.Or(f.name, app.Name) == app.Name && cmp.Or(f.appNamespace, f.namespace, app.Namespace) == app.Namespace {
-		return nil
-	}
-	return fmt.Errorf("the plan is for app '%s' (namespace: %s), and the flags name another: leave them out, or plan again", app.Name, app.Namespace)
+	p := newPresenter(e, &f.runFlags)
+	return p.conclude(apply.Run(ctx, e.operation(), p))
 }

@@ -26,16 +26,16 @@ func objectCells(obj *pipeline.Object) []ui.Cell {
 
 func namespaceText(namespace string) string { return cmp.Or(namespace, "(cluster)") }
 
-func (s *session) readinessCells(live *pipeline.Object, readiness pipeline.Readiness) []ui.Cell {
+func readinessCells(out *output, live *pipeline.Object, readiness pipeline.Readiness) []ui.Cell {
 	if !inCluster(live) {
 		return ui.Row("", "")
 	}
-	info := ui.Cell{Text: ui.Wrap(s.scrub(readiness.Message), 35)}
+	info := ui.Cell{Text: ui.Wrap(out.scrub(readiness.Message), 35)}
 	switch readiness.State {
 	case pipeline.Waiting:
-		return []ui.Cell{{Text: "ongoing", Paint: s.ui.Red}, info}
+		return []ui.Cell{{Text: "ongoing", Paint: out.Red}, info}
 	case pipeline.Failed:
-		return []ui.Cell{{Text: "fail", Paint: s.ui.Red}, info}
+		return []ui.Cell{{Text: "fail", Paint: out.Red}, info}
 	}
 	return []ui.Cell{{Text: "ok"}, info}
 }
@@ -44,14 +44,14 @@ func (s *session) readinessCells(live *pipeline.Object, readiness pipeline.Readi
 func inCluster(obj *pipeline.Object) bool { return obj.Text("metadata", "uid") != "" }
 
 // successCell shows whether an app change succeeded; nil is one that has not ended.
-func (s *session) successCell(successful *bool) ui.Cell {
+func successCell(out *output, successful *bool) ui.Cell {
 	switch {
 	case successful == nil:
 		return ui.Cell{}
 	case *successful:
 		return ui.Cell{Text: strconv.FormatBool(true)}
 	}
-	return ui.Cell{Text: strconv.FormatBool(false), Paint: s.ui.Red}
+	return ui.Cell{Text: strconv.FormatBool(false), Paint: out.Red}
 }
 
 func ageOf(obj *pipeline.Object) string { return ageText(filter.Created(obj), time.Now()) }

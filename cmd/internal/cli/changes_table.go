@@ -13,7 +13,7 @@ func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
 }
 
-func (s *session) changesTable(changes []*pipeline.Change, summary engine.Summary) ui.Table {
+func changesTable(out *output, changes []*pipeline.Change, summary engine.Summary) ui.Table {
 	table := ui.Table{
 		Title: "Changes",
 		Columns: slices.Concat(objectColumns, []ui.Column{
@@ -31,14 +31,14 @@ func (s *session) changesTable(changes []*pipeline.Change, summary engine.Summar
 		}
 		switch change.Op {
 		case pipeline.Create:
-			op.Paint = s.ui.Green
+			op.Paint = out.Green
 		case pipeline.Delete:
-			op.Paint = s.ui.Red
+			op.Paint = out.Red
 		}
 		table.Rows = append(table.Rows, slices.Concat(
 			objectCells(change.Object()),
 			[]ui.Cell{{Text: ageOf(change.Live)}, op, {Text: strategyText(change)}, wait},
-			s.readinessCells(change.Live, change.Readiness),
+			readinessCells(out, change.Live, change.Readiness),
 		))
 	}
 	return table

@@ -39,53 +39,55 @@ func newCompletionCommand() *cobra.Command {
 }
 
 // nameLister finds the names that a flag may take.
-type nameLister func(ctx context.Context, cmd *cobra.Command) ([]string, error)
+type nameLister func(ctx context.Context, e *env, cmd *cobra.Command) ([]string, error)
 
 // completeFlags teaches a command's flags the names that they take.
-func (s *session) completeFlags(cmd *cobra.Command) {
+func completeFlags(e *env, cmd *cobra.Command) {
 	for flag, names := range map[string]nameLister{
-		"app": s.appNames, "prev-app": s.appNames, "group": s.groupNames,
-		"namespace": s.namespaceNames, "app-namespace": s.namespaceNames, "new-namespace": s.namespaceNames,
-		"into-ns": s.namespaceNames, "allow-ns": s.namespaceNames, "filter-ns": s.namespaceNames,
+		"app": appNames, "prev-app": appNames, "group": groupNames,
+		"namespace": namespaceNames, "app-namespace": namespaceNames, "new-namespace": namespaceNames,
+		"into-ns": namespaceNames, "allow-ns": namespaceNames, "filter-ns": namespaceNames,
 	} {
 		if cmd.Flags().Lookup(flag) != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag, names.complete) // fails only if the flag has one
+			_ = cmd.RegisterFlagCompletionFunc(flag, names.completion(e)) // fails only if the flag has one
 		}
 	}
 }
 
-func (list nameLister) complete(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	ctx, cancel := context.WithTimeout(cmd.Root().Context(), 5*time.Second)
-	defer cancel()
-	names, _ := list(ctx, cmd) // a shell has no place to show an error
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || !strings.HasPrefix(name, typed) })
-	slices.Sort(names)
-	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+func (list nameLister) completion(e *env) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Root().Context(), 5*time.Second)
+		defer cancel()
+		names, _ := list(ctx, e, cmd) // a shell has no place to show an error
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "" || !strings.HasPrefix(name, typed) })
+		slices.Sort(names)
+		return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 // appsFor lists the apps of the namespace that the flags typed so far name.
-func (s *session) appsFor(ctx context.Context, cmd *cobra.Command) ([]*engine.App, error) {
+func appsFor(ctx context.Context, e *env, cmd *cobra.Command) ([]*engine.App, error) {
 	var typed namespaceFlags
 	typed.namespace, _ = cmd.Flags().GetString("namespace")
 	typed.appNamespace, _ = cmd.Flags().GetString("app-namespace")
-	if err := typed.resolve(s); err != nil {
+	if err := typed.resolve(e.cluster.flags); err != nil {
 		return nil, err
 	}
-	return s.apps(ctx, typed.appNamespace, nil)
+	return listApps(ctx, e, typed.appNamespace, nil)
 }
 
-func (s *session) appNames(ctx context.Context, cmd *cobra.Command) ([]string, error) {
-	apps, err := s.appsFor(ctx, cmd)
+func appNames(ctx context.Context, e *env, cmd *cobra.Command) ([]string, error) {
+	apps, err := appsFor(ctx, e, cmd)
 	return mapped(apps, func(app *engine.App) string { return app.Name }), err
 }
 
-func (s *session) groupNames(ctx context.Context, cmd *cobra.Command) ([]string, error) {
-	apps, err := s.appsFor(ctx, cmd)
+func groupNames(ctx context.Context, e *env, cmd *cobra.Command) ([]string, error) {
+	apps, err := appsFor(ctx, e, cmd)
 	return mapped(apps, func(app *engine.App) string { return app.Labels[engine.GroupLabel] }), err
 }
 
-func (s *session) namespaceNames(ctx context.Context, _ *cobra.Command) ([]string, error) {
-	client, err := s.connect(ctx)
+func namespaceNames(ctx context.Context, e *env, _ *cobra.Command) ([]string, error) {
+	client, err := e.cluster.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +95,8 @@ func (s *session) namespaceNames(ctx context.Context, _ *cobra.Command) ([]strin
 	return mapped(namespaces, func(namespace *pipeline.Object) string { return namespace.ID().Name }), err
 }
 
-func (s *session) contextNames(context.Context, *cobra.Command) ([]string, error) {
-	loaded, err := s.global.cluster.load()
+func contextNames(_ context.Context, e *env, _ *cobra.Command) ([]string, error) {
+	loaded, err := e.global.cluster.load()
 	if err != nil {
 		return nil, err
 	}

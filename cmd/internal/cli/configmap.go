@@ -12,17 +12,17 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-func newConfigMapCommand(s *session) *cobra.Command {
+func newConfigMapCommand(e *env) *cobra.Command {
 	var values bool
-	list := s.newListOfApp("List the keys of an app's ConfigMaps", "  davit config-map list -a shop --values",
-		func(ctx context.Context, app *appFlags) error { return s.listConfigMaps(ctx, app, values) })
+	list := newListOfApp(e, "List the keys of an app's ConfigMaps", "  davit config-map list -a shop --values",
+		func(ctx context.Context, app *appFlags) error { return listConfigMaps(ctx, e, app, values) })
 	addFlags(list, outputFlagGroup, func(set *pflag.FlagSet) { set.BoolVar(&values, "values", false, "Show the values too") })
 	return newGroup("config-map cm cfg config-maps configmap configmaps", list.Short, list.Example, list)
 }
 
 // objectsOf returns, sorted, all that carries an app's label.
-func (s *session) objectsOf(ctx context.Context, app *appFlags) ([]*pipeline.Object, error) {
-	client, target, err := s.connectTo(ctx, app)
+func objectsOf(ctx context.Context, e *env, app *appFlags) ([]*pipeline.Object, error) {
+	client, target, err := e.cluster.connectTo(ctx, app)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +38,8 @@ type configMapItem struct {
 	Value     *string `json:"value,omitempty"`
 }
 
-func (s *session) listConfigMaps(ctx context.Context, app *appFlags, values bool) error {
-	objects, err := s.objectsOf(ctx, app)
+func listConfigMaps(ctx context.Context, e *env, app *appFlags, values bool) error {
+	objects, err := objectsOf(ctx, e, app)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (s *session) listConfigMaps(ctx context.Context, app *appFlags, values bool
 			table.Rows = append(table.Rows, ui.Row(id.Namespace, id.Name, key, obj.Text("data", key)))
 		}
 	}
-	if s.output != "" {
-		s.printJSON(newList("ConfigMapItemList", items))
+	if e.out.format != "" {
+		e.out.printJSON(newList("ConfigMapItemList", items))
 		return nil
 	}
-	return s.ui.Table(table)
+	return e.out.Table(table)
 }

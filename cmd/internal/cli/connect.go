@@ -3,38 +3,51 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
 )
 
-// connect returns the session's client. The first call makes it, and prints
-// which cluster it is for.
-func (s *session) connect(ctx context.Context) (*engine.Client, error) {
-	if s.client != nil {
-		return s.client, nil
+// cluster connects on first use, so that offline commands need no kubeconfig.
+type cluster struct {
+	flags *clusterFlags
+	out   *output
+	log   hclog.Logger
+
+	client *engine.Client
+	// applying, if set, takes the events of the run that is being applied.
+	applying atomic.Pointer[func(engine.Event)]
+}
+
+// connect returns the client. The first call makes it, and prints which cluster it is for.
+func (c *cluster) connect(ctx context.Context) (*engine.Client, error) {
+	if c.client != nil {
+		return c.client, nil
 	}
-	config, err := s.global.cluster.restConfig()
+	config, err := c.flags.restConfig()
 	if err != nil {
 		return nil, err
 	}
 	config.UserAgent = "davit/" + thisBuild().Version
-	if s.client, err = engine.New(config, engine.Options{Log: s.log, OnEvent: s.onEvent}); err != nil {
+	if c.client, err = engine.New(config, engine.Options{Log: c.log, OnEvent: c.onEvent}); err != nil {
 		return nil, err
 	}
-	if !s.dataOnly {
-		s.ui.Banner(func() string { return banner(ctx, s.client) })
+	if !c.out.dataOnly {
+		c.out.Banner(func() string { return banner(ctx, c.client) })
 	}
-	return s.client, nil
+	return c.client, nil
 }
 
 // connectTo connects for a command about one app.
-func (s *session) connectTo(ctx context.Context, app *appFlags) (*engine.Client, engine.Target, error) {
-	if err := app.resolve(s); err != nil {
+func (c *cluster) connectTo(ctx context.Context, app *appFlags) (*engine.Client, engine.Target, error) {
+	if err := app.resolve(c.flags); err != nil {
 		return nil, engine.Target{}, err
 	}
-	client, err := s.connect(ctx)
+	client, err := c.connect(ctx)
 	return client, app.target(), err
 }
 
@@ -50,33 +63,19 @@ func banner(ctx context.Context, client *engine.Client) string {
 	return ui.Safe(text)
 }
 
-func (s *session) onEvent(event engine.Event) {
+func (c *cluster) onEvent(event engine.Event) {
 	switch event.Type {
 	case engine.EventWarning:
-		s.ui.Warn(event.Message)
+		c.out.Warn(event.Message)
 	case engine.EventServerWarning:
-		s.showServerWarning(event.Message)
+		if c.flags.warnings {
+			c.out.dialect.ServerWarning(pipeline.Finding{Severity: pipeline.Warning, Message: event.Message}, c.out.hasWarned(event.Message))
+		}
 	case engine.EventLocked:
-		s.ui.Notice(ui.Safe("Waiting for the app's lock, which is held by " + event.Message))
+		c.out.Notice(ui.Safe("Waiting for the app's lock, which is held by " + event.Message))
 	default:
-		if handle := s.applying.Load(); handle != nil {
+		if handle := c.applying.Load(); handle != nil {
 			(*handle)(event)
 		}
-	}
-}
-
-// showServerWarning prints the warning of a write among the progress lines, where
-// scripts written for kapp look. A person has mostly had it from the dry-run.
-func (s *session) showServerWarning(text string) {
-	shown := false
-	for message := range s.warned.Range {
-		shown = shown || strings.HasPrefix(message.(string), text) // the finding of a typo says more
-	}
-	switch text = s.scrub(text); {
-	case !s.global.cluster.warnings:
-	case s.kapp() || s.ui.ShowsLines() && !s.ui.Live():
-		s.ui.Progress("Warning: " + ui.Safe(text))
-	case !shown:
-		s.ui.Warn(text)
 	}
 }

@@ -2,36 +2,31 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/builtin"
 	"davit.dev/davit/engine"
-	"davit.dev/davit/pipeline"
+	"davit.dev/davit/internal/operation"
 )
 
 type deleteFlags struct {
+	runFlags
 	app         appFlags
-	diff        diffFlags
-	apply       applyFlags
 	filter      filterFlags
 	discovery   discoveryFlags
-	plugins     storedPluginFlags
+	plugins     operation.Plugins
 	previousApp string
-
-	deleteContents bool
 }
 
 // registerShared adds the flags that hold for each app of a group too.
 func (f *deleteFlags) registerShared(cmd *cobra.Command) {
 	f.diff.register(cmd)
 	f.apply.registerAs(cmd, "", true)
-	f.plugins.register(cmd)
-	addDeleteContentsFlag(cmd, &f.deleteContents)
+	addStoredPluginFlags(cmd, &f.plugins)
+	f.registerGuards(cmd)
 }
 
-func newDeleteCommand(s *session) *cobra.Command {
+func newDeleteCommand(e *env) *cobra.Command {
 	var flags deleteFlags
 	cmd := &cobra.Command{
 		Use:   "delete",
@@ -49,64 +44,32 @@ If a filter spares anything, the app stays. An app that does not exist is no err
   # Delete its Jobs, and keep the rest
   davit delete -a shop --filter-kind Job`,
 		Annotations: trait(decorated),
-		RunE:        func(cmd *cobra.Command, _ []string) error { return s.delete(cmd.Context(), &flags) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runDelete(cmd.Context(), e, &flags) },
 	}
 	flags.app.register(cmd)
 	addPreviousAppFlag(cmd, &flags.previousApp)
 	flags.registerShared(cmd)
 	flags.filter.register(cmd)
 	flags.discovery.register(cmd)
-	s.addOutputFlag(cmd, planFormats...)
+	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
 
-func (s *session) delete(ctx context.Context, f *deleteFlags) error {
-	selection, err := s.selection(&f.filter, &f.diff, &f.apply)
-	if err := errors.Join(err, f.apply.check()); err != nil {
+func runDelete(ctx context.Context, e *env, f *deleteFlags) error {
+	if _, _, err := e.cluster.connectTo(ctx, &f.app); err != nil {
 		return err
 	}
-	client, target, err := s.connectTo(ctx, &f.app)
+	deletion, err := f.translate(e)
 	if err != nil {
 		return err
 	}
-	target = f.discovery.scope(target)
-	target.PreviousApp, selection.DeleteContents = f.previousApp, f.deleteContents
-	plan, err := client.PlanDelete(ctx, engine.Delete{
-		Target:    target,
-		Selection: selection,
-		Pipeline:  func(app *engine.App) (pipeline.Pipeline, error) { return s.deletePipeline(ctx, f, app) },
-	})
-	deletion := &flow{session: s, client: client, kind: "Delete", diff: &f.diff, apply: &f.apply, options: f.apply.options(), deleting: true}
-	if missing := (*engine.NotFoundError)(nil); errors.As(err, &missing) {
-		if f.previousApp != "" && f.previousApp != missing.App {
-			s.ui.Linef("%s", &engine.NotFoundError{App: f.previousApp, Namespace: missing.Namespace})
-		}
-		s.ui.Linef("%s", missing)
-		deletion.printNothingToDo(pipeline.App{Name: target.App, Namespace: target.RecordNamespace})
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	_, err = deletion.run(ctx, plan)
-	return err
+	p := newPresenter(e, &f.runFlags)
+	return p.conclude(deletion.Run(ctx, e.operation(), p))
 }
 
-// deletePipeline builds the stages from the rules that the app was deployed with.
-func (s *session) deletePipeline(ctx context.Context, f *deleteFlags, app *engine.App) (pipeline.Pipeline, error) {
-	documents, err := app.Rules()
-	if err != nil {
-		return pipeline.Pipeline{}, err
-	}
-	rules, _, _, err := builtin.Load(documents) // the deploy has shown the warnings
-	if err != nil {
-		return pipeline.Pipeline{}, err
-	}
-	s.useMasks(rules, f.diff.mask)
-	options := builtin.Options{IgnoreFailingAPIServices: f.discovery.ignoreFailingAPIs, Preflight: []string{}}
-	stages, chain, err := s.buildPipeline(ctx, rules, options, &f.plugins.Flags)
-	if err != nil {
-		return stages, err
-	}
-	return stages, s.requirePlugins(pluginsWith(app.Hooks, deleteHooks...), deleteHooks, chain, f.plugins.waived)
+func (f *deleteFlags) translate(e *env) (operation.Delete, error) {
+	selection, err := f.selection(e.out, &f.filter)
+	target := f.discovery.scope(f.app.target())
+	target.PreviousApp = f.previousApp
+	return operation.Delete{Execution: f.execution(), Plugins: f.plugins, Request: engine.Delete{Target: target, Selection: selection}}, err
 }

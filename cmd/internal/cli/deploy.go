@@ -2,14 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
-
-	"davit.dev/davit/engine"
 )
 
-func newDeployCommand(s *session) *cobra.Command {
+func newDeployCommand(e *env) *cobra.Command {
 	var flags deployFlags
 	cmd := &cobra.Command{
 		Use:     "deploy",
@@ -32,52 +29,18 @@ left the manifests. Nothing is written before you agree.`,
   # Update the ConfigMaps, and leave all else alone
   davit deploy -a shop -f config/ --filter-kind ConfigMap`,
 		Annotations: trait(decorated),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			// Connecting first lets the handshake run while the files are read.
-			if _, _, err := s.connectTo(cmd.Context(), &flags.app); err != nil {
-				return err
-			}
-			prepared, err := s.prepareDeploy(cmd.Context(), &flags)
-			if err != nil {
-				return err
-			}
-			return s.deploy(cmd.Context(), &flags, prepared)
-		},
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runDeploy(cmd.Context(), e, &flags) },
 	}
 	flags.register(cmd)
-	s.addOutputFlag(cmd, planFormats...)
+	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
 
-func (s *session) deploy(ctx context.Context, f *deployFlags, prepared *deployment) error {
-	client, err := s.connect(ctx)
+func runDeploy(ctx context.Context, e *env, f *deployFlags) error {
+	deploy, err := f.operation(ctx, e)
 	if err != nil {
 		return err
 	}
-	request := prepared.request
-	s.useMasks(prepared.rules, f.diff.mask)
-	plan, err := client.Plan(ctx, request)
-	if err != nil {
-		return err
-	}
-	s.showStoredHashes(ctx, prepared.rules, plan.Changes)
-	// Writing the file now finds a bad path before the cluster is changed.
-	if err := f.record.writeSpec(plan.RecordSpec()); err != nil {
-		return err
-	}
-	deploy := &flow{
-		session: s, client: client, kind: "Deploy", diff: &f.diff, apply: &f.apply, options: f.record.withHistory(f.apply.options()),
-		refusal: func(plan *engine.Plan) error { return f.allow.refusal(request, plan) },
-		logs:    f.logs.during(request.Target),
-	}
-	if f.rollbackOnFailure {
-		deploy.recovery = s.rollbackOnFailure(deploy, f, prepared)
-	}
-	result, err := deploy.run(ctx, plan)
-	if result != nil && len(result.RecordSpec) > 0 {
-		if failed := f.record.writeSpec(result.RecordSpec); failed != nil {
-			return errors.Join(failureOf(err), failed)
-		}
-	}
-	return err
+	p := newPresenter(e, &f.runFlags)
+	return p.conclude(deploy.Run(ctx, e.operation(), p))
 }

@@ -13,6 +13,7 @@ import (
 	"davit.dev/davit/cmd/internal/podlogs"
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
@@ -28,21 +29,7 @@ func (f *deployLogFlags) register(cmd *cobra.Command) {
 	})
 }
 
-// during returns the logs that the flags ask for, or nil.
-func (f *deployLogFlags) during(target engine.Target) *deployLogs {
-	if !f.annotated {
-		return nil
-	}
-	return &deployLogs{target: target, all: f.all}
-}
-
-// deployLogs asks for pods' logs while a plan is applied.
-type deployLogs struct {
-	target engine.Target
-	all    bool
-}
-
-// logStream shows those logs between start and stop. A nil one shows none.
+// logStream shows pods' logs between start and stop. A nil one shows none.
 type logStream struct {
 	client  *engine.Client
 	target  engine.Target
@@ -54,31 +41,30 @@ type logStream struct {
 }
 
 // open notes which pods exist already. It returns nil if no pod can have logs to
-// show, so that an ordinary deploy spends no request on them. kapp always looks.
-func (l *deployLogs) open(ctx context.Context, f *flow, plan *engine.Plan) *logStream {
+// show, so that an ordinary deploy spends no request on them.
+func (f *deployLogFlags) open(ctx context.Context, out *output, client *engine.Client, run *operation.Run) *logStream {
+	plan := run.Plan
 	requested := func(change *pipeline.Change) bool { return podlogs.Requested(change.Object().Tree()) }
-	if l == nil || len(plan.Pending()) == 0 {
+	if !f.annotated || run.Automatic || run.Kind == operation.KindDelete || len(plan.Pending()) == 0 {
 		return nil
 	}
-	if f.kapp() {
-		f.showClosedNamespaces(ctx, l.target, plan)
-	}
-	if !l.all && !slices.ContainsFunc(plan.Changes, requested) {
+	out.dialect.BeforeLogs(ctx, client, run.Target, plan)
+	if !f.all && !slices.ContainsFunc(plan.Changes, requested) {
 		return nil
 	}
-	existing, err := f.client.Pods(ctx, l.target)
+	existing, err := client.Pods(ctx, run.Target)
 	if missing := (*engine.NotFoundError)(nil); err != nil && !errors.As(err, &missing) {
-		f.ui.Warn("Showing no logs: " + err.Error())
+		out.Warn("Showing no logs: " + err.Error())
 		return nil
 	}
-	text := func(line string) string { return "logs | " + ui.SafeLines(f.scrub(line)) }
-	return &logStream{client: f.client, target: l.target, printer: &podlogs.Printer{
-		Open:       f.client.Logs,
-		Containers: podlogs.DuringDeploy(existing, l.all),
+	text := func(line string) string { return "logs | " + ui.SafeLines(out.scrub(line)) }
+	return &logStream{client: client, target: run.Target, printer: &podlogs.Printer{
+		Open:       client.Logs,
+		Containers: podlogs.DuringDeploy(existing, f.all),
 		Tag:        true,
-		Line:       func(line string) { f.ui.Block(text(line) + "\n") },
-		Note:       func(note string) { f.ui.Progress(text(note)) },
-		Fail:       func(err error) { f.ui.Warn(f.scrub(err.Error())) },
+		Line:       func(line string) { out.Block(text(line) + "\n") },
+		Note:       func(note string) { out.Progress(text(note)) },
+		Fail:       func(err error) { out.Warn(out.scrub(err.Error())) },
 	}}
 }
 

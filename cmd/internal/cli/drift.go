@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
@@ -20,11 +20,11 @@ type driftFlags struct {
 	app         appFlags
 	diff        diffFlags
 	discovery   discoveryFlags
-	plugins     storedPluginFlags
+	plugins     operation.Plugins
 	lockTimeout time.Duration
 }
 
-func newDriftCommand(s *session) *cobra.Command {
+func newDriftCommand(e *env) *cobra.Command {
 	var f driftFlags
 	cmd := &cobra.Command{
 		Use:   "drift",
@@ -38,7 +38,7 @@ deployed. The exit status is 0 without drift, 3 with drift, and 1 on an error.`,
   # For a monitoring job
   davit drift -a shop -o json`,
 		Annotations: trait(decorated),
-		RunE:        func(cmd *cobra.Command, _ []string) error { return s.drift(cmd.Context(), &f) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runDrift(cmd.Context(), e, &f) },
 	}
 	f.app.register(cmd)
 	borrowFlags(cmd, f.diff.register, only("diff-context", "diff-line-numbers", "diff-mask"))
@@ -46,9 +46,9 @@ deployed. The exit status is 0 without drift, 3 with drift, and 1 on an error.`,
 		set.BoolVarP(&f.diff.changes, "diff-changes", "c", true, "Show the text diff of each object")
 	})
 	addFlags(cmd, "App", func(set *pflag.FlagSet) { addLockTimeoutFlag(set, "", &f.lockTimeout) })
-	f.plugins.register(cmd)
+	addStoredPluginFlags(cmd, &f.plugins)
 	f.discovery.register(cmd)
-	s.addOutputFlag(cmd, "json", "markdown")
+	e.out.addFlag(cmd, "json", "markdown")
 	return cmd
 }
 
@@ -61,41 +61,38 @@ type driftDocument struct {
 	Findings []report.FindingEntry `json:"findings"`
 }
 
-func (s *session) drift(ctx context.Context, f *driftFlags) error {
-	client, target, chain, err := s.followUp(ctx, &f.app, &f.plugins)
+func runDrift(ctx context.Context, e *env, f *driftFlags) error {
+	f.diff.setMasking(e.out)
+	client, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
 	}
-	drift, err := client.Drift(ctx, f.discovery.scope(target), s.rebuild(rebuilding{
-		chain: chain, waived: f.plugins.waived, hooks: driftHooks, mask: f.diff.mask,
-		options: builtin.Options{DryRunEverything: true, SkipValidation: true, HideServerWarnings: true},
-	}), f.lockTimeout)
+	drift, err := operation.Drift{Target: f.discovery.scope(target), Plugins: f.plugins, AwaitLock: f.lockTimeout}.Run(ctx, e.operation())
 	if err != nil {
 		return err
 	}
-	s.view.Secrets.Learn(drift.Changes...)
 	plan := report.Plan{App: drift.App, Cluster: client.Server(), Changes: drift.Changes, Findings: drift.Findings, Title: "Drift"}
-	document := s.view.PlanDocument(plan)
-	switch s.output {
+	document := e.out.view.PlanDocument(plan)
+	switch e.out.format {
 	case "json":
-		s.printJSON(driftDocument{report.NewEnvelope("Drift"), drift.App, drift.Revision.Number, len(drift.Changes) > 0, document.Changes, document.Findings})
+		e.out.printJSON(driftDocument{report.NewEnvelope("Drift"), drift.App, drift.Revision.Number, len(drift.Changes) > 0, document.Changes, document.Findings})
 	case "markdown":
-		s.ui.Data([]byte(s.view.Markdown(plan)))
+		e.out.Data([]byte(e.out.view.Markdown(plan)))
 	default:
 		if f.diff.changes {
-			s.printDiffs(drift.Changes, &f.diff)
+			printDiffs(e.out, drift.Changes, &f.diff)
 		}
 		if len(drift.Changes) > 0 {
-			if err := s.ui.Table(driftTable(document.Changes)); err != nil {
+			if err := e.out.Table(driftTable(document.Changes)); err != nil {
 				return err
 			}
 		}
-		s.warn(drift.Findings)
+		e.out.warn(drift.Findings...)
 	}
 	if len(drift.Changes) > 0 {
 		return &exitStatus{exitChanges, fmt.Sprintf("App '%s' has drifted from revision %d", drift.App.Name, drift.Revision.Number)}
 	}
-	s.ui.Linef("No drift from revision %d", drift.Revision.Number)
+	e.out.Linef("No drift from revision %d", drift.Revision.Number)
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"davit.dev/davit/cmd/internal/report"
@@ -43,18 +42,19 @@ func applyExitStatus(changes bool) error {
 
 // finish runs a command and ends the run: it is the one place where an error
 // becomes a message and an exit status.
-func (s *session) finish(ctx context.Context, command func() error) int {
+func (e *env) finish(ctx context.Context, command func() error) int {
 	err := withoutPanic(command)
 	if errors.Is(err, context.Canceled) && context.Cause(ctx) != nil {
 		err = interruption{err, context.Cause(ctx)}
 	}
-	if s.ui == nil { // help, or flags that did not parse
-		s.ui = ui.New(s.stdin, s.stdout, s.stderr, ui.Options{Color: s.global.ui.Color, JSON: s.global.ui.JSON && err != nil && s.output == ""})
-		s.quiet = true
+	out := e.out
+	if out.UI == nil { // help, or flags that did not parse
+		out.open(e.program, ui.New(e.stdin, e.stdout, e.stderr, ui.Options{Color: e.global.ui.Color, JSON: e.global.ui.JSON && err != nil && out.format == ""}))
+		out.quiet = true
 	}
-	for _, cleanup := range slices.Backward(s.cleanups) {
-		if failed := cleanup(); failed != nil {
-			s.ui.Warn(failed.Error())
+	if e.stopProfile != nil {
+		if failed := e.stopProfile(); failed != nil {
+			out.Warn(failed.Error())
 		}
 	}
 
@@ -63,20 +63,17 @@ func (s *session) finish(ctx context.Context, command func() error) int {
 		status = exitFailed
 		if result := (*exitStatus)(nil); errors.As(err, &result) {
 			status = result.status
-		} else if s.kapp() {
-			err = errors.New(s.scrub(kappWording(err)))
-		} else {
-			err = errors.New(s.scrub(err.Error()))
+			out.view.Secrets.Off = true // its text is ours, and a Secret's value may be "3"
 		}
-		if s.output == "json" && !s.printed && !s.dataOnly {
-			s.printJSON(report.ErrorDocument(err))
+		if out.format == "json" && !out.printed && !out.dataOnly {
+			out.printJSON(report.ErrorDocument(errors.New(out.errorText(err))))
 		}
-		s.ui.Error(s.errorText(err))
-	} else if !s.quiet {
-		s.ui.Line("Succeeded")
+		out.Error(out.dialect.Error(err))
+	} else if !out.quiet {
+		out.Line("Succeeded")
 	}
-	if err := s.ui.Close(); err != nil {
-		fmt.Fprintln(s.stderr, s.errorText(fmt.Errorf("Writing output: %w", err)))
+	if err := out.Close(); err != nil {
+		fmt.Fprintln(e.stderr, out.dialect.Error(fmt.Errorf("Writing output: %w", err)))
 		return exitFailed
 	}
 	return status
@@ -97,22 +94,4 @@ type interruption struct{ err, cause error }
 
 func (i interruption) Error() string {
 	return strings.ReplaceAll(i.err.Error(), context.Canceled.Error(), i.cause.Error())
-}
-
-func (s *session) errorText(err error) string {
-	if s.kapp() {
-		return asKapp + ": Error: " + staircase(err.Error())
-	}
-	return asDavit + ": Error: " + indentRest(strings.TrimRight(err.Error(), "\n"))
-}
-
-// indentRest indents all lines but the first, except the items of a list.
-func indentRest(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		if i > 0 && line != "" && !strings.HasPrefix(line, "- ") {
-			lines[i] = "  " + line
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -21,7 +21,7 @@ func TestExitStatus(t *testing.T) {
 		"3 davit: Error: Exiting after applying with changes (exit status 3)\n": func() error { return applyExitStatus(true) },
 	} {
 		var stderr strings.Builder
-		status := newSession(asDavit, nil, io.Discard, &stderr).finish(interrupted, command)
+		status := newEnv(asDavit, nil, io.Discard, &stderr).finish(interrupted, command)
 		if got := fmt.Sprint(status, " ", stderr.String()); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/cmd/internal/report"
-	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/explain"
 	"davit.dev/davit/pipeline"
 )
 
-func newExplainCommand(s *session) *cobra.Command {
+func newExplainCommand(e *env) *cobra.Command {
 	var f deployFlags
 	cmd := &cobra.Command{
 		Use:   "explain KIND/NAME [PATH]",
@@ -37,10 +35,10 @@ answer to one field; an item of a list is named by its index or its name.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return s.explain(cmd.Context(), &f, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runExplain(cmd.Context(), e, &f, args) },
 	}
 	f.registerPlanning(cmd)
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	// These do nothing here, but a deploy's command line may be pasted as it is.
 	for _, name := range []string{
 		"diff-changes", "diff-changes-yaml", "diff-context", "diff-line-numbers", "diff-summary",
@@ -53,8 +51,8 @@ answer to one field; an item of a list is named by its index or its name.`,
 
 var errExplainWhat = errors.New("Expected an object, such as deployment/web, and at most one path")
 
-func (s *session) explain(ctx context.Context, f *deployFlags, args []string) error {
-	target, err := report.ParseTarget(args[0])
+func runExplain(ctx context.Context, e *env, f *deployFlags, args []string) error {
+	target, err := explain.ParseTarget(args[0])
 	if err != nil {
 		return err
 	}
@@ -63,56 +61,38 @@ func (s *session) explain(ctx context.Context, f *deployFlags, args []string) er
 		return err
 	}
 	f.diff.run = true
-	d, err := s.prepareDeploy(ctx, f)
+	deploy, err := f.operation(ctx, e)
 	if err != nil {
 		return err
 	}
-	client, err := s.connect(ctx)
+	prepared, err := deploy.Prepare(ctx, e.operation())
 	if err != nil {
 		return err
 	}
-	plan, err := client.Plan(ctx, d.request)
+	defer prepared.Close()
+	run, err := prepared.Plan(ctx)
 	if err != nil {
 		return err
 	}
-	s.view.Secrets.Learn(plan.Changes...)
-
-	question := report.Question{Plan: report.Plan{App: plan.App, Changes: plan.Changes, Graph: plan.Graph, Findings: plan.Findings}}
-	if question.Change, err = target.Find(plan.Changes, d.request.Namespace); err != nil {
+	question := explain.Question{Plan: run.Plan}
+	if question.Change, err = target.Find(run.Plan.Changes, run.Target.Namespace); err != nil {
 		return err
 	}
 	if question.Change.Op == pipeline.Create {
-		foresee(ctx, client, d.request.Pipeline, &question)
+		question.AskServer(ctx, e.cluster.client, prepared.Request.Pipeline)
 	}
 	if err := question.Resolve(path); err != nil {
 		return err
 	}
-	explanation := s.view.Explain(question)
-	if s.output == "json" {
-		s.printJSON(explanation)
+	explanation := e.out.view.Explanation(question.Answer(e.out.view.Secrets))
+	if e.out.format == "json" {
+		e.out.printJSON(explanation)
 		return nil
 	}
-	width, _ := s.ui.Size()
-	s.ui.Block(s.view.ExplanationText(explanation, width))
+	width, _ := e.out.Size()
+	e.out.Block(e.out.view.ExplanationText(explanation, width))
 	for _, entry := range explanation.Findings {
-		s.ui.Notice(s.view.Finding(entry.Finding))
+		e.out.Notice(e.out.view.Finding(entry.Finding))
 	}
 	return nil
-}
-
-// foresee asks what the server would add to a new object, and who would judge it.
-// The answer is only poorer where they cannot say, as for a kind not yet served.
-func foresee(ctx context.Context, client *engine.Client, stages pipeline.Pipeline, question *report.Question) {
-	cluster, err := client.Cluster(ctx)
-	if err != nil {
-		return
-	}
-	candidate := question.Change.Desired
-	if stored, _, err := cluster.DryRun(ctx, pipeline.Create, candidate); err == nil {
-		question.Stored, candidate = stored, stored
-	}
-	env := &pipeline.Env{App: question.Plan.App, Cluster: cluster, Now: time.Now()}
-	if verdicts, err := stages.Readiness(ctx, env, []*pipeline.Object{candidate}); err == nil {
-		question.Judge = verdicts[0].By
-	}
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/cmd/internal/plugincmd"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 )
 
 // namespaceFlags are -n and --app-namespace.
@@ -29,13 +31,13 @@ func (f *namespaceFlags) register(cmd *cobra.Command) {
 }
 
 // resolve fills in the namespaces that were not given.
-func (f *namespaceFlags) resolve(s *session) error {
+func (f *namespaceFlags) resolve(cluster *clusterFlags) error {
 	if f.namespace == "" {
 		f.namespace = os.Getenv("KAPP_NAMESPACE")
 	}
 	if f.namespace == "" {
 		var err error
-		if f.namespace, err = s.global.cluster.namespace(); err != nil {
+		if f.namespace, err = cluster.namespace(); err != nil {
 			return err
 		}
 	}
@@ -62,11 +64,11 @@ func (f *appFlags) register(cmd *cobra.Command) {
 }
 
 // resolve checks that an app is named, and fills in its namespaces.
-func (f *appFlags) resolve(s *session) error {
+func (f *appFlags) resolve(cluster *clusterFlags) error {
 	if f.name == "" {
 		return errors.New("Expected app name to be non-empty: name the app with --app (-a)")
 	}
-	return f.namespaceFlags.resolve(s)
+	return f.namespaceFlags.resolve(cluster)
 }
 
 func (f *appFlags) target() engine.Target {
@@ -93,23 +95,30 @@ func (f *discoveryFlags) scope(target engine.Target) engine.Target {
 	return target
 }
 
-// fileFlags name the manifests.
-type fileFlags struct {
-	files []string
-	sort  bool
+// addSourceFlags adds the flags that name an app's manifests.
+func addSourceFlags(cmd *cobra.Command, sources *operation.Sources) {
+	addFileFlags(cmd, &sources.Files, new(bool))
 }
 
-func (f *fileFlags) register(cmd *cobra.Command) {
+func addFileFlags(cmd *cobra.Command, files *[]string, sort *bool) {
 	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
-		set.StringSliceVarP(&f.files, "file", "f", nil, "Read manifests from this `path`: a file, a folder, a URL, or - for stdin (repeats)")
-		set.BoolVar(&f.sort, "sort", true, "Sort by namespace and name; only 'tools inspect' heeds it")
+		set.StringSliceVarP(files, "file", "f", nil, "Read manifests from this `path`: a file, a folder, a URL, or - for stdin (repeats)")
+		set.BoolVar(sort, "sort", true, "Sort by namespace and name; only 'tools inspect' heeds it")
 	})
 }
 
-// addOutputFlag gives a command -o, whose value is the session's output.
-func (s *session) addOutputFlag(cmd *cobra.Command, formats ...string) {
-	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
-		set.VarP(oneOf(&s.output, formats...), "output", "o", "Print the result alone on stdout, in this `format`: "+strings.Join(formats, ", "))
+func addPluginFlags(cmd *cobra.Command, plugins *operation.Plugins) {
+	addFlags(cmd, "Plugin", func(set *pflag.FlagSet) { plugincmd.AddFlags(set, &plugins.Request) })
+}
+
+// addStoredPluginFlags are for a command that follows up on a deploy.
+func addStoredPluginFlags(cmd *cobra.Command, plugins *operation.Plugins) {
+	addPluginFlags(cmd, plugins)
+	addWithoutPluginsFlag(cmd, plugins)
+}
+
+func addWithoutPluginsFlag(cmd *cobra.Command, plugins *operation.Plugins) {
+	addFlags(cmd, "Plugin", func(set *pflag.FlagSet) {
+		set.BoolVar(&plugins.Waived, "without-plugins", false, "Go on without plugins that the app was deployed with, although their hooks would run")
 	})
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/cmd/internal/report"
 )
 
 // diffFlags say how a plan is shown, and whether that is all.
@@ -35,4 +37,10 @@ func (f *diffFlags) registerAs(cmd *cobra.Command, prefix string) {
 		set.BoolVar(&f.graph, prefix+"ui-alpha", false, "Print the order of the changes as a Mermaid graph, and apply nothing")
 		set.Bool(prefix+"anchored", false, "Accepted for kapp's sake; every diff is cheap")
 	})
+}
+
+func (f *diffFlags) setMasking(out *output) { out.view.Secrets.Off = !f.mask }
+
+func (f *diffFlags) options() report.DiffOptions {
+	return report.DiffOptions{Context: f.context, LineNumbers: f.lineNumbers}
 }

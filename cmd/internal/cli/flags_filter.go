@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"davit.dev/davit/cmd/internal/filter"
-	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
 
@@ -57,27 +56,6 @@ func (f *filterFlags) matcher() (func(*pipeline.Object) bool, error) {
 		return nil, nil
 	}
 	return resource.Match, nil
-}
-
-// selection gathers the flags that say which changes a plan holds.
-func (s *session) selection(objects *filterFlags, diff *diffFlags, apply *applyFlags) (engine.Selection, error) {
-	selection := engine.Selection{NoWait: !apply.wait, DeleteTransient: apply.ignored, WaitTransient: apply.waitIgnored}
-	if !diff.only() {
-		selection.AwaitLock = apply.lockTimeout
-	}
-	var err error
-	if selection.Filter, err = objects.matcher(); err != nil || diff.filter == "" {
-		return selection, err
-	}
-	changes, err := filter.ParseChanges(diff.filter)
-	if err != nil {
-		return selection, fmt.Errorf("--diff-filter: %w", err)
-	}
-	if mistake := diff.unknownOp(); mistake != nil {
-		s.ui.Warn(mistake.Error())
-	}
-	selection.ChangeFilter = changes.Match
-	return selection, nil
 }
 
 // unknownOp names an op of --diff-filter that no change has, such as "create".

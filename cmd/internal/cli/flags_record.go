@@ -6,29 +6,30 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"davit.dev/davit/engine"
 )
 
 // recordFlags are about what a deploy leaves on record.
 type recordFlags struct {
 	keepChanges int
 	specFile    string
+	registered  bool
 }
 
 func (f *recordFlags) register(cmd *cobra.Command) {
+	f.registered = true
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.Var(atLeast(0, &f.keepChanges, 200), "app-changes-max-to-keep", "Keep this `number` of app changes; 0 writes none")
 		set.StringVar(&f.specFile, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
 	})
 }
 
-// withHistory returns options with the length of the app's history, where zero is the engine's default.
-func (f *recordFlags) withHistory(options engine.ApplyOptions) engine.ApplyOptions {
-	if options.KeepChanges = f.keepChanges; f.keepChanges <= 0 {
-		options.KeepChanges = -1
+// changesToKeep turns the flag into the engine's option, where zero is the default.
+// A command without the flag keeps that.
+func (f *recordFlags) changesToKeep() int {
+	if f.registered && f.keepChanges == 0 {
+		return -1
 	}
-	return options
+	return f.keepChanges
 }
 
 func (f *recordFlags) writeSpec(spec []byte) error {

@@ -8,22 +8,16 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/builtin"
+	"davit.dev/davit/cmd/internal/kapp"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
-	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	handBackRounds      = 5
-	handBackConcurrency = 16
-)
-
-func newHandBackCommand(s *session) *cobra.Command {
+func newHandBackCommand(e *env) *cobra.Command {
 	var flags deployFlags
 	cmd := &cobra.Command{
 		Use:   "hand-back",
@@ -42,10 +36,10 @@ prevents it, and the exit code is 1.`,
   # Write kapp's annotations
   davit hand-back -a shop -f config/`,
 		Annotations: trait(decorated),
-		RunE:        func(cmd *cobra.Command, _ []string) error { return s.handBack(cmd.Context(), &flags) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runHandBack(cmd.Context(), e, &flags) },
 	}
 	flags.registerPlanning(cmd)
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
@@ -57,70 +51,52 @@ type handBackDocument struct {
 	Obstacles []builtin.Obstacle `json:"obstacles"`
 }
 
-func (s *session) handBack(ctx context.Context, f *deployFlags) error {
-	client, target, err := s.connectTo(ctx, &f.app)
+func runHandBack(ctx context.Context, e *env, f *deployFlags) error {
+	deploy, err := f.operation(ctx, e)
 	if err != nil {
 		return err
 	}
-	prepared, err := s.prepareDeploy(ctx, f)
+	prepared, err := deploy.Prepare(ctx, e.operation())
 	if err != nil {
 		return err
 	}
-	target.PreviousApp = f.previousApp
-	if _, err := client.App(ctx, target); err != nil {
+	defer prepared.Close()
+	client := e.cluster.client
+	if _, err := client.App(ctx, deploy.Request.Target); err != nil {
 		return err
 	}
-	h := handingBack{session: s, client: client, flags: f, prepared: prepared}
-	result, err := h.review(ctx)
+	result, err := prepared.ReviewHandBack(ctx)
 	if err != nil {
 		return err
 	}
-	s.showNewHashes(ctx, prepared.rules, result.Marks)
+	kapp.ShowNewHashes(ctx, e.out.UI, e.out.view.Secrets, prepared.Rules, result.Marks)
 	document := handBackDocument{Envelope: report.NewEnvelope("HandBack"), Annotated: []report.ObjectRef{}}
 	for _, mark := range result.Marks {
 		document.Annotated = append(document.Annotated, report.Ref(mark.Live))
 	}
-	if err = h.show(result); err == nil && !f.diff.only() {
-		result, err = h.write(ctx, result)
+	if err = showHandBack(e.out, result, deploy.Request.Strict); err == nil && !f.diff.only() {
+		if len(result.Marks) > 0 {
+			err = e.out.Confirm(ctx)
+		}
+		if err == nil {
+			result, err = prepared.WriteHandBack(ctx, result)
+		}
 		document.Written = err == nil
 	}
-	h.showObstacles(result.Obstacles)
+	showObstacles(e.out, result.Obstacles)
 	if err == nil && len(result.Obstacles) > 0 {
 		err = errors.New("kapp would change what is listed above; prevent that and hand back again, or let it")
 	}
-	if s.output == "json" {
+	if e.out.format == "json" {
 		if document.Obstacles = append([]builtin.Obstacle{}, result.Obstacles...); err != nil {
 			document.Error = client.Scrub(err.Error())
 		}
-		s.printJSON(document)
+		e.out.printJSON(document)
 	}
 	return err
 }
 
-type handingBack struct {
-	*session
-	client   *engine.Client
-	flags    *deployFlags
-	prepared *deployment
-}
-
-func (h handingBack) review(ctx context.Context) (builtin.HandBack, error) {
-	request := h.prepared.request
-	request.AllowEmpty = true // kapp may read none of the files.
-	return h.prepared.rules.HandBack(ctx, builtin.HandBackRequest{
-		Inputs: h.flags.files.files, Objects: request.Objects, Options: h.prepared.options, Pipeline: request.Pipeline,
-		Plan: func(ctx context.Context, objects []*pipeline.Object, stages pipeline.Pipeline) (*pipeline.Plan, error) {
-			request.Objects, request.Pipeline = objects, stages
-			plan, err := h.client.Plan(ctx, request)
-			if err != nil {
-				return nil, err
-			}
-			return plan.Plan, nil
-		},
-	})
-}
-
-func (h handingBack) show(result builtin.HandBack) error {
+func showHandBack(out *output, result builtin.HandBack, strict bool) error {
 	table := ui.Table{
 		Title: "Objects to annotate for kapp", Content: "resources",
 		Columns: []ui.Column{{Title: "Namespace"}, {Title: "Name"}, {Title: "Kind"}},
@@ -130,27 +106,28 @@ func (h handingBack) show(result builtin.HandBack) error {
 		id := mark.Live.ID()
 		table.Rows = append(table.Rows, ui.Row(namespaceText(id.Namespace), id.Name, id.Kind))
 	}
-	if slices.ContainsFunc(result.Marks, func(mark builtin.KappMark) bool { return mark.Live.ID().Is("", "Secret") }) {
+	if slices.ContainsFunc(result.Marks, func(mark builtin.KappMark) bool { return redact.IsSecret(mark.Live.ID()) }) {
 		warnings = append(warnings, pipeline.Finding{
 			Severity: pipeline.Warning,
+			Code:     "secret-in-annotation",
 			Message:  "kapp's annotations expose Secret values: they hold them in clear text, for every tool that shows annotations",
 		})
 	}
 	if len(table.Rows) == 0 {
-		h.ui.Linef("No object is left to annotate for kapp")
-	} else if err := h.ui.Table(table); err != nil {
+		out.Linef("No object is left to annotate for kapp")
+	} else if err := out.Table(table); err != nil {
 		return err
 	}
 	for _, warning := range warnings {
-		h.ui.Notice(h.view.Finding(warning))
+		out.Notice(out.view.Finding(warning))
 	}
-	if h.flags.strict && len(warnings) > 0 {
+	if strict && len(warnings) > 0 {
 		return errors.New("--strict makes these warnings errors")
 	}
 	return nil
 }
 
-func (h handingBack) showObstacles(obstacles []builtin.Obstacle) {
+func showObstacles(out *output, obstacles []builtin.Obstacle) {
 	var text strings.Builder
 	for i, obstacle := range obstacles {
 		if i == 0 || obstacle.Subject != obstacles[i-1].Subject {
@@ -163,40 +140,6 @@ func (h handingBack) showObstacles(obstacles []builtin.Obstacle) {
 		fmt.Fprintf(&text, "  To prevent it: %s\n", ui.Safe(obstacle.Remedy))
 	}
 	if len(obstacles) > 0 {
-		h.ui.Block(strings.TrimPrefix(text.String(), "\n"))
-	}
-}
-
-// write annotates the objects, and reviews the app again if one has changed since.
-func (h handingBack) write(ctx context.Context, result builtin.HandBack) (builtin.HandBack, error) {
-	if len(result.Marks) == 0 {
-		return result, nil
-	}
-	if err := h.ui.Confirm(ctx); err != nil {
-		return result, err
-	}
-	for round := 1; ; round++ {
-		errs := make([]error, len(result.Marks))
-		var group errgroup.Group
-		group.SetLimit(handBackConcurrency)
-		for i, mark := range result.Marks {
-			group.Go(func() error {
-				if _, errs[i] = h.client.Annotate(ctx, mark.Live, mark.Annotations); apierrors.IsConflict(errs[i]) {
-					return nil
-				}
-				return errs[i]
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return result, err
-		}
-		if conflicts := errors.Join(errs...); conflicts == nil || round == handBackRounds {
-			return result, conflicts
-		}
-		again, err := h.review(ctx)
-		if err != nil {
-			return result, err
-		}
-		result = again
+		out.Block(strings.TrimPrefix(text.String(), "\n"))
 	}
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 )
 
 type historyFlags struct {
@@ -21,7 +23,7 @@ type historyFlags struct {
 	from, to int
 }
 
-func newHistoryCommand(s *session) *cobra.Command {
+func newHistoryCommand(e *env) *cobra.Command {
 	var f historyFlags
 	cmd := &cobra.Command{
 		Use:   "history",
@@ -41,7 +43,7 @@ the rules. The last 10 are kept.`,
 			if err := checkRevisionFlags(cmd, "from", "to"); err != nil {
 				return err
 			}
-			return s.history(cmd.Context(), &f)
+			return runHistory(cmd.Context(), e, &f)
 		},
 	}
 	f.app.register(cmd)
@@ -50,38 +52,38 @@ the rules. The last 10 are kept.`,
 		set.IntVar(&f.to, "to", 0, "Compare the revision with this `number` with --from, or else with the one before it")
 	})
 	borrowFlags(cmd, f.diff.register, only("diff-context", "diff-line-numbers", "diff-mask"))
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
-func (s *session) history(ctx context.Context, f *historyFlags) error {
-	client, target, err := s.connectTo(ctx, &f.app)
+func runHistory(ctx context.Context, e *env, f *historyFlags) error {
+	client, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
+	}
+	if f.from != 0 || f.to != 0 {
+		return compareRevisions(ctx, e, target, f)
 	}
 	revisions, err := client.History(ctx, target)
 	if err != nil {
 		return err
 	}
-	if f.from != 0 || f.to != 0 {
-		return s.compareRevisions(ctx, client, target, revisions, f)
-	}
 	slices.Reverse(revisions)
-	if s.output != "" {
-		s.printJSON(newList("RevisionList", mapped(revisions, newRevisionEntry)))
+	if e.out.format != "" {
+		e.out.printJSON(newList("RevisionList", mapped(revisions, newRevisionEntry)))
 		return nil
 	}
 	if len(revisions) > 0 && !revisions[0].Current {
-		s.ui.Warn(fmt.Sprintf("the app has changed since revision %d, by a run that is still going or left no revision: see app-change list", revisions[0].Number))
+		e.out.Warn(fmt.Sprintf("the app has changed since revision %d, by a run that is still going or left no revision: see app-change list", revisions[0].Number))
 	}
-	return s.ui.Table(ui.Table{
+	return e.out.Table(ui.Table{
 		Title: "Revisions of app '" + target.App + "'", Content: "revisions",
 		Columns: []ui.Column{{Title: "Revision"}, {Title: "Time"}, {Title: "By"}, {Title: "Version"}, {Title: "Result"}, {Title: "Note"}, {Title: "Plugins"}},
-		Rows:    mapped(revisions, s.revisionRow),
+		Rows:    mapped(revisions, func(r engine.Revision) []ui.Cell { return revisionRow(e.out, r) }),
 	})
 }
 
-func (s *session) revisionRow(r engine.Revision) []ui.Cell {
+func revisionRow(out *output, r engine.Revision) []ui.Cell {
 	version, note := r.Version, ""
 	if r.VersionInferred {
 		version += " (inferred)"
@@ -96,7 +98,7 @@ func (s *session) revisionRow(r engine.Revision) []ui.Cell {
 	}
 	result := ui.Cell{Text: resultOf(r)}
 	if !r.Succeeded {
-		result.Paint = s.ui.Red
+		result.Paint = out.Red
 	}
 	const shortDigest = len("sha256:") + 12
 	plugins := mapped(r.Plugins, func(p engine.Plugin) string { return fmt.Sprintf("%s@%.*s", p.Name, shortDigest, p.Digest) })
@@ -137,4 +139,29 @@ func newRevisionEntry(r engine.Revision) revisionEntry {
 		Current: r.Current, Partial: r.Partial, Whole: r.Whole, Restores: r.Restores, Objects: r.Objects,
 		Plugins: mapped(r.Plugins, func(p engine.Plugin) pluginEntry { return pluginEntry(p) }),
 	}
+}
+
+type revisionDiff struct {
+	report.Envelope
+	From     int                   `json:"from"`
+	To       int                   `json:"to"`
+	Changes  []report.ChangeEntry  `json:"changes"`
+	Findings []report.FindingEntry `json:"findings"`
+}
+
+func compareRevisions(ctx context.Context, e *env, target engine.Target, f *historyFlags) error {
+	f.diff.setMasking(e.out)
+	diff, err := operation.CompareRevisions(ctx, e.operation(), target, f.from, f.to)
+	if err != nil {
+		return err
+	}
+	if e.out.format != "" {
+		document := e.out.view.PlanDocument(report.Plan{Changes: diff.Changes, Findings: diff.Findings})
+		e.out.printJSON(revisionDiff{report.NewEnvelope("RevisionDiff"), diff.From, diff.To, document.Changes, document.Findings})
+		return nil
+	}
+	e.out.warn(diff.Findings...)
+	printDiffs(e.out, diff.Changes, &f.diff)
+	e.out.Linef("From revision %d to %d: %d changed", diff.From, diff.To, len(diff.Changes))
+	return nil
 }

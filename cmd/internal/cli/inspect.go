@@ -4,15 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
-	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
@@ -23,7 +21,7 @@ type inspectFlags struct {
 	raw, status, tree, managedFields bool
 }
 
-func newInspectCommand(s *session) *cobra.Command {
+func newInspectCommand(e *env) *cobra.Command {
 	var flags inspectFlags
 	cmd := &cobra.Command{
 		Use:     "inspect",
@@ -34,7 +32,7 @@ func newInspectCommand(s *session) *cobra.Command {
 
   # The Services as the cluster has them
   davit inspect -a shop --raw --filter-kind Service`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.inspect(cmd.Context(), &flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runInspect(cmd.Context(), e, &flags) },
 	}
 	flags.app.register(cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
@@ -43,56 +41,59 @@ func newInspectCommand(s *session) *cobra.Command {
 		set.BoolVar(&flags.raw, "raw", false, "Print the objects as YAML, the values of Secrets included")
 		set.BoolVar(&flags.managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
 	})
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	flags.filter.register(cmd)
 	flags.discovery.register(cmd)
 	return cmd
 }
 
-func (s *session) inspect(ctx context.Context, f *inspectFlags) error {
+func runInspect(ctx context.Context, e *env, f *inspectFlags) error {
 	selected, err := f.filter.matcher()
 	if err != nil {
 		return err
 	}
-	client, target, err := s.connectTo(ctx, &f.app)
+	_, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
 	}
-	app, all, err := client.Inspect(ctx, f.discovery.scope(target))
+	app, all, err := operation.Inspect(ctx, e.operation(), f.discovery.scope(target))
 	if err != nil {
 		return err
 	}
-	if documents, err := app.Rules(); err == nil { // damaged rules must not keep anyone from looking
-		_ = s.useMasksOf(documents, true)
-	}
-	s.view.Secrets.LearnObjects(all...)
 	objects := keep(all, selected)
 	sortObjects(objects)
 	if f.raw {
-		return s.printRaw(mapped(objects, func(obj *pipeline.Object) *pipeline.Object { return withoutMarks(obj, f.managedFields) }))
+		return printRaw(e.out, mapped(objects, func(obj *pipeline.Object) *pipeline.Object { return withoutMarks(obj, f.managedFields) }))
 	}
 	source := fmt.Sprintf("app '%s'", app.Name)
-	if f.status && s.output == "" {
-		return s.ui.Table(s.statusTable(source, objects))
+	if f.status && e.out.format == "" {
+		return e.out.Table(statusTable(e.out, source, objects))
 	}
 
-	resources, err := judge(ctx, client, app, objects, all)
+	verdicts, err := operation.Readiness(ctx, e.operation(), app, objects, all)
 	if err != nil {
 		return err
 	}
-	if s.output != "" {
-		s.printJSON(inspection{report.NewEnvelope("Inspection"), newAppEntry(app), mapped(resources, s.resourceEntry(f.status))})
+	resources := make([]resource, len(objects))
+	for i, obj := range objects {
+		resources[i] = resource{Object: obj, owner: "cluster", readiness: verdicts[i]}
+		if app.Owns(obj) {
+			resources[i].owner = "kapp"
+		}
+	}
+	if e.out.format != "" {
+		e.out.printJSON(inspection{report.NewEnvelope("Inspection"), newAppEntry(app), mapped(resources, resourceEntryFor(e.out, f.status))})
 		return nil
 	}
 	if f.tree {
 		resources = arrangeAsTree(resources)
 	}
-	table := s.resourcesTable(source, resources)
+	table := resourcesTable(e.out, source, resources)
 	table.FillFirstColumn = f.tree
-	if version := appVersionText(app); version != "" && !s.kapp() {
-		table.Notes = append(table.Notes, "App version: "+ui.Safe(version))
+	if version := appVersionText(app); version != "" {
+		table.ExtraNotes = []string{"App version: " + ui.Safe(version)}
 	}
-	return s.ui.Table(table)
+	return e.out.Table(table)
 }
 
 // keep returns the objects that a filter, which may be nil, selects.
@@ -108,40 +109,4 @@ type resource struct {
 	owner     string
 	readiness pipeline.Readiness
 	depth     int
-}
-
-// judge finds out how ready some of the app's objects are, by the built-in rules.
-func judge(ctx context.Context, client *engine.Client, app *engine.App, objects, all []*pipeline.Object) ([]resource, error) {
-	rules, _, _, err := builtin.Load(nil)
-	if err != nil {
-		return nil, err
-	}
-	stages, err := rules.Pipeline(builtin.Options{})
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := client.Cluster(ctx)
-	if err != nil {
-		return nil, err
-	}
-	verdicts, err := stages.Readiness(ctx, &pipeline.Env{App: app.App, Cluster: cluster, Live: byID(all), Now: time.Now()}, objects)
-	if err != nil {
-		return nil, err
-	}
-	resources := make([]resource, len(objects))
-	for i, obj := range objects {
-		resources[i] = resource{Object: obj, owner: "cluster", readiness: verdicts[i]}
-		if app.Owns(obj) {
-			resources[i].owner = "kapp"
-		}
-	}
-	return resources, nil
-}
-
-func byID(objects []*pipeline.Object) map[pipeline.ID]*pipeline.Object {
-	index := make(map[pipeline.ID]*pipeline.Object, len(objects))
-	for _, obj := range objects {
-		index[obj.ID()] = obj
-	}
-	return index
 }

@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"slices"
-)
 
-const associationLabel = "kapp.k14s.io/association"
+	"davit.dev/davit/internal/marks"
+)
 
 // arrangeAsTree puts each resource, one level deeper, after its parent.
 func arrangeAsTree(resources []resource) []resource {
@@ -43,7 +43,7 @@ func arrangeAsTree(resources []resource) []resource {
 // last, then the deployed before the others, and then by ID.
 func inKappsTreeOrder(a, b resource) int {
 	place := func(r resource) []string {
-		association, _ := r.Label(associationLabel)
+		association, _ := r.Label(marks.Association)
 		id, inherited := r.ID(), "0"
 		if association != "" && r.owner != "kapp" {
 			inherited = "1"
@@ -61,14 +61,14 @@ func parentsOf(resources []resource) []int {
 	byUID, byAssociation := map[string]int{}, map[string]int{}
 	for i, r := range resources {
 		byUID[r.Text("metadata", "uid")] = i
-		if value, ok := r.Label(associationLabel); ok && r.owner == "kapp" {
+		if value, ok := r.Label(marks.Association); ok && r.owner == "kapp" {
 			byAssociation[value] = i
 		}
 	}
 	parents := make([]int, len(resources))
 	for i, r := range resources {
 		parents[i] = noParent
-		value, _ := r.Label(associationLabel)
+		value, _ := r.Label(marks.Association)
 		if parent, ok := byAssociation[value]; ok && r.owner != "kapp" {
 			parents[i] = parent
 		}

@@ -9,10 +9,11 @@ import (
 	"davit.dev/davit/cmd/internal/filter"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/explain"
 	"davit.dev/davit/pipeline"
 )
 
-func (s *session) resourcesTable(source string, resources []resource) ui.Table {
+func resourcesTable(out *output, source string, resources []resource) ui.Table {
 	table := ui.Table{
 		Title:   "Resources in " + source,
 		Content: "resources",
@@ -20,7 +21,7 @@ func (s *session) resourcesTable(source string, resources []resource) ui.Table {
 		Notes:   []string{"Rs: Reconcile state", "Ri: Reconcile information"},
 	}
 	for _, r := range resources {
-		row := slices.Concat(objectCells(r.Object), ui.Row(r.owner), s.readinessCells(r.Object, r.readiness), ui.Row(ageOf(r.Object)))
+		row := slices.Concat(objectCells(r.Object), ui.Row(r.owner), readinessCells(out, r.Object, r.readiness), ui.Row(ageOf(r.Object)))
 		if r.depth > 0 {
 			row[1].Text = " L" + strings.Repeat("..", r.depth-1) + " " + row[1].Text
 		}
@@ -29,7 +30,7 @@ func (s *session) resourcesTable(source string, resources []resource) ui.Table {
 	return table
 }
 
-func (s *session) statusTable(source string, objects []*pipeline.Object) ui.Table {
+func statusTable(out *output, source string, objects []*pipeline.Object) ui.Table {
 	table := ui.Table{
 		Title:           "Resources in " + source,
 		Content:         "resources",
@@ -39,7 +40,7 @@ func (s *session) statusTable(source string, objects []*pipeline.Object) ui.Tabl
 	}
 	for _, obj := range objects {
 		var text string
-		if status := s.view.Secrets.Mask(obj).Map("status"); len(status) > 0 {
+		if status := out.view.Secrets.Mask(obj).Map("status"); len(status) > 0 {
 			text = strings.TrimSuffix(string(manifest.YAML(status)), "\n")
 		}
 		table.Rows = append(table.Rows, append(objectCells(obj), ui.Cell{Text: text}))
@@ -49,7 +50,7 @@ func (s *session) statusTable(source string, objects []*pipeline.Object) ui.Tabl
 
 // withoutMarks removes what only the tools themselves read.
 func withoutMarks(obj *pipeline.Object, keepManagedFields bool) *pipeline.Object {
-	obj = report.WithoutMarks(obj)
+	obj = explain.WithoutMarks(obj)
 	if !keepManagedFields {
 		obj = obj.Without(pipeline.Path{"metadata", "managedFields"})
 	}
@@ -72,14 +73,14 @@ type resourceEntry struct {
 	Status    map[string]any `json:"status,omitempty"`
 }
 
-func (s *session) resourceEntry(withStatus bool) func(resource) resourceEntry {
+func resourceEntryFor(out *output, withStatus bool) func(resource) resourceEntry {
 	return func(r resource) resourceEntry {
 		entry := resourceEntry{
 			ObjectRef: report.Ref(r.Object), Deployed: r.owner == "kapp", CreatedAt: filter.Created(r.Object),
-			State: r.readiness.State, Message: s.scrub(r.readiness.Message),
+			State: r.readiness.State, Message: out.scrub(r.readiness.Message),
 		}
 		if withStatus {
-			entry.Status = s.view.Secrets.Mask(r.Object).Map("status")
+			entry.Status = out.view.Secrets.Mask(r.Object).Map("status")
 		}
 		return entry
 	}

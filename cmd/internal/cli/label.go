@@ -10,7 +10,7 @@ import (
 	"davit.dev/davit/engine"
 )
 
-func newLabelCommand(s *session) *cobra.Command {
+func newLabelCommand(e *env) *cobra.Command {
 	var flags appFlags
 	cmd := &cobra.Command{
 		Use:   "label",
@@ -18,7 +18,7 @@ func newLabelCommand(s *session) *cobra.Command {
 		Example: `  # Look at the app with kubectl
   kubectl get pods -l "$(davit label -a shop)"`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, target, err := s.connectTo(cmd.Context(), &flags)
+			client, target, err := e.cluster.connectTo(cmd.Context(), &flags)
 			if err != nil {
 				return err
 			}
@@ -26,16 +26,16 @@ func newLabelCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if s.output != "" {
-				s.printJSON(labelDocument{report.NewEnvelope("Label"), labelText(app)})
+			if e.out.format != "" {
+				e.out.printJSON(labelDocument{report.NewEnvelope("Label"), labelText(app)})
 			} else {
-				s.ui.Block(ui.Safe(labelText(app)))
+				e.out.Block(ui.Safe(labelText(app)))
 			}
 			return nil
 		},
 	}
 	flags.register(cmd)
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 

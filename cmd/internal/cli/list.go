@@ -24,7 +24,7 @@ type listFlags struct {
 	labels     []string
 }
 
-func newListCommand(s *session) *cobra.Command {
+func newListCommand(e *env) *cobra.Command {
 	var flags listFlags
 	cmd := &cobra.Command{
 		Use:     "list",
@@ -34,7 +34,7 @@ func newListCommand(s *session) *cobra.Command {
 
   # Those of all namespaces that are older than a day, for a script
   davit list --all-namespaces --filter-age 24h+ -o json`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.list(cmd.Context(), &flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), e, &flags) },
 	}
 	flags.registerNamespace(cmd)
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
@@ -44,11 +44,11 @@ func newListCommand(s *session) *cobra.Command {
 		set.StringVar(&flags.age, "filter-age", "", "Only apps of this `age`: 5m+ is older, 5m- is younger")
 		set.StringSliceVar(&flags.labels, "filter-labels", nil, "Only apps whose record has this `key=value` label (repeats)")
 	})
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
-func (s *session) list(ctx context.Context, f *listFlags) error {
+func runList(ctx context.Context, e *env, f *listFlags) error {
 	age, err := filter.ParseAge(f.age, time.Now())
 	if err != nil {
 		return fmt.Errorf("--filter-age: %w", err)
@@ -57,28 +57,28 @@ func (s *session) list(ctx context.Context, f *listFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := f.resolve(s); err != nil {
+	if err := f.resolve(e.cluster.flags); err != nil {
 		return err
 	}
 	if f.everywhere {
 		f.namespace = ""
 	}
-	apps, err := s.apps(ctx, f.namespace, wanted)
+	apps, err := listApps(ctx, e, f.namespace, wanted)
 	if err != nil {
 		return err
 	}
 	apps = slices.DeleteFunc(apps, func(app *engine.App) bool { return !age.Includes(app.Created) })
-	if s.output != "" {
-		s.printJSON(appList{report.NewEnvelope("AppList"), mapped(apps, newAppEntry)})
+	if e.out.format != "" {
+		e.out.printJSON(appList{report.NewEnvelope("AppList"), mapped(apps, newAppEntry)})
 		return nil
 	}
-	return s.ui.Table(s.appsTable(apps, f.namespace))
+	return e.out.Table(appsTable(e.out, apps, f.namespace))
 }
 
-// apps returns, sorted, the apps of a namespace or of all whose records have the
+// listApps returns, sorted, the apps of a namespace or of all whose records have the
 // wanted labels.
-func (s *session) apps(ctx context.Context, namespace string, wanted labels.Set) ([]*engine.App, error) {
-	client, err := s.connect(ctx)
+func listApps(ctx context.Context, e *env, namespace string, wanted labels.Set) ([]*engine.App, error) {
+	client, err := e.cluster.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -87,14 +87,14 @@ func (s *session) apps(ctx context.Context, namespace string, wanted labels.Set)
 	return slices.DeleteFunc(apps, func(app *engine.App) bool { return !selector.Matches(labels.Set(app.Labels)) }), err
 }
 
-func (s *session) appsTable(apps []*engine.App, namespace string) ui.Table {
+func appsTable(out *output, apps []*engine.App, namespace string) ui.Table {
 	table := ui.Table{
 		Title:   fmt.Sprintf("Apps in namespace '%s'", namespace),
 		Content: "apps",
 		Columns: []ui.Column{
 			{Title: "Namespace", Hidden: namespace != ""}, {Title: "Name"}, {Title: "Label", Hidden: true}, {Title: "Namespaces"},
 			{Title: "Lcs", Key: "last_change_successful"}, {Title: "Lca", Key: "last_change_age"},
-			{Title: "Version", Hidden: s.kapp()},
+			{Title: "Version", Extra: true},
 		},
 		Notes: []string{"Lcs: Last Change Successful", "Lca: Last Change Age"},
 	}
@@ -108,7 +108,7 @@ func (s *session) appsTable(apps []*engine.App, namespace string) ui.Table {
 		}
 		table.Rows = append(table.Rows, append(
 			ui.Row(app.Namespace, app.Name, labelText(app), namespacesText(last.Namespaces)),
-			s.successCell(last.Successful), ui.Cell{Text: ageText(last.StartedAt, time.Now())}, ui.Cell{Text: appVersionText(app)},
+			successCell(out, last.Successful), ui.Cell{Text: ageText(last.StartedAt, time.Now())}, ui.Cell{Text: appVersionText(app)},
 		))
 	}
 	return table

@@ -23,7 +23,7 @@ type logsFlags struct {
 	containers  []string
 }
 
-func newLogsCommand(s *session) *cobra.Command {
+func newLogsCommand(e *env) *cobra.Command {
 	var flags logsFlags
 	cmd := &cobra.Command{
 		Use:   "logs",
@@ -33,7 +33,7 @@ func newLogsCommand(s *session) *cobra.Command {
 
   # Keep printing those of the web pods, new ones too
   davit logs -a shop --follow --pod-name 'web*'`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.logs(cmd.Context(), &flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runLogs(cmd.Context(), e, &flags) },
 	}
 	flags.app.register(cmd)
 	addFlags(cmd, "Log", func(set *pflag.FlagSet) {
@@ -46,11 +46,11 @@ func newLogsCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (s *session) logs(ctx context.Context, f *logsFlags) error {
+func runLogs(ctx context.Context, e *env, f *logsFlags) error {
 	if f.lines <= 0 && !f.follow {
 		return errors.New("Expected --lines to be greater than zero since --follow is not specified")
 	}
-	client, target, err := s.connectTo(ctx, &f.app)
+	client, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
 	}
@@ -66,12 +66,12 @@ func (s *session) logs(ctx context.Context, f *logsFlags) error {
 			return f.containers, f.pod == "" || filter.Globs{f.pod}.Match(pod.ID().Name)
 		},
 		Tag:  f.tag,
-		Line: func(line string) { s.ui.Block(ui.SafeLines(line) + "\n") },
-		Note: func(note string) { s.ui.Progress(ui.Safe(note)) },
+		Line: func(line string) { e.out.Block(ui.SafeLines(line) + "\n") },
+		Note: func(note string) { e.out.Progress(ui.Safe(note)) },
 		Fail: func(err error) { failures = append(failures, err) },
 	}
 	if f.follow {
-		printer.Fail = func(err error) { s.ui.Warn(err.Error()) }
+		printer.Fail = func(err error) { e.out.Warn(err.Error()) }
 		reading, stop := context.WithCancel(ctx)
 		err := followPods(ctx, reading, client, target, printer)
 		stop()

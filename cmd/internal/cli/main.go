@@ -1,5 +1,5 @@
-// Package cli is davit's command line. Its commands only wire stages to the
-// engine and show what comes back.
+// Package cli is davit's command line. Its commands turn flags into an operation,
+// and show what comes back.
 package cli
 
 import (
@@ -22,10 +22,10 @@ func Main() int {
 // Run runs a command line, of which args[0] is the program, and returns its
 // exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	s := newSession(programName(args[0]), stdin, stdout, stderr)
-	root := newRoot(s)
+	e := newEnv(programName(args[0]), stdin, stdout, stderr)
+	root := newRoot(e)
 	root.SetArgs(append([]string{}, args[1:]...)) // cobra takes nil for os.Args
-	return s.finish(ctx, func() error { return root.ExecuteContext(ctx) })
+	return e.finish(ctx, func() error { return root.ExecuteContext(ctx) })
 }
 
 // The names under which the program knows itself.

@@ -11,14 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"davit.dev/davit/engine"
 )
 
 // planShapingFlags are the apply flags that decide what a plan holds.
-var planShapingFlags = []string{settingUpdateStrategy, "apply-ignored", "wait-ignored", settingWaitCustomResources}
+var planShapingFlags = []string{"apply-default-update-strategy", "apply-ignored", "wait-ignored", "wait-custom-resources"}
 
-func newPlanCommand(s *session) *cobra.Command {
+func newPlanCommand(e *env) *cobra.Command {
 	var flags deployFlags
 	var out string
 	cmd := &cobra.Command{
@@ -34,43 +32,41 @@ may read it: treat it as you treat the Secrets.`,
   # With a summary to post on a pull request
   davit plan -a shop -f config/ --out shop.plan -o markdown`,
 		Annotations: trait(decorated),
-		RunE:        func(cmd *cobra.Command, _ []string) error { return s.plan(cmd.Context(), &flags, out) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runPlan(cmd.Context(), e, &flags, out) },
 	}
 	flags.registerPlanning(cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) { set.StringVar(&out, "out", "", "Store the plan in this `file`") })
 	borrowFlags(cmd, flags.apply.register, only(append(planShapingFlags, "lock-timeout")...))
-	addAllSecretsFlag(cmd, &flags.allSecrets)
-	s.addOutputFlag(cmd, planFormats...)
+	addAllSecretsFlag(cmd, &flags.deploy.Request.RevisionAllSecrets)
+	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
 
-func (s *session) plan(ctx context.Context, f *deployFlags, out string) error {
-	if err := checkPlanPath(out, f.files.files); err != nil {
+func runPlan(ctx context.Context, e *env, f *deployFlags, path string) error {
+	if err := checkPlanPath(path, f.deploy.Sources.Files); err != nil {
 		return err
 	}
-	client, _, err := s.connectTo(ctx, &f.app)
+	deploy, err := f.operation(ctx, e)
 	if err != nil {
 		return err
 	}
-	prepared, err := s.prepareDeploy(ctx, f)
-	if err != nil {
+	p := newPresenter(e, &f.runFlags)
+	run, file, err := deploy.Review(ctx, e.operation(), p)
+	if run == nil {
 		return err
 	}
-	plan, err := client.Plan(ctx, prepared.request)
-	if err != nil {
-		return err
+	if err == nil && file != nil {
+		if err = writePrivate(path, file); err != nil {
+			err = fmt.Errorf("--out %s: %w", path, err)
+		} else {
+			e.out.Linef("The plan is stored. To carry it out: %s apply %s", e.program, shellWord(path))
+		}
 	}
-	s.showStoredHashes(ctx, prepared.rules, plan.Changes)
-	review := &flow{
-		session: s, client: client, diff: &f.diff, apply: &f.apply,
-		refusal: func(plan *engine.Plan) error { return f.allow.refusal(prepared.request, plan) },
+	if e.out.format == "json" {
+		e.out.printJSON(p.planDocument(run.Plan, err))
 	}
-	if err = review.review(plan); err == nil && !f.diff.only() {
-		err = s.storePlan(ctx, client, plan, out)
-	}
-	review.printPlan(plan, err)
 	if err == nil && f.diff.exitStatus {
-		return diffExitStatus(len(plan.Pending()) > 0)
+		return diffExitStatus(len(run.Plan.Pending()) > 0)
 	}
 	return err
 }
@@ -108,18 +104,6 @@ func isBelow(path, folder string) bool {
 		}
 	}
 	return false
-}
-
-func (s *session) storePlan(ctx context.Context, client *engine.Client, plan *engine.Plan, out string) error {
-	data, err := client.SavePlan(ctx, plan)
-	if err != nil {
-		return err
-	}
-	if err := writePrivate(out, data); err != nil {
-		return fmt.Errorf("--out %s: %w", out, err)
-	}
-	s.ui.Linef("The plan is stored. To carry it out: %s apply %s", s.program, shellWord(out))
-	return nil
 }
 
 // writePrivate replaces a file with a new one of mode 0600. Writing in place would keep the old mode.

@@ -18,7 +18,7 @@ type renameFlags struct {
 	lockTimeout     time.Duration
 }
 
-func newRenameCommand(s *session) *cobra.Command {
+func newRenameCommand(e *env) *cobra.Command {
 	var flags renameFlags
 	cmd := &cobra.Command{
 		Use:   "rename",
@@ -27,7 +27,7 @@ func newRenameCommand(s *session) *cobra.Command {
 
 Its objects stay as and where they are, and it keeps its history.`,
 		Example: "  davit rename -a shop --new-name store",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.rename(cmd.Context(), &flags) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runRename(cmd.Context(), e, &flags) },
 	}
 	flags.app.register(cmd)
 	addFlags(cmd, "Rename", func(set *pflag.FlagSet) {
@@ -38,14 +38,14 @@ Its objects stay as and where they are, and it keeps its history.`,
 	return cmd
 }
 
-func (s *session) rename(ctx context.Context, f *renameFlags) error {
+func runRename(ctx context.Context, e *env, f *renameFlags) error {
 	if f.name == "" && f.namespace == "" {
 		return errors.New("Expected either --new-name or/and --new-namespace to be supplied")
 	}
 	if strings.HasPrefix(f.app.name, labelAppPrefix) {
 		return fmt.Errorf("App '%s' is only a label, and has no record to rename", f.app.name)
 	}
-	client, target, err := s.connectTo(ctx, &f.app)
+	client, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
 	}
@@ -54,8 +54,8 @@ func (s *session) rename(ctx context.Context, f *renameFlags) error {
 		return err
 	}
 	name, namespace := cmp.Or(f.name, app.Name), cmp.Or(f.namespace, app.Namespace)
-	s.ui.Linef("Renaming '%s' (namespace: %s) to '%s' (namespace: %s) (app changes will not be renamed)", app.Name, app.Namespace, name, namespace)
-	if err := s.ui.Confirm(ctx); err != nil {
+	e.out.Linef("Renaming '%s' (namespace: %s) to '%s' (namespace: %s) (app changes will not be renamed)", app.Name, app.Namespace, name, namespace)
+	if err := e.out.Confirm(ctx); err != nil {
 		return err
 	}
 	return client.Rename(ctx, target, name, namespace, lockTimeout(f.lockTimeout))

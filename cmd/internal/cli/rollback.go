@@ -2,31 +2,25 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 )
 
 type rollbackFlags struct {
+	runFlags
 	app       appFlags
-	diff      diffFlags
-	apply     applyFlags
 	discovery discoveryFlags
 	stages    stageFlags
-	plugins   storedPluginFlags
-	record    recordFlags
-	logs      deployLogFlags
-
-	to                                           int
-	strict, allowEmpty, takeOver, deleteContents bool
+	rollback  operation.Rollback
 }
 
-func newRollbackCommand(s *session) *cobra.Command {
+func newRollbackCommand(e *env) *cobra.Command {
 	var f rollbackFlags
+	request := &f.rollback.Request
 	cmd := &cobra.Command{
 		Use:   "rollback",
 		Short: "Deploy an earlier revision of an app again",
@@ -44,27 +38,27 @@ revision holds. It needs neither the old files nor the transforms that made them
 			if err := checkRevisionFlags(cmd, "to"); err != nil {
 				return err
 			}
-			return s.rollback(cmd.Context(), &f)
+			return runRollback(cmd.Context(), e, &f)
 		},
 	}
 	f.app.register(cmd)
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.IntVar(&f.to, "to", 0, "Go back to the revision with this `number`, as history lists it")
+		set.IntVar(&request.To, "to", 0, "Go back to the revision with this `number`, as history lists it")
 	})
 	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep"))
 	borrowFlags(cmd, f.diff.register, allBut("diff-filter", "diff-anchored"))
-	addStrictFlag(cmd, &f.strict)
-	borrowFlags(cmd, f.stages.register, allBut(settingVersionAnnotation, settingDefaultScoping))
+	addStrictFlag(cmd, &request.Strict)
+	borrowFlags(cmd, f.stages.register, allBut("app-version-annotation", "default-label-scoping-rules"))
 	f.apply.register(cmd)
 	f.logs.register(cmd)
-	f.plugins.register(cmd)
+	addStoredPluginFlags(cmd, &f.rollback.Plugins)
 	f.discovery.register(cmd)
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
-		set.BoolVar(&f.allowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept a revision with no manifests, and prune everything")
-		set.BoolVar(&f.takeOver, "dangerous-override-ownership-of-existing-resources", false, "Take objects back from any other app")
+		set.BoolVar(&request.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept a revision with no manifests, and prune everything")
+		set.BoolVar(&request.TakeOver, "dangerous-override-ownership-of-existing-resources", false, "Take objects back from any other app")
 	})
-	addDeleteContentsFlag(cmd, &f.deleteContents)
-	s.addOutputFlag(cmd, planFormats...)
+	f.registerGuards(cmd)
+	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
 
@@ -78,36 +72,18 @@ func checkRevisionFlags(cmd *cobra.Command, names ...string) error {
 	return nil
 }
 
-func (s *session) rollback(ctx context.Context, f *rollbackFlags) error {
-	selection, err := s.selection(&filterFlags{}, &f.diff, &f.apply)
-	if err := errors.Join(err, f.apply.check()); err != nil {
+func runRollback(ctx context.Context, e *env, f *rollbackFlags) (err error) {
+	rollback := f.rollback
+	if rollback.Request.Selection, err = f.selection(e.out, &filterFlags{}); err != nil {
 		return err
 	}
-	selection.DeleteContents = f.deleteContents
-	client, target, chain, err := s.followUp(ctx, &f.app, &f.plugins)
+	_, target, err := e.cluster.connectTo(ctx, &f.app)
 	if err != nil {
 		return err
 	}
-	plan, err := client.PlanRollback(ctx, engine.Rollback{
-		Target: f.discovery.scope(target), Selection: selection, To: f.to, Plugins: enginePlugins(chain),
-		AllowEmpty: f.allowEmpty, TakeOver: f.takeOver, Strict: f.strict,
-		Pipeline: s.rebuild(rebuilding{
-			chain: chain, waived: f.plugins.waived, hooks: rollbackHooks, keepsRebasers: true, mask: f.diff.mask,
-			options: s.stageOptions(&f.stages, &f.diff, &f.apply, &f.discovery),
-		}),
-	})
-	if err != nil {
-		return err
-	}
-	s.announceRollback(plan)
-	back := &flow{
-		session: s, client: client, kind: "Rollback", diff: &f.diff, apply: &f.apply,
-		options: f.record.withHistory(f.apply.options()), logs: f.logs.during(target),
-	}
-	_, err = back.run(ctx, plan)
-	return err
-}
-
-func (s *session) announceRollback(plan *engine.Plan) {
-	s.ui.Linef("Rolling app '%s' (namespace: %s) back to revision %d", plan.App.Name, plan.App.Namespace, plan.Restores())
+	rollback.Request.Target = f.discovery.scope(target)
+	rollback.Execution = f.execution()
+	rollback.Stages = f.stages.options(e, &f.runFlags, &f.discovery)
+	p := newPresenter(e, &f.runFlags)
+	return p.conclude(rollback.Run(ctx, e.operation(), p))
 }

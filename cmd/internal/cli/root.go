@@ -14,9 +14,9 @@ import (
 	"davit.dev/davit/cmd/internal/plugincmd"
 )
 
-func newRoot(s *session) *cobra.Command {
+func newRoot(e *env) *cobra.Command {
 	root := &cobra.Command{
-		Use:   strings.ReplaceAll(s.program, " ", "-"),
+		Use:   strings.ReplaceAll(e.program, " ", "-"),
 		Short: "Deploy plain Kubernetes manifests as one named app",
 		Example: `  # Show what would change, ask, apply, and wait until it is ready
   davit deploy -a shop -f config/ --diff-changes
@@ -25,72 +25,72 @@ func newRoot(s *session) *cobra.Command {
   davit list
   davit inspect -a shop --tree
   davit delete -a shop`,
-		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: s.program},
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: e.program},
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return s.start(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return e.start(cmd) },
 	}
-	root.SetIn(s.stdin)
-	root.SetOut(s.stdout)
-	root.SetErr(s.stderr)
+	root.SetIn(e.stdin)
+	root.SetOut(e.stdout)
+	root.SetErr(e.stderr)
 	root.Flags().SortFlags = false
-	s.global.register(root)
+	e.global.register(root)
 
 	for _, flag := range []string{"context", "kubeconfig-context"} {
-		_ = root.RegisterFlagCompletionFunc(flag, nameLister(s.contextNames).complete) // fails only if the flag has one
+		_ = root.RegisterFlagCompletionFunc(flag, nameLister(contextNames).completion(e)) // fails only if the flag has one
 	}
 
 	addCommands(root, "Deploy",
-		newDeployCommand(s),
-		newDeleteCommand(s),
-		newRenderCommand(s),
-		newExplainCommand(s),
-		newPlanCommand(s),
-		newApplyCommand(s),
-		newAppGroupCommand(s),
+		newDeployCommand(e),
+		newDeleteCommand(e),
+		newRenderCommand(e),
+		newExplainCommand(e),
+		newPlanCommand(e),
+		newApplyCommand(e),
+		newAppGroupCommand(e),
 	)
 	addCommands(root, "Look",
-		newListCommand(s),
-		newInspectCommand(s),
-		newDriftCommand(s),
-		newLogsCommand(s),
-		newLabelCommand(s),
-		newConfigMapCommand(s),
-		newServiceAccountCommand(s),
+		newListCommand(e),
+		newInspectCommand(e),
+		newDriftCommand(e),
+		newLogsCommand(e),
+		newLabelCommand(e),
+		newConfigMapCommand(e),
+		newServiceAccountCommand(e),
 	)
 	addCommands(root, "Manage",
-		newHistoryCommand(s),
-		newRollbackCommand(s),
-		newAppChangeCommand(s),
-		newRenameCommand(s),
-		newHandBackCommand(s),
+		newHistoryCommand(e),
+		newRollbackCommand(e),
+		newAppChangeCommand(e),
+		newRenameCommand(e),
+		newHandBackCommand(e),
 	)
-	plugin := plugincmd.Command(func() hclog.Logger { return s.log })
+	plugin := plugincmd.Command(func() hclog.Logger { return e.log })
 	plugin.Annotations = trait(dataOnly)
 	addCommands(root, "Other",
 		plugin,
-		newToolsCommand(s),
-		newDeployConfigCommand(s),
+		newToolsCommand(e),
+		newDeployConfigCommand(e),
 		newCompletionCommand(),
-		newVersionCommand(s),
+		newVersionCommand(e),
 	)
 
-	s.equip(root)
+	equip(e, root)
 	askVersion := root.Flags().BoolP("version", "v", false, "Print the version")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if *askVersion {
-			s.quiet = true
-			return s.printVersion()
+			e.out.quiet = true
+			return printVersion(e)
 		}
 		if len(args) == 0 {
-			s.quiet = true
+			e.out.quiet = true
 			return cmd.Help()
 		}
 		return needSubcommand(cmd, args)
 	}
 	root.SetFlagErrorFunc(flagError)
-	setUpHelp(root, s.program)
+	setUpHelp(root, e.program)
 	return root
 }
 
@@ -111,22 +111,22 @@ func newGroup(names, short, example string, commands ...*cobra.Command) *cobra.C
 }
 
 // newListOfApp returns the "list" subcommand of a group that shows some part of an app.
-func (s *session) newListOfApp(short, example string, list func(context.Context, *appFlags) error) *cobra.Command {
+func newListOfApp(e *env, short, example string, list func(context.Context, *appFlags) error) *cobra.Command {
 	var app appFlags
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"l", "ls"}, Short: short, Example: example,
 		RunE: func(cmd *cobra.Command, _ []string) error { return list(cmd.Context(), &app) },
 	}
 	app.register(cmd)
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
 // equip gives every command what kapp's all have: a group needs a
 // subcommand, and a leaf has --tty and no arguments unless it says so.
-func (s *session) equip(cmd *cobra.Command) {
+func equip(e *env, cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		s.equip(sub)
+		equip(e, sub)
 	}
 	if cmd.HasSubCommands() {
 		cmd.Args = cobra.ArbitraryArgs
@@ -137,7 +137,7 @@ func (s *session) equip(cmd *cobra.Command) {
 		cmd.Args = noArguments
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
-	s.completeFlags(cmd)
+	completeFlags(e, cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
 		set.Bool("tty", cmd.Annotations[traitKey] == decorated, "Decorate the output even if it is not a terminal")
 	})

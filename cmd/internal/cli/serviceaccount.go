@@ -8,11 +8,13 @@ import (
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
-func newServiceAccountCommand(s *session) *cobra.Command {
-	list := s.newListOfApp("List an app's service accounts with their bindings and roles", "  davit service-account list -a shop", s.listServiceAccounts)
+func newServiceAccountCommand(e *env) *cobra.Command {
+	list := newListOfApp(e, "List an app's service accounts with their bindings and roles", "  davit service-account list -a shop",
+		func(ctx context.Context, app *appFlags) error { return listServiceAccounts(ctx, e, app) })
 	// kapp has the misspelt alias.
 	return newGroup("service-account sa service-accounts serviceaccount serviceaccounts serviceccounts", list.Short, list.Example, list)
 }
@@ -25,14 +27,14 @@ type grant struct {
 	Role    report.ObjectRef `json:"role,omitzero"`
 }
 
-func (s *session) listServiceAccounts(ctx context.Context, app *appFlags) error {
-	objects, err := s.objectsOf(ctx, app)
+func listServiceAccounts(ctx context.Context, e *env, app *appFlags) error {
+	objects, err := objectsOf(ctx, e, app)
 	if err != nil {
 		return err
 	}
 	grants := grantsAmong(objects)
-	if s.output != "" {
-		s.printJSON(newList("ServiceAccountList", grants))
+	if e.out.format != "" {
+		e.out.printJSON(newList("ServiceAccountList", grants))
 		return nil
 	}
 	const missing = "?"
@@ -47,7 +49,7 @@ func (s *session) listServiceAccounts(ctx context.Context, app *appFlags) error 
 			namespaceOf(cmp.Or(g.Role, g.Binding)), cmp.Or(g.Binding.Name, missing), cmp.Or(g.Role.Name, missing))
 	})
 	sortRows(rows)
-	return s.ui.Table(ui.Table{
+	return e.out.Table(ui.Table{
 		Title:   "Service accounts",
 		Content: "service accounts",
 		Columns: []ui.Column{
@@ -60,7 +62,7 @@ func (s *session) listServiceAccounts(ctx context.Context, app *appFlags) error 
 const rbacGroup = "rbac.authorization.k8s.io"
 
 func grantsAmong(objects []*pipeline.Object) []grant {
-	index := byID(objects)
+	index := operation.ByID(objects)
 	linked := map[*pipeline.Object]bool{}
 	var grants []grant
 	for _, binding := range objects {

@@ -1,135 +1,138 @@
 package cli
 
 import (
-	"bytes"
+	"context"
 	"fmt"
-	"strings"
 
-	"davit.dev/davit/builtin"
+	"davit.dev/davit/cmd/internal/kapp"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
 // planFormats are the values of -o on a command that shows a plan.
 var planFormats = []string{"json", "markdown", "mermaid"}
 
-// show prints a plan for the person who is to agree to it.
-func (f *flow) show(plan *engine.Plan) error {
-	if err := f.showChanges(plan, f.diff); err != nil {
+// presenter is the [operation.User] of a command line: it shows plans, asks, and reports.
+type presenter struct {
+	*env
+	flags *runFlags
+	// diagnoses say why the runs that failed did so.
+	diagnoses map[*operation.Run][]diagnose.Diagnosis
+}
+
+func newPresenter(e *env, flags *runFlags) *presenter {
+	return &presenter{e, flags, map[*operation.Run][]diagnose.Diagnosis{}}
+}
+
+// Show prints plans for the person who is to agree to them.
+func (p *presenter) Show(ctx context.Context, runs []*operation.Run) error {
+	for _, run := range runs {
+		p.introduce(run)
+		if run.Kind == operation.KindDeploy && !run.Replanned {
+			kapp.ShowStoredHashes(ctx, p.out.UI, p.out.view.Secrets, run.Rules, run.Plan.Changes)
+			// Writing the file now finds a bad path before the cluster is changed.
+			if err := p.flags.record.writeSpec(run.Plan.RecordSpec()); err != nil {
+				return err
+			}
+		}
+		if run.Missing == nil {
+			if err := p.showPlan(run); err != nil {
+				return err
+			}
+		}
+		switch {
+		case run.Replanned || run.Automatic: // stdout has its document
+		case p.out.format == "markdown":
+			p.out.Data([]byte(p.out.view.Markdown(p.reportOf(run.Plan))))
+		case p.out.format == "mermaid":
+			p.out.Data([]byte(p.out.view.Mermaid(run.Plan.Graph)))
+		}
+	}
+	return nil
+}
+
+// Approve asks, unless --yes has answered.
+func (p *presenter) Approve(ctx context.Context) error { return p.out.Confirm(ctx) }
+
+// introduce says whose plan follows, where the command line does not.
+func (p *presenter) introduce(run *operation.Run) {
+	app := run.Plan.App
+	switch {
+	case run.Replanned:
+		p.out.Linef("App '%s' changed in the meantime, so it was planned again", app.Name)
+	case run.Kind == operation.KindRollback:
+		p.out.Linef("Rolling app '%s' (namespace: %s) back to revision %d", app.Name, app.Namespace, run.Plan.Restores())
+	case run.Group != "" && run.Kind == operation.KindDeploy:
+		p.out.Linef("--- deploying app '%s' (namespace: %s) from %s", app.Name, app.Namespace, run.Folder)
+	case run.Group != "":
+		p.out.Linef("--- deleting app '%s' (namespace: %s)", app.Name, app.Namespace)
+	}
+	if missing := run.Missing; missing != nil {
+		if previous := run.Target.PreviousApp; previous != "" && previous != missing.App {
+			p.out.Linef("%s", &engine.NotFoundError{App: previous, Namespace: missing.Namespace})
+		}
+		p.out.Linef("%s", missing)
+	}
+}
+
+func (p *presenter) showPlan(run *operation.Run) error {
+	out, plan, diff := p.out, run.Plan, &p.flags.diff
+	if err := showChanges(out, plan, diff); err != nil {
 		return err
 	}
-	if f.deleting && plan.Partial() {
-		f.ui.Linef("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
+	if run.Kind == operation.KindDelete && plan.Partial() {
+		out.Linef("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
 			plan.App.Name, plan.App.Namespace)
 	}
-	var notices []string
-	if f.diff.summary {
-		notices = f.view.Notices(plan.Changes)
+	var summarized []*pipeline.Change
+	if diff.summary {
+		summarized = plan.Changes
 	}
-	for _, left := range plan.Left {
-		notices = append(notices, ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason)))
+	out.dialect.Notices(summarized, mapped(plan.Left, func(left engine.Leftover) string {
+		return ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason))
+	}))
+	if diff.graph && out.format == "" {
+		out.Block(out.view.Mermaid(plan.Graph))
 	}
-	if text := strings.Join(notices, "\n"); text != "" && f.kapp() {
-		f.ui.Notice(text)
-	} else if text != "" {
-		f.ui.Line(text)
-	}
-	if f.diff.graph && f.output == "" {
-		f.ui.Block(f.view.Mermaid(plan.Graph))
-	}
-	f.warn(plan.Findings)
+	out.warn(plan.Findings...)
 	return nil
 }
 
 // showChanges prints the diffs and the table, as far as the flags ask for them.
-func (s *session) showChanges(plan *engine.Plan, flags *diffFlags) error {
-	s.view.Secrets.Learn(plan.Changes...)
-	changes := s.view.DiffOrder(plan.Pending())
+func showChanges(out *output, plan *engine.Plan, flags *diffFlags) error {
+	changes := out.dialect.DiffOrder(plan.Pending())
 	if flags.changesYAML {
 		for _, change := range changes {
-			if text := s.view.ChangeYAML(change); text != "" {
-				s.ui.Block(text)
+			if text := out.dialect.ChangeYAML(change); text != "" {
+				out.Block(text)
 			}
 		}
 	}
 	if flags.changes {
 		for _, change := range changes {
-			header, body := s.view.Diff(change, report.DiffOptions{Context: flags.context, LineNumbers: flags.lineNumbers})
-			s.ui.Progress(header)
-			s.ui.Block(body)
+			header, body := out.dialect.Diff(change, flags.options())
+			out.Progress(header)
+			out.Block(body)
 		}
 	}
 	if !flags.summary {
 		return nil
 	}
-	return s.ui.Table(s.changesTable(sortedChanges(changes), plan.Summary()))
+	return out.Table(changesTable(out, sortedChanges(changes), plan.Summary()))
 }
 
-// warn prints the warnings among findings; the errors end the command.
-func (s *session) warn(findings []pipeline.Finding) {
-	for _, finding := range findings {
-		if finding.Severity != pipeline.Error {
-			s.warned.Store(finding.Message, true)
-			s.ui.Notice(s.view.Finding(finding))
-		}
+// printDiffs prints text diffs as a command's result, with their headers even in a pipe.
+func printDiffs(out *output, changes []*pipeline.Change, flags *diffFlags) {
+	for _, change := range sortedChanges(changes) {
+		header, body := out.dialect.Diff(change, flags.options())
+		out.Block(header + "\n" + body)
 	}
 }
 
-func (f *flow) reportOf(plan *engine.Plan) report.Plan {
-	return report.Plan{App: plan.App, Cluster: f.client.Server(), Changes: plan.Changes, Graph: plan.Graph, Findings: plan.Findings}
+func (p *presenter) reportOf(plan *engine.Plan) report.Plan {
+	return report.Plan{App: plan.App, Cluster: p.cluster.client.Server(), Changes: plan.Changes, Graph: plan.Graph, Findings: plan.Findings}
 }
-
-// printPlan prints a plan in the format of -o, with the reason why it is
-// refused, if it is.
-func (f *flow) printPlan(plan *engine.Plan, refusal error) {
-	switch f.output {
-	case "json":
-		document := f.view.PlanDocument(f.reportOf(plan))
-		if refusal != nil {
-			document.Error = f.scrub(refusal.Error())
-		}
-		f.printJSON(document)
-	case "markdown":
-		f.ui.Data([]byte(f.view.Markdown(f.reportOf(plan))))
-	case "mermaid":
-		f.ui.Data([]byte(f.view.Mermaid(plan.Graph)))
-	}
-}
-
-// printNothingToDo gives -o its document when there is not even an app to plan for.
-func (f *flow) printNothingToDo(app pipeline.App) {
-	plan := &engine.Plan{Plan: &pipeline.Plan{}, App: app}
-	if f.output != "json" || f.diff.only() {
-		f.printPlan(plan, nil)
-		return
-	}
-	f.printJSON(f.view.ResultDocument(f.kind, f.reportOf(plan), nil, nil, nil))
-}
-
-// printJSON prints the command's one document, or adds it to those of a group.
-func (s *session) printJSON(document any) {
-	if s.group != nil {
-		s.group.Items = append(s.group.Items, document)
-		return
-	}
-	var text bytes.Buffer
-	if err := report.WriteJSON(&text, document); err != nil {
-		s.ui.Fail(err)
-		return
-	}
-	s.printed = true
-	s.ui.Data(text.Bytes())
-}
-
-// useMasks makes the session's output hide what the rules hide.
-func (s *session) useMasks(rules *builtin.Rules, mask bool) {
-	s.view.Secrets = report.Unmasked()
-	if mask {
-		s.view.Secrets = report.NewSecrets(rules.Masker())
-	}
-}
-
-// scrub removes from text the secret values that the session has seen.
-func (s *session) scrub(text string) string { return s.view.Secrets.Scrub(text) }

@@ -6,18 +6,18 @@ import (
 	"davit.dev/davit/builtin"
 )
 
-func newToolsCommand(s *session) *cobra.Command {
+func newToolsCommand(e *env) *cobra.Command {
 	return newGroup("tools t", "Compare or list files, and count a cluster's labels", "  davit tools inspect -f config/",
-		newToolsDiffCommand(s), newToolsInspectCommand(s), newListLabelsCommand(s))
+		newToolsDiffCommand(e), newToolsInspectCommand(e), newListLabelsCommand(e))
 }
 
-func newDeployConfigCommand(s *session) *cobra.Command {
+func newDeployConfigCommand(e *env) *cobra.Command {
 	return &cobra.Command{
 		Use:     "deploy-config",
 		Short:   "Print the rules that every deploy starts from",
 		Example: "  davit deploy-config",
 		RunE: func(*cobra.Command, []string) error {
-			s.ui.Block(builtin.DefaultConfig())
+			e.out.Block(builtin.DefaultConfig())
 			return nil
 		},
 	}

@@ -10,16 +10,17 @@ import (
 
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/cmd/internal/report"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
 
 type toolsInspectFlags struct {
-	files  fileFlags
-	filter filterFlags
-	raw    bool
+	files     []string
+	filter    filterFlags
+	raw, sort bool
 }
 
-func newToolsInspectCommand(s *session) *cobra.Command {
+func newToolsInspectCommand(e *env) *cobra.Command {
 	var flags toolsInspectFlags
 	cmd := &cobra.Command{
 		Use:     "inspect",
@@ -29,14 +30,14 @@ func newToolsInspectCommand(s *session) *cobra.Command {
 
   # Take the Services out of them
   davit tools inspect -f config/ --filter-kind Service --raw`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.inspectFiles(cmd.Context(), &flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runToolsInspect(cmd.Context(), e, &flags) },
 	}
-	flags.files.register(cmd)
+	addFileFlags(cmd, &flags.files, &flags.sort)
 	flags.filter.register(cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&flags.raw, "raw", false, "Print the objects as YAML, the values of Secrets included")
 	})
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
@@ -45,30 +46,30 @@ type manifestEntry struct {
 	Source string `json:"source"`
 }
 
-func (s *session) inspectFiles(ctx context.Context, f *toolsInspectFlags) error {
+func runToolsInspect(ctx context.Context, e *env, f *toolsInspectFlags) error {
 	selected, err := f.filter.matcher()
 	if err != nil {
 		return err
 	}
-	if len(f.files.files) == 0 {
-		return errNoFiles
+	if len(f.files) == 0 {
+		return operation.ErrNoSources
 	}
-	all, warnings, err := manifest.Read(ctx, s.stdin, f.files.files...)
+	all, warnings, err := manifest.Read(ctx, e.stdin, f.files...)
 	if err != nil {
 		return err
 	}
-	s.warn(warnings)
+	e.out.warn(warnings...)
 	objects := keep(all, selected)
 	switch {
 	case f.raw:
-		return s.printRaw(objects)
-	case s.output != "":
-		s.printJSON(newList("ManifestList", mapped(objects, func(obj *pipeline.Object) manifestEntry {
+		return printRaw(e.out, objects)
+	case e.out.format != "":
+		e.out.printJSON(newList("ManifestList", mapped(objects, func(obj *pipeline.Object) manifestEntry {
 			return manifestEntry{report.Ref(obj), obj.Source().String()}
 		})))
 		return nil
 	}
-	if f.files.sort {
+	if f.sort {
 		sortObjects(objects)
 	}
 	byFile := map[string][]resource{}
@@ -76,9 +77,9 @@ func (s *session) inspectFiles(ctx context.Context, f *toolsInspectFlags) error 
 		byFile[obj.Source().File] = append(byFile[obj.Source().File], resource{Object: obj})
 	}
 	for _, file := range slices.Compact(mapped(all, func(obj *pipeline.Object) string { return obj.Source().File })) {
-		table := s.resourcesTable(fmt.Sprintf("file '%s'", file), byFile[file])
-		table.FillFirstColumn = !f.files.sort
-		if err := s.ui.Table(table); err != nil {
+		table := resourcesTable(e.out, fmt.Sprintf("file '%s'", file), byFile[file])
+		table.FillFirstColumn = !f.sort
+		if err := e.out.Table(table); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-func newListLabelsCommand(s *session) *cobra.Command {
+func newListLabelsCommand(e *env) *cobra.Command {
 	accessor := "labels"
 	var values bool
 	cmd := &cobra.Command{
@@ -25,15 +25,15 @@ func newListLabelsCommand(s *session) *cobra.Command {
 		Aliases: []string{"ls-labels"},
 		Short:   "Count the labels, annotations or owners of all objects in the cluster",
 		Example: "  davit tools list-labels --values",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.listLabels(cmd.Context(), accessor, values) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return listLabels(cmd.Context(), e, accessor, values) },
 	}
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
 		set.Var(oneOf(&accessor, "labels", "annotations", "ownerrefs"), "accessor", "Count this `field`: labels, annotations or ownerrefs")
 		set.BoolVar(&values, "values", false, "Count each value by itself")
 	})
-	new(fileFlags).register(cmd) // kapp accepts them, and ignores them too
+	addFileFlags(cmd, new([]string), new(bool)) // kapp accepts them, and ignores them too
 	cmd.Flags().Lookup("file").Hidden, cmd.Flags().Lookup("sort").Hidden = true, true
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
@@ -43,12 +43,12 @@ type labelCount struct {
 	Resources int    `json:"resources"`
 }
 
-func (s *session) listLabels(ctx context.Context, accessor string, values bool) error {
+func listLabels(ctx context.Context, e *env, accessor string, values bool) error {
 	var namespaces namespaceFlags
-	if err := namespaces.resolve(s); err != nil {
+	if err := namespaces.resolve(e.cluster.flags); err != nil {
 		return err
 	}
-	client, err := s.connect(ctx)
+	client, err := e.cluster.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,11 +76,11 @@ func (s *session) listLabels(ctx context.Context, accessor string, values bool) 
 	for i, count := range counts {
 		counts[i].Resources = tally[count]
 	}
-	if s.output != "" {
-		s.printJSON(newList("LabelList", counts))
+	if e.out.format != "" {
+		e.out.printJSON(newList("LabelList", counts))
 		return nil
 	}
-	return s.ui.Table(ui.Table{
+	return e.out.Table(ui.Table{
 		Title:   "Labels",
 		Content: "labels",
 		Columns: []ui.Column{{Title: "Name"}, {Title: "Value", Hidden: !values}, {Title: "Resources"}},

@@ -7,11 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"davit.dev/davit/cmd/internal/kapp"
 	"davit.dev/davit/cmd/internal/report"
 )
-
-// kappVersion is the release of kapp that davit stands in for.
-const kappVersion = "0.64.0"
 
 type buildInfo struct {
 	report.Envelope
@@ -23,7 +21,7 @@ type buildInfo struct {
 }
 
 func thisBuild() buildInfo {
-	build := buildInfo{Envelope: report.NewEnvelope("Version"), KappVersion: kappVersion, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	build := buildInfo{Envelope: report.NewEnvelope("Version"), KappVersion: kapp.Version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		if info.Main.Version != "(devel)" {
 			build.Version = info.Main.Version
@@ -40,31 +38,23 @@ func thisBuild() buildInfo {
 	return build
 }
 
-func newVersionCommand(s *session) *cobra.Command {
+func newVersionCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  davit version",
-		RunE:    func(*cobra.Command, []string) error { return s.printVersion() },
+		RunE:    func(*cobra.Command, []string) error { return printVersion(e) },
 	}
-	s.addOutputFlag(cmd, "json")
+	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
-func (s *session) printVersion() error {
+func printVersion(e *env) error {
 	build := thisBuild()
-	if s.output != "" {
-		s.printJSON(build)
+	if e.out.format != "" {
+		e.out.printJSON(build)
 		return nil
 	}
-	if s.kapp() {
-		s.ui.Block("kapp version " + kappVersion + "\n")
-		return nil
-	}
-	text := "davit version " + build.Version + "\n"
-	if build.Commit != "" {
-		text += "commit " + build.Commit + "\n"
-	}
-	s.ui.Block(text + "compatible with kapp version " + kappVersion + "\n")
+	e.out.Block(e.out.dialect.Version(build.Version, build.Commit))
 	return nil
 }

@@ -11,14 +11,8 @@ import (
 	"davit.dev/davit/plugins"
 )
 
-// Flags are the flags that name plugins.
-type Flags struct{ chain.Request }
-
-// Chain is what Flags load.
-type Chain = chain.Chain
-
-// Register adds the flags to a set.
-func (f *Flags) Register(set *pflag.FlagSet) {
+// AddFlags adds the flags that name plugins to a set.
+func AddFlags(set *pflag.FlagSet, f *chain.Request) {
 	set.StringArrayVar(&f.Refs, "plugin", nil, "Run the plugin at `REF`: a path or oci://…, after krm: for a KRM function (repeats, in order)")
 	set.StringArrayVar(&f.Configs, "plugin-config", nil, "Configure a plugin, as `NAME.KEY=VALUE` (repeats)")
 	set.StringArrayVar(&f.Grants, "plugin-grant", nil, "Grant a plugin secrets, lookup, clock or random, as `NAME=GRANT` (repeats)")

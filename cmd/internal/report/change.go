@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -46,3 +47,10 @@ func pending(changes []*pipeline.Change) []*pipeline.Change {
 func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
 }
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// lostData says what a change deletes that no manifest can bring back, or "".
+func lostData(change *pipeline.Change) string { return ui.Safe(kinds.LossOf(change).Note) }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -19,50 +18,51 @@ type DiffOptions struct {
 
 // Diff returns the text diff of a change: a header line, and a body of whole lines.
 func (v View) Diff(change *pipeline.Change, options DiffOptions) (header, body string) {
+	return v.paint(bold, DiffHeader(change)), v.DiffBody(v.rows(change, options.Context), options)
+}
+
+// DiffHeader returns the line above a change's diff.
+func DiffHeader(change *pipeline.Change) string {
+	return "@@ " + string(change.Op) + " " + describe(change) + " @@"
+}
+
+// DiffBody returns rows as lines.
+func (v View) DiffBody(rows []Row, options DiffOptions) string {
 	var text strings.Builder
-	for _, r := range v.rows(change, options.Context) {
+	for _, r := range rows {
 		text.WriteString(v.diffLine(r, options.LineNumbers))
 		text.WriteByte('\n')
 	}
-	header = "@@ " + string(change.Op) + " " + describe(change) + " @@"
-	if !v.Kapp {
-		return v.paint(bold, header), text.String()
-	}
-	return header, cmp.Or(text.String(), "\n")
+	return text.String()
 }
 
-func (v View) diffLine(r row, numbered bool) string {
+// DiffOrder returns changes in the order of their diffs.
+func (View) DiffOrder(changes []*pipeline.Change) []*pipeline.Change { return sortedChanges(changes) }
+
+func (v View) diffLine(r Row, numbered bool) string {
 	var numbers string
 	color := plain
-	switch r.kind {
-	case gapRow:
+	switch r.Kind {
+	case GapRow:
 		return "  ..."
-	case keptRow:
-		numbers = fmt.Sprintf("%3d,%3d ", r.before, r.after)
-	case removedRow:
-		numbers, color = fmt.Sprintf("%3d     ", r.before), red
-	case addedRow:
-		numbers, color = fmt.Sprintf("    %3d ", r.after), green
-	case noteRow:
+	case KeptRow:
+		numbers = fmt.Sprintf("%3d,%3d ", r.Before, r.After)
+	case RemovedRow:
+		numbers, color = fmt.Sprintf("%3d     ", r.Before), red
+	case AddedRow:
+		numbers, color = fmt.Sprintf("    %3d ", r.After), green
+	case NoteRow:
 		numbers, color = "        ", cyan
 	}
 	if !numbered {
 		numbers = ""
 	}
-	return v.paint(color, numbers+string(r.kind)+" "+ui.SafeLines(r.text))
+	return v.paint(color, numbers+string(r.Kind)+" "+ui.SafeLines(r.Text))
 }
 
 // ChangeYAML returns what a change sends, as one YAML document. A change that
 // sends nothing has only the heading, and a noop not even that.
 func (v View) ChangeYAML(change *pipeline.Change) string {
-	text := v.changeYAML(change)
-	if v.Kapp && text != "" {
-		text += "\n"
-	}
-	return text
-}
-
-func (v View) changeYAML(change *pipeline.Change) string {
 	heading := "# " + string(change.Op) + ": " + describe(change)
 	if change.Strategy != "" {
 		heading += " (strategy: " + ui.Safe(string(change.Strategy)) + ")"
@@ -79,10 +79,7 @@ func (v View) changeYAML(change *pipeline.Change) string {
 	if change.Replaces && change.Replacement != nil {
 		sent = change.Replacement
 	}
-	if v.Kapp {
-		sent = WithoutMarks(sent)
-	}
 	// Field ownership is the server's bookkeeping, and longer than most objects.
-	sent = v.mask(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)
+	sent = v.Secrets.MaskIn(sent.Without(pipeline.Path{"metadata", "managedFields"}), change)
 	return "---\n" + heading + "\n" + string(manifest.YAML(sent.Tree()))
 }

@@ -16,7 +16,6 @@ func TestPlanViews(t *testing.T) {
 		"diff.txt":         func(v View, p Plan) string { return diffs(v, p, usual) },
 		"diff-compact.txt": func(v View, p Plan) string { return diffs(v, p, DiffOptions{}) },
 		"diff-color.txt":   func(v View, p Plan) string { v.Color = true; return diffs(v, p, DiffOptions{LineNumbers: true}) },
-		"diff-kapp.txt":    func(v View, p Plan) string { v.Kapp = true; return diffs(v, p, usual) },
 		"notices.txt":      func(v View, p Plan) string { return strings.Join(v.Notices(p.Changes), "\n") + "\n" },
 		"changes.yaml":     func(v View, p Plan) string { return everything(t, v, p)["yaml"] },
 		"plan.json":        func(v View, p Plan) string { return asJSON(t, v.PlanDocument(p)) },
@@ -24,14 +23,6 @@ func TestPlanViews(t *testing.T) {
 		"plan.mmd":         func(v View, p Plan) string { return v.Mermaid(p.Graph) },
 	} {
 		t.Run(name, func(t *testing.T) { golden(t, name, show(shop(t))) })
-	}
-}
-
-func TestKappGetsNoNotices(t *testing.T) {
-	view, plan := shop(t)
-	view.Kapp = true
-	if notices := view.Notices(plan.Changes); notices != nil {
-		t.Errorf("notices = %q, want none", notices)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/pipeline"
 )
 
@@ -15,10 +16,7 @@ const outcomeLimit = 25
 
 // Failure reports a run that failed: why, what was applied, what was not, and
 // the command that goes back, if there is one.
-func (v View) Failure(result *engine.Result, found []Diagnosis, rollback string) string {
-	if v.Kapp {
-		return ""
-	}
+func (v View) Failure(result *engine.Result, found []diagnose.Diagnosis, rollback string) string {
 	p := &page{View: v}
 	for _, diagnosis := range found {
 		p.diagnosis(diagnosis)
@@ -71,18 +69,18 @@ func outcomeNote(o engine.Outcome) string {
 	return " (not ready)"
 }
 
-func (p *page) diagnosis(d Diagnosis) {
+func (p *page) diagnosis(d diagnose.Diagnosis) {
 	verdict := " is still awaited"
 	if d.Failed {
 		verdict = " failed"
 	}
-	p.heading(name(d.id) + verdict + detail(d.Message))
+	p.heading(name(d.Object.ID()) + verdict + detail(d.Message))
 	for _, pod := range d.Pods {
 		alike := ""
 		if pod.Alike > 0 {
 			alike = fmt.Sprintf(" (and %d more like it)", pod.Alike)
 		}
-		p.wrapped("  Pod ", ui.Safe(pod.Name)+alike+": "+p.paint(red, ui.Safe(trouble{pod.Phase, pod.Reason}.word())))
+		p.wrapped("  Pod ", ui.Safe(pod.Name)+alike+": "+p.paint(red, ui.Safe(diagnose.Trouble{Phase: pod.Phase, Reason: pod.Reason}.Word())))
 		if pod.Message != "" {
 			p.wrapped("    ", ui.Safe(pod.Message))
 		}
@@ -90,7 +88,7 @@ func (p *page) diagnosis(d Diagnosis) {
 			p.container(c)
 		}
 	}
-	events := filter(d.Events, func(event WarningEvent) bool {
+	events := filter(d.Events, func(event diagnose.WarningEvent) bool {
 		return event.Message == "" || !strings.Contains(d.Message, event.Message)
 	})
 	if len(events) > 0 {
@@ -104,7 +102,7 @@ func (p *page) diagnosis(d Diagnosis) {
 	}
 }
 
-func (p *page) container(c ContainerState) {
+func (p *page) container(c diagnose.ContainerState) {
 	sort, state := "Container", c.State
 	if c.Init {
 		sort = "Init container"

@@ -11,6 +11,9 @@ import (
 
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/explain"
+	"davit.dev/davit/internal/operation/masking"
 	"davit.dev/davit/pipeline"
 )
 
@@ -29,20 +32,6 @@ func golden(t *testing.T, name, text string) {
 	if diff := cmp.Diff(string(want), text); diff != "" {
 		t.Errorf("%s differs; -update rewrites it (-want +got):\n%s", path, diff)
 	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func parse(t testing.TB, name, text string) []*pipeline.Object {
-	t.Helper()
-	objects, _, err := manifest.Parse(name, []byte(text))
-	must(t, err)
-	return objects
 }
 
 // plugin is a transform that passes for a WASM module.
@@ -89,7 +78,8 @@ func planOffline(t testing.TB, live, manifests string, transforms ...pipeline.Tr
 	must(t, err)
 	must(t, stages.Review(t.Context(), env, plan))
 
-	view := View{Secrets: NewSecrets(rules.Masker())}
+	view := View{Secrets: &masking.Secrets{}}
+	must(t, view.Secrets.AddRules(rules.Documents()...))
 	view.Secrets.Learn(plan.Changes...)
 	return view, Plan{App: env.App, Cluster: "https://cluster.example.com", Changes: plan.Changes, Graph: plan.Graph}
 }
@@ -111,14 +101,22 @@ func shop(t testing.TB) (View, Plan) {
 
 func find(t testing.TB, plan Plan, text string) *pipeline.Change {
 	t.Helper()
-	target, err := ParseTarget(text)
+	target, err := explain.ParseTarget(text)
 	must(t, err)
 	change, err := target.Find(plan.Changes, "shop")
 	must(t, err)
 	return change
 }
 
-func diffs(view View, plan Plan, options DiffOptions) string {
+func questionOn(plan Plan, change *pipeline.Change) explain.Question {
+	return explain.Question{Change: change, Plan: &engine.Plan{App: plan.App, Plan: &pipeline.Plan{Graph: plan.Graph}, Findings: plan.Findings}}
+}
+
+type differ interface {
+	Diff(*pipeline.Change, DiffOptions) (header, body string)
+}
+
+func diffs(view differ, plan Plan, options DiffOptions) string {
 	var text strings.Builder
 	for _, change := range pending(plan.Changes) {
 		header, body := view.Diff(change, options)
@@ -145,7 +143,7 @@ func everything(t testing.TB, view View, plan Plan) map[string]string {
 		"json":     asJSON(t, view.PlanDocument(plan)),
 	}
 	for _, change := range plan.Changes {
-		explanation := view.Explain(Question{Plan: plan, Change: change})
+		explanation := view.Explanation(questionOn(plan, change).Answer(view.Secrets))
 		views["yaml"] += view.ChangeYAML(change)
 		views["explain"] += view.ExplanationText(explanation, 80)
 		views["explain as json"] += asJSON(t, explanation)
@@ -154,4 +152,18 @@ func everything(t testing.TB, view View, plan Plan) map[string]string {
 		views["findings"] += view.Finding(finding)
 	}
 	return views
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func parse(t testing.TB, name, text string) []*pipeline.Object {
+	t.Helper()
+	objects, _, err := manifest.Parse(name, []byte(text))
+	must(t, err)
+	return objects
 }

@@ -23,7 +23,7 @@ const (
 
 // Markdown returns a plan as a comment for a pull request.
 func (v View) Markdown(plan Plan) string {
-	v.Color, v.Kapp = false, false
+	v.Color = false
 	changes := sortedChanges(pending(plan.Changes))
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s for %s", markdownText(cmp.Or(plan.Title, "Plan")), markdownCode(plan.App.Name))
@@ -72,8 +72,8 @@ func (v View) markdownDiffs(text *strings.Builder, changes []*pipeline.Change) {
 		}
 		var lines []string
 		for _, r := range v.rows(change, markdownMargin) {
-			if r.kind == keptRow {
-				r.text = shorten(r.text, contextColumns) // or it could crowd the edits out
+			if r.Kind == KeptRow {
+				r.Text = shorten(r.Text, contextColumns) // or it could crowd the edits out
 			}
 			lines = append(lines, v.diffLine(r, false))
 		}

@@ -56,9 +56,6 @@ func (v View) notices(changes []*pipeline.Change) []notice {
 
 // Notices returns the lines that belong between the table and the prompt.
 func (v View) Notices(changes []*pipeline.Change) []string {
-	if v.Kapp {
-		return nil
-	}
 	var lines []string
 	for _, n := range v.notices(changes) {
 		color := boldYellow

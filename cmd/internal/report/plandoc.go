@@ -1,9 +1,7 @@
 package report
 
 import (
-	"slices"
-	"strings"
-
+	"davit.dev/davit/internal/explain"
 	"davit.dev/davit/pipeline"
 )
 
@@ -111,36 +109,21 @@ func (v View) changeEntry(change *pipeline.Change) ChangeEntry {
 		entry.Source = change.Manifest.Source().String()
 	}
 	if change.Op == pipeline.Create {
-		entry.Content = v.mask(change.After, change)
+		entry.Content = v.Secrets.MaskIn(change.After, change)
 	}
 	return entry
 }
 
 func (v View) fieldEntries(change *pipeline.Change) []FieldEntry {
-	if change.Before == nil || change.After == nil {
-		return nil
-	}
-	blame := newBlame(change)
-	before, after := v.mask(change.Before, change).Tree(), v.mask(change.After, change).Tree()
-	toBefore := &follower{from: after, to: before}
 	var entries []FieldEntry
-	for _, difference := range pipeline.Differences(before, after) {
-		path := difference.Path
-		entry := FieldEntry{Path: path.String(), Op: "replace", Before: &difference.Before, After: &difference.After}
+	for _, d := range explain.Differences(change, v.Secrets) {
+		entry := FieldEntry{Path: d.Path.String(), Op: "replace", Before: &d.Before, After: &d.After, Managers: d.Managers, Stages: d.Stages}
 		switch {
-		case difference.Added:
-			entry.Op, entry.Before, entry.Stages = "add", nil, blame.setters.within(path)
-		case difference.Removed:
-			entry.Op, entry.After, entry.Stages, entry.Managers = "remove", nil, blame.removers.within(path), blame.managers.within(path)
-		default:
-			entry.Stages = blame.setters.within(path)
-			if oldPath, ok := toBefore.follow(path); ok {
-				entry.Managers = blame.managers.within(oldPath)
-			}
+		case d.Added:
+			entry.Op, entry.Before = "add", nil
+		case d.Removed:
+			entry.Op, entry.After = "remove", nil
 		}
-		slices.Sort(entry.Managers)
-		slices.SortFunc(entry.Stages, func(a, b pipeline.Origin) int { return strings.Compare(a.String(), b.String()) })
-		entry.Managers, entry.Stages = slices.Compact(entry.Managers), slices.Compact(entry.Stages)
 		entries = append(entries, entry)
 	}
 	return entries

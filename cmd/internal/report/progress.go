@@ -4,12 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/pipeline"
 )
 
@@ -45,18 +45,27 @@ type awaitedWorkload struct {
 	live   *pipeline.Object
 }
 
-// NewProgress starts to show progress: redrawn in place on a terminal, else as
-// kapp's lines. With a cluster, it also shows the pods that are waited for.
-func (v View) NewProgress(ctx context.Context, out *ui.UI, cluster Cluster) *Progress {
-	p := &Progress{awaited: map[pipeline.ID]awaitedWorkload{}, display: newPlainProgress(v, out.Progress)}
-	if out.Live() && !v.Kapp {
-		p.display = newLiveProgress(v, out)
+// Children finds the ReplicaSets and Pods below workloads, as [diagnose.Children] does.
+type Children func(ctx context.Context, workloads []*pipeline.Object) map[pipeline.ID][]*pipeline.Object
+
+// NewProgress starts to show progress: redrawn in place on a terminal, else line by line.
+func (v View) NewProgress(ctx context.Context, out *ui.UI, children Children) *Progress {
+	if out.Live() {
+		return startProgress(ctx, newLiveProgress(v, out), children)
 	}
+	return v.NewPlainProgress(ctx, out, children, PlainStyle{})
+}
+
+// NewPlainProgress starts to show progress line by line.
+func (v View) NewPlainProgress(ctx context.Context, out *ui.UI, children Children, style PlainStyle) *Progress {
+	return startProgress(ctx, newPlainProgress(v, style, out.Progress), children)
+}
+
+func startProgress(ctx context.Context, d display, children Children) *Progress {
+	p := &Progress{awaited: map[pipeline.ID]awaitedWorkload{}, display: d}
 	ctx, p.stop = context.WithCancel(ctx)
 	p.every(ctx, tickInterval, func() { p.show(display.tick) })
-	if cluster != nil {
-		p.every(ctx, childrenInterval, func() { p.lookAtChildren(ctx, cluster) })
-	}
+	p.every(ctx, childrenInterval, func() { p.showChildren(ctx, children) })
 	return p
 }
 
@@ -85,7 +94,7 @@ func (p *Progress) show(update func(display, time.Time)) {
 func (p *Progress) Handle(e engine.Event) {
 	p.show(func(d display, now time.Time) {
 		switch {
-		case e.Type == engine.EventWaiting && e.Live != nil && showsChildren(e.Change, e.Live):
+		case e.Type == engine.EventWaiting && e.Live != nil && e.Change.Wait == pipeline.WaitReconcile && diagnose.HasChildren(e.Live):
 			p.awaited[e.Change.ID] = awaitedWorkload{e.Change, e.Live}
 		case e.Type == engine.EventDone || e.Type == engine.EventFailed:
 			delete(p.awaited, e.Change.ID)
@@ -96,37 +105,22 @@ func (p *Progress) Handle(e engine.Event) {
 	})
 }
 
-func showsChildren(change *pipeline.Change, live *pipeline.Object) bool {
-	_, isAssociated := live.Label(associationLabel)
-	return isAssociated && runsPods(change.ID) && change.Wait == pipeline.WaitReconcile &&
-		!live.HasAnnotation("kapp.k14s.io/disable-associated-resources-wait")
-}
-
-// lookAtChildren costs two requests a namespace. What cannot be read is not shown.
-func (p *Progress) lookAtChildren(ctx context.Context, cluster Cluster) {
-	byNamespace := map[string][]awaitedWorkload{}
+func (p *Progress) showChildren(ctx context.Context, find Children) {
+	var workloads []*pipeline.Object
 	p.show(func(display, time.Time) {
 		ids := slices.SortedFunc(maps.Keys(p.awaited), pipeline.ID.Compare)
 		for _, id := range ids[:min(len(ids), childrenLimit)] {
-			byNamespace[id.Namespace] = append(byNamespace[id.Namespace], p.awaited[id])
+			workloads = append(workloads, p.awaited[id].live)
 		}
 	})
-	for namespace, workloads := range byNamespace {
-		var associations []string
-		withSets := false
-		for _, w := range workloads {
-			association, _ := w.live.Label(associationLabel)
-			associations, withSets = append(associations, association), withSets || w.change.ID.Kind == "Deployment"
-		}
-		candidates, _ := listPodsAndSets(ctx, cluster, namespace, associationLabel+" in ("+strings.Join(associations, ",")+")", withSets)
-		p.show(func(d display, now time.Time) {
-			for _, w := range workloads {
-				if _, still := p.awaited[w.change.ID]; still && ctx.Err() == nil {
-					d.children(w.change, ownedBy(w.live, candidates), now)
-				}
+	children := find(ctx, workloads)
+	p.show(func(d display, now time.Time) {
+		for _, live := range workloads {
+			if awaited, still := p.awaited[live.ID()]; still && ctx.Err() == nil {
+				d.children(awaited.change, children[live.ID()], now)
 			}
-		})
-	}
+		}
+	})
 }
 
 // Close shows what is left to show. Later events are dropped.

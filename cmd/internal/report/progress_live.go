@@ -10,6 +10,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/pipeline"
 )
 
@@ -96,7 +97,7 @@ func (p *liveProgress) children(change *pipeline.Change, below []*pipeline.Objec
 	}
 	counts := map[string]int{}
 	for _, child := range below {
-		if word := podTrouble(child).word(); child.ID().Kind == "Pod" && word != "" {
+		if word := diagnose.PodTrouble(child).Word(); child.ID().Kind == "Pod" && word != "" {
 			counts[word]++
 		}
 	}

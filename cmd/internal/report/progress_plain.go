@@ -1,17 +1,15 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/pipeline"
 )
 
@@ -22,18 +20,25 @@ const (
 	muteLength = time.Minute
 )
 
-// plainProgress prints kapp's lines. kapp applies a batch and then waits, while
+// PlainStyle varies the lines of plain progress. The zero value is davit's own.
+type PlainStyle struct {
+	// Cause words why a change is tried again, or why a wait broke off.
+	Cause func(engine.Event) string
+}
+
+// plainProgress prints lines in kapp's layout. kapp applies a batch and then waits, while
 // the engine does both at once; so news of waits is held until a batch is applied.
 type plainProgress struct {
 	View
+	style PlainStyle
 	print func(line string)
 
 	total, applied, done int
 	applying             map[pipeline.ID]bool
 	// waits holds the changes that are applied, until their end has been printed.
 	waits map[pipeline.ID]*plainWait
-	// news is printed at the next flush, and later in the next round.
-	news, later []*plainWait
+	// queued is printed at the next flush, and later in the next round.
+	queued, later []*plainWait
 
 	heading          string
 	headingAt, round time.Time
@@ -41,9 +46,9 @@ type plainProgress struct {
 }
 
 type plainWait struct {
-	change          *pipeline.Change
-	lines, children []string
-	isOver, isNews  bool
+	change           *pipeline.Change
+	lines, children  []string
+	isOver, isQueued bool
 	printed
 }
 
@@ -62,9 +67,12 @@ func (p *printed) mutes(text string, now time.Time) bool {
 	return false
 }
 
-func newPlainProgress(v View, print func(string)) *plainProgress {
+func newPlainProgress(v View, style PlainStyle, print func(string)) *plainProgress {
+	if style.Cause == nil {
+		style.Cause = errorText
+	}
 	return &plainProgress{
-		View: v, print: print,
+		View: v, style: style, print: print,
 		applying: map[pipeline.ID]bool{}, waits: map[pipeline.ID]*plainWait{}, retries: map[pipeline.ID]printed{},
 	}
 }
@@ -88,7 +96,7 @@ func (p *plainProgress) event(e engine.Event, now time.Time) {
 	switch e.Type {
 	case engine.EventStarted:
 		p.flush(now)
-		*p = *newPlainProgress(p.View, p.print)
+		*p = *newPlainProgress(p.View, p.style, p.print)
 		p.total = e.Progress.Total
 	case engine.EventReleased:
 		p.flush(now)
@@ -98,11 +106,7 @@ func (p *plainProgress) event(e engine.Event, now time.Time) {
 		}
 		p.round = now
 	case engine.EventRetrying:
-		why := errorText(e)
-		if status := (*apierrors.StatusError)(nil); p.Kapp && (errors.As(e.Err, &status) || e.Change.Op == pipeline.Exists) {
-			why = KappRefusal(e.Change.Op, e.Change.Object(), status)
-		}
-		lines := append([]string{applyLine(e.Change)}, p.details(" ^ ", "Retryable error: "+why)...)
+		lines := append([]string{applyLine(e.Change)}, p.details(" ^ ", "Retryable error: "+p.style.Cause(e))...)
 		if last := p.retries[e.Change.ID]; !last.mutes(strings.Join(lines, "\n"), now) {
 			p.retries[e.Change.ID] = last
 			p.say(now, lines...)
@@ -139,10 +143,8 @@ func (p *plainProgress) failed(e engine.Event, now time.Time) {
 		p.say(now, applyLine(e.Change))
 	case e.Readiness.State == pipeline.Failed:
 		p.update(e.Change, "fail", e.Readiness.Message)
-	case p.Kapp:
-		p.update(e.Change, "error", "")
 	default:
-		p.update(e.Change, "error", errorText(e))
+		p.update(e.Change, "error", p.style.Cause(e))
 	}
 }
 
@@ -162,11 +164,7 @@ func (p *plainProgress) update(change *pipeline.Change, state, message string) {
 	if wait == nil {
 		return
 	}
-	word := state
-	if !p.Kapp {
-		word = p.paint(stateStyles[state], state)
-	}
-	wait.lines = append([]string{word + ": " + string(change.Wait) + " " + describe(change)}, p.details(" ^ ", message)...)
+	wait.lines = append([]string{p.paint(stateStyles[state], state) + ": " + string(change.Wait) + " " + describe(change)}, p.details(" ^ ", message)...)
 	if wait.isOver = state != "ongoing"; wait.isOver {
 		wait.children = nil
 	}
@@ -181,8 +179,8 @@ func (p *plainProgress) details(lead, message string) []string {
 }
 
 func (p *plainProgress) queue(wait *plainWait) {
-	if !wait.isNews && wait.lines != nil {
-		wait.isNews, p.news = true, append(p.news, wait)
+	if !wait.isQueued && wait.lines != nil {
+		wait.isQueued, p.queued = true, append(p.queued, wait)
 	}
 }
 
@@ -195,7 +193,7 @@ func (p *plainProgress) children(change *pipeline.Change, below []*pipeline.Obje
 	for _, child := range below {
 		state, why := "ok", ""
 		if child.ID().Kind == "Pod" {
-			why = podTrouble(child).String()
+			why = diagnose.PodTrouble(child).String()
 		}
 		if child.Text("status", "phase") == "Failed" {
 			state = "fail"
@@ -210,8 +208,8 @@ func (p *plainProgress) children(change *pipeline.Change, below []*pipeline.Obje
 
 // flush prints the news of waits, under a heading if none is in force.
 func (p *plainProgress) flush(now time.Time) {
-	for _, wait := range p.news {
-		wait.isNews = false
+	for _, wait := range p.queued {
+		wait.isQueued = false
 		if !wait.isOver && now.Sub(wait.at) < roundLength {
 			p.later = append(p.later, wait) // a rollout of many pods moves many times a second
 			continue
@@ -229,7 +227,7 @@ func (p *plainProgress) flush(now time.Time) {
 			delete(p.waits, wait.change.ID)
 		}
 	}
-	p.news = nil
+	p.queued = nil
 }
 
 func (p *plainProgress) waitingTitle() string {

@@ -74,7 +74,7 @@ func TestPlainProgress(t *testing.T) {
 	for name, last := range map[string]engine.Event{"progress.txt": becomesReady, "progress-failed.txt": failsLoudly} {
 		view, plan := shop(t)
 		var text strings.Builder
-		playRollout(t, plan, newPlainProgress(view, func(line string) { text.WriteString(line + "\n") }), last, func() {})
+		playRollout(t, plan, newPlainProgress(view, PlainStyle{}, func(line string) { text.WriteString(line + "\n") }), last, func() {})
 		golden(t, name, text.String())
 	}
 }

@@ -2,14 +2,34 @@ package report
 
 import (
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/pipeline"
 )
 
 // ResultDocument is a run under -o json: its plan, and how far each change got.
 type ResultDocument struct {
 	*PlanDocument
-	Succeeded bool        `json:"succeeded"`
-	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
+	Succeeded bool             `json:"succeeded"`
+	Diagnoses []DiagnosisEntry `json:"diagnoses,omitempty"`
+}
+
+// DiagnosisEntry is why an object is not ready.
+type DiagnosisEntry struct {
+	Object  ObjectRef               `json:"object"`
+	Failed  bool                    `json:"failed"`
+	Message string                  `json:"message,omitempty"`
+	Pods    []diagnose.PodState     `json:"pods"`
+	Events  []diagnose.WarningEvent `json:"events"`
+	Unread  []string                `json:"unread,omitempty"`
+}
+
+// DiagnosisEntries returns diagnoses as a document has them.
+func DiagnosisEntries(found []diagnose.Diagnosis) []DiagnosisEntry {
+	entries := []DiagnosisEntry{}
+	for _, d := range found {
+		entries = append(entries, DiagnosisEntry{Ref(d.Object), d.Failed, d.Message, d.Pods, d.Events, d.Unread})
+	}
+	return entries
 }
 
 // ResultEntry is how far a change got.
@@ -29,8 +49,8 @@ var stateNames = map[engine.State]string{
 }
 
 // ResultDocument returns the document of a run that ended with err, which may be nil.
-func (v View) ResultDocument(kind string, plan Plan, result *engine.Result, found []Diagnosis, err error) *ResultDocument {
-	document := &ResultDocument{PlanDocument: v.PlanDocument(plan), Succeeded: err == nil, Diagnoses: found}
+func (v View) ResultDocument(kind string, plan Plan, result *engine.Result, found []diagnose.Diagnosis, err error) *ResultDocument {
+	document := &ResultDocument{PlanDocument: v.PlanDocument(plan), Succeeded: err == nil, Diagnoses: DiagnosisEntries(found)}
 	document.Kind = kind
 	if err != nil {
 		document.Error = v.Secrets.Scrub(err.Error())

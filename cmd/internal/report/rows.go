@@ -7,60 +7,53 @@ import (
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/cmd/internal/report/internal/linediff"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/explain"
 	"davit.dev/davit/pipeline"
 )
 
-// rowKind is also the mark that a row is printed with.
-type rowKind byte
+// RowKind is also the mark that a row is printed with.
+type RowKind byte
 
+// The kinds of row.
 const (
-	keptRow    rowKind = ' '
-	removedRow rowKind = '-'
-	addedRow   rowKind = '+'
-	noteRow    rowKind = '#'
-	gapRow     rowKind = '.' // stands for the unchanged lines that are left out
+	KeptRow    RowKind = ' '
+	RemovedRow RowKind = '-'
+	AddedRow   RowKind = '+'
+	NoteRow    RowKind = '#'
+	GapRow     RowKind = '.' // stands for the unchanged lines that are left out
 )
 
-// row is one line of a diff, whatever the format. Line numbers count from 0.
-type row struct {
-	kind          rowKind
-	before, after int
-	text          string
+// Row is one line of a diff, whatever the format. Line numbers count from 0.
+type Row struct {
+	Kind          RowKind
+	Before, After int
+	Text          string
 }
 
 // rows returns the diff of a change, with context unchanged lines around each
 // edit, or all of them if context is negative.
-func (v View) rows(change *pipeline.Change, context int) []row {
-	before := change.Before
-	if v.Kapp && change.Op == pipeline.Create && before != nil {
-		before = before.With(pipeline.Path{"metadata", "name"}, change.ID.Name) // only the header names a new version
-	}
-	b := rowBuilder{before: v.side(before, change), after: v.side(change.After, change), context: context, blame: &blame{}}
-	hunks := linediff.Hunks(texts(b.before), texts(b.after))
-	if v.Kapp {
-		b.context = -1
-		b.build(hunks)
-		return kappContext(b.rows, context)
-	}
-	b.blame = newBlame(change)
+func (v View) rows(change *pipeline.Change, context int) []Row {
+	b := rowBuilder{before: v.Lines(change.Before, change), after: v.Lines(change.After, change), context: context, blame: explain.NewBlame(change)}
 	for _, note := range v.changeNotes(change, b.blame) {
-		b.rows = append(b.rows, row{kind: noteRow, text: ui.Safe(note)})
+		b.rows = append(b.rows, Row{Kind: NoteRow, Text: ui.Safe(note)})
 	}
-	b.build(b.tidy(hunks))
+	b.build(b.tidy(linediff.Hunks(texts(b.before), texts(b.after))))
 	return b.rows
 }
 
-// side returns one side of a diff as masked YAML.
-func (v View) side(obj *pipeline.Object, change *pipeline.Change) []manifest.Line {
+// PlainRows returns the diff of two texts with all their lines, and no notes.
+func PlainRows(before, after []manifest.Line) []Row {
+	b := rowBuilder{before: before, after: after, context: -1, blame: &explain.Blame{}}
+	b.build(linediff.Hunks(texts(before), texts(after)))
+	return b.rows
+}
+
+// Lines returns one side of a change's diff, which may be nil, as masked YAML.
+func (v View) Lines(obj *pipeline.Object, change *pipeline.Change) []manifest.Line {
 	if obj == nil {
 		return nil
 	}
-	lines := manifest.Lines(v.mask(obj, change).Tree())
-	if v.Kapp {
-		// kapp counts what follows the last newline as a line.
-		lines = append(lines, manifest.Line{})
-	}
-	return lines
+	return manifest.Lines(v.Secrets.MaskIn(obj, change).Tree())
 }
 
 func texts(lines []manifest.Line) []string {
@@ -72,13 +65,13 @@ func texts(lines []manifest.Line) []string {
 }
 
 // changeNotes returns what holds for the whole diff.
-func (v View) changeNotes(change *pipeline.Change, blame *blame) []string {
+func (v View) changeNotes(change *pipeline.Change, blame *explain.Blame) []string {
 	var notes []string
 	if change.Approximate != "" {
 		notes = append(notes, "approximate: "+v.Secrets.Scrub(change.Approximate))
 	}
-	if blame.maker.Name != "" {
-		notes = append(notes, "made by "+originText(blame.maker))
+	if blame.Maker.Name != "" {
+		notes = append(notes, "made by "+explain.OriginText(blame.Maker))
 	}
 	switch before, after := change.Before, change.After; {
 	case change.Op == pipeline.Create && before != nil:
@@ -96,8 +89,8 @@ func (v View) changeNotes(change *pipeline.Change, blame *blame) []string {
 type rowBuilder struct {
 	before, after []manifest.Line
 	context       int
-	blame         *blame
-	rows          []row
+	blame         *explain.Blame
+	rows          []Row
 }
 
 func (b *rowBuilder) build(hunks []linediff.Hunk) {
@@ -113,7 +106,7 @@ func (b *rowBuilder) build(hunks []linediff.Hunk) {
 		}
 		b.keep(done.OldEnd, done.NewEnd, trailing)
 		if trailing+leading < unchanged {
-			b.rows = append(b.rows, row{kind: gapRow})
+			b.rows = append(b.rows, Row{Kind: GapRow})
 		}
 		b.keep(hunk.OldStart-leading, hunk.NewStart-leading, leading)
 		b.edit(hunk)
@@ -129,31 +122,31 @@ func (b *rowBuilder) build(hunks []linediff.Hunk) {
 
 func (b *rowBuilder) keep(before, after, lines int) {
 	for i := range lines {
-		b.rows = append(b.rows, row{keptRow, before + i, after + i, b.after[after+i].Text})
+		b.rows = append(b.rows, Row{KeptRow, before + i, after + i, b.after[after+i].Text})
 	}
 }
 
 // edit adds a hunk's lines. Each run of lines with the same author ends in a note.
 func (b *rowBuilder) edit(hunk linediff.Hunk) {
 	author := ""
-	add := func(r row, by string) {
+	add := func(r Row, by string) {
 		if by != author {
 			b.note(author)
 		}
 		b.rows, author = append(b.rows, r), by
 	}
 	for i := hunk.OldStart; i < hunk.OldEnd; i++ {
-		add(row{kind: removedRow, before: i, text: b.before[i].Text}, b.blame.ofOld(b.before[i].Path))
+		add(Row{Kind: RemovedRow, Before: i, Text: b.before[i].Text}, b.blame.OfOld(b.before[i].Path))
 	}
 	for i := hunk.NewStart; i < hunk.NewEnd; i++ {
-		add(row{kind: addedRow, after: i, text: b.after[i].Text}, b.blame.ofNew(b.after[i].Path))
+		add(Row{Kind: AddedRow, After: i, Text: b.after[i].Text}, b.blame.OfNew(b.after[i].Path))
 	}
 	b.note(author)
 }
 
 func (b *rowBuilder) note(text string) {
 	if text != "" {
-		b.rows = append(b.rows, row{kind: noteRow, text: "^ " + ui.Safe(text)})
+		b.rows = append(b.rows, Row{Kind: NoteRow, Text: "^ " + ui.Safe(text)})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"davit.dev/davit/internal/operation/masking"
 	"davit.dev/davit/pipeline"
 )
 
@@ -84,46 +85,7 @@ func TestTheZeroViewMasks(t *testing.T) {
 
 func TestUnmaskedShowsValues(t *testing.T) {
 	_, plan := shop(t)
-	if text := diffs(View{Secrets: Unmasked()}, plan, usual); !strings.Contains(text, "password: Y2FuYXJ5LW9sZA==") {
+	if text := diffs(View{Secrets: &masking.Secrets{Off: true}}, plan, usual); !strings.Contains(text, "password: Y2FuYXJ5LW9sZA==") {
 		t.Errorf("the old password is missing from:\n%s", text)
-	}
-}
-
-func TestScrub(t *testing.T) {
-	secrets := NewSecrets(nil)
-	secrets.LearnObjects(parse(t, "secret.yaml", `
-apiVersion: v1
-kind: Secret
-metadata: {name: s}
-stringData:
-  flag: "on"
-  pin: "4711"
-  url: "p@ss w/rd&\"x\""
-  left: abcdefgh
-  right: efghijkl
-  key: |
-    first-line-of-key
-    second-line-of-key
-data: {token: dG9rZW4tdmFsdWUK}
-`)...)
-	for text, want := range map[string]string{
-		"logging is on":                    "logging is on",
-		"pin=4711, port=47110":             "pin=#, port=47110",
-		"db://u:p%40ss+w%2Frd%26%22x%22@h": "db://u:#@h",
-		`{"password":"p@ss w/rd&\"x\""}`:   `{"password":"#"}`,
-		"got abcdefghijkl!":                "got #!",
-		"second-line-of-key":               "#",
-		"Bearer token-value":               "Bearer #",
-		"raw dG9rZW4tdmFsdWUK":             "raw #",
-		"encoded YWJjZGVmZ2g=":             "encoded #",
-		"Basic dXNlcjphYmNkZWZnaA==":       "Basic dXNlcj#==", // user:abcdefgh
-		"YWJjZGVmZ2gK":                     "#K",              // with a line feed
-		"auth_Pz8_YWJjZGVmZ2g_Pz8":         "auth_Pz8_#_Pz8",  // the URL alphabet
-		"dXNlcjphYm\r\nNkZWZnaA==":         "dXNlcj#\r\n#==",
-		"dXNlcjpvdGhlcg==":                 "dXNlcjpvdGhlcg==",
-	} {
-		if got, want := secrets.Scrub(text), strings.ReplaceAll(want, "#", pipeline.Scrubbed); got != want {
-			t.Errorf("Scrub(%q) = %q, want %q", text, got, want)
-		}
 	}
 }

@@ -1,8 +1,8 @@
 // Package report turns plans and the engine's events into what people and
 // programs read: diffs, notices, progress, explanations, JSON, Markdown and
-// Mermaid.
+// Mermaid. It reads no cluster.
 //
-// Two rules hold for all of it. Objects and free text pass through [Secrets], and
+// Two rules hold for all of it. Objects and free text pass through [masking.Secrets], and
 // text that davit did not write itself is escaped for the place it goes to.
 package report
 
@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/explain"
+	"davit.dev/davit/internal/operation/masking"
 	"davit.dev/davit/pipeline"
 )
 
@@ -18,11 +20,9 @@ import (
 // and masks the data of Secrets.
 type View struct {
 	Color bool
-	// Kapp leaves out whatever kapp does not print.
-	Kapp bool
 	// Width, if set, is the column at which prose is broken between words.
 	Width   int
-	Secrets *Secrets
+	Secrets *masking.Secrets
 }
 
 // Plan is a plan with what a report says about it.
@@ -75,7 +75,7 @@ func (v View) Finding(finding pipeline.Finding) string {
 func (v View) findingText(finding pipeline.Finding) string {
 	finding.Message = v.Secrets.Scrub(finding.Message)
 	if by := finding.By; by.Kind == pipeline.FromPlugin && by != finding.At {
-		finding.Message += " (" + originText(by) + ")"
+		finding.Message += " (" + explain.OriginText(by) + ")"
 	}
 	return finding.Error()
 }
@@ -86,3 +86,6 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// text makes a message from a manifest, a plugin or the cluster fit for one line.
+func (v View) text(message string) string { return ui.Safe(v.Secrets.Scrub(message)) }

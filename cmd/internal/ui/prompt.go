@@ -3,15 +3,20 @@ package ui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 )
 
 // ErrStopped is the answer "no".
 var ErrStopped = errors.New("Stopped")
 
-// YesHint ends the error of a question that got no answer.
-const YesHint = "\n(add --yes to go on without being asked)"
+// NoAnswerError means that the answer to a question could not be read.
+type NoAnswerError struct{ Err error }
+
+func (e *NoAnswerError) Error() string {
+	return "Asking for confirmation: " + e.Err.Error() + "\n(add --yes to go on without being asked)"
+}
+
+func (e *NoAnswerError) Unwrap() error { return e.Err }
 
 // Confirm asks whether to go on. The answer may come from a pipe.
 func (u *UI) Confirm(ctx context.Context) error {
@@ -27,7 +32,7 @@ func (u *UI) Confirm(ctx context.Context) error {
 		u.mu.Unlock()
 		answer, err := u.readLine(ctx)
 		if err != nil {
-			return fmt.Errorf("Asking for confirmation: %w%s", err, YesHint)
+			return &NoAnswerError{err}
 		}
 		switch strings.ToLower(strings.TrimSpace(answer)) {
 		case "y", "yes":

@@ -14,6 +14,8 @@ type Table struct {
 	Columns []Column
 	Rows    [][]Cell
 	Notes   []string
+	// ExtraNotes are those that kapp's table lacks.
+	ExtraNotes []string
 	// FillFirstColumn repeats a first cell where "^" would stand for it.
 	FillFirstColumn bool
 	// Transpose prints each row as a list of title and value.
@@ -28,6 +30,8 @@ type Column struct {
 	Key string
 	// Hidden columns show only when --column asks for them.
 	Hidden bool
+	// Extra marks a column that kapp's table lacks.
+	Extra bool
 	// Flexible text is broken anew on a terminal, to fit what the other columns leave.
 	Flexible bool
 }

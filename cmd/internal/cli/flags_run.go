@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/cmd/internal/filter"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
+)
+
+// runFlags are the flags of every command that shows a plan and may apply it. Each
+// command registers those that it has.
+type runFlags struct {
+	diff   diffFlags
+	apply  applyFlags
+	record recordFlags
+	logs   deployLogFlags
+	// guards holds the flags that limit what a plan may destroy.
+	guards engine.Selection
+}
+
+func (f *runFlags) registerGuards(cmd *cobra.Command) {
+	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(&f.guards.DeleteContents, "dangerous-allow-deleting-contents", false, "Delete a Namespace or CRD although it holds objects that the app does not own, or still wants")
+	})
+}
+
+func (f *runFlags) execution() operation.Execution {
+	options := f.apply.options()
+	options.KeepChanges = f.record.changesToKeep()
+	return operation.Execution{DiffOnly: f.diff.only(), Apply: options}
+}
+
+// selection checks the flags, and gathers those that say which changes a plan holds.
+func (f *runFlags) selection(out *output, objects *filterFlags) (engine.Selection, error) {
+	f.diff.setMasking(out)
+	selection := f.guards
+	selection.NoWait = !f.apply.wait
+	selection.DeleteTransient = f.apply.ignored
+	selection.WaitTransient = f.apply.waitIgnored
+	if !f.diff.only() {
+		selection.AwaitLock = f.apply.lockTimeout
+	}
+	var err error
+	selection.Filter, err = objects.matcher()
+	if err := errors.Join(err, f.apply.check()); err != nil || f.diff.filter == "" {
+		return selection, err
+	}
+	changes, err := filter.ParseChanges(f.diff.filter)
+	if err != nil {
+		return selection, fmt.Errorf("--diff-filter: %w", err)
+	}
+	if mistake := f.diff.unknownOp(); mistake != nil {
+		out.Warn(mistake.Error())
+	}
+	selection.ChangeFilter = changes.Match
+	return selection, nil
+}

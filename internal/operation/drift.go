@@ -1,0 +1,30 @@
+package operation
+
+import (
+	"context"
+	"time"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/engine"
+)
+
+// Drift compares an app with its last deploy.
+type Drift struct {
+	Target    engine.Target
+	Plugins   Plugins
+	AwaitLock time.Duration
+}
+
+// Run returns what differs, and writes nothing.
+func (d Drift) Run(ctx context.Context, env Env) (*engine.Drift, error) {
+	stored, err := newRebuilder(ctx, env, d.Plugins, builtin.Options{DryRunEverything: true, SkipValidation: true, HideServerWarnings: true})
+	if err != nil {
+		return nil, err
+	}
+	defer stored.plugins.Close()
+	drift, err := env.Client.Drift(ctx, d.Target, stored.running(driftHooks), d.AwaitLock)
+	if err == nil {
+		env.Secrets.Learn(drift.Changes...)
+	}
+	return drift, err
+}

@@ -1,0 +1,40 @@
+package operation
+
+import (
+	"context"
+	"time"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+// Inspect returns an app and all that carries its label, and has those objects' secret values masked from now on.
+func Inspect(ctx context.Context, env Env, target engine.Target) (*engine.App, []*pipeline.Object, error) {
+	app, all, err := env.Client.Inspect(ctx, target)
+	if err != nil {
+		return nil, nil, err
+	}
+	if documents, err := app.Rules(); err == nil { // damaged rules must not keep anyone from looking
+		_ = env.Secrets.AddRules(documents...)
+	}
+	env.Secrets.LearnObjects(all...)
+	return app, all, nil
+}
+
+// Readiness finds out how ready some of all the app's objects are, by the built-in rules.
+func Readiness(ctx context.Context, env Env, app *engine.App, some, all []*pipeline.Object) ([]pipeline.Readiness, error) {
+	rules, _, _, err := builtin.Load(nil)
+	if err != nil {
+		return nil, err
+	}
+	stages, err := rules.Pipeline(builtin.Options{})
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := env.Client.Cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return stages.Readiness(ctx, &pipeline.Env{App: app.App, Cluster: cluster, Live: ByID(all), Now: time.Now()}, some)
+}

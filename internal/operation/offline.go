@@ -1,0 +1,81 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
+)
+
+// Render reads sources and runs the transforms, with no cluster.
+type Render struct {
+	Sources Sources
+	Plugins Plugins
+	// App is what the plugins are told.
+	App    pipeline.App
+	Strict bool
+}
+
+// Run returns the manifests, with their real values.
+func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
+	prepared, err := Deploy{Sources: r.Sources, Plugins: r.Plugins, Request: engine.Deploy{Version: r.App.Version}}.Prepare(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer prepared.Close()
+	request := prepared.Request
+	env.Secrets.LearnObjects(request.Objects...)
+	r.App.Version = request.Version
+	var mu sync.Mutex
+	findings := request.Findings
+	objects, err := request.Pipeline.Render(ctx, &pipeline.Env{App: r.App, Now: time.Now(), OnFinding: func(finding pipeline.Finding) {
+		mu.Lock()
+		defer mu.Unlock()
+		findings = append(findings, finding)
+	}}, request.Objects)
+
+	failures := []error{err}
+	for _, finding := range findings {
+		if r.Strict || finding.Severity == pipeline.Error {
+			failures = append(failures, finding)
+		} else {
+			env.Warn(finding)
+		}
+	}
+	return objects, errors.Join(failures...)
+}
+
+// CompareFiles returns the changes that lead from one set of manifests to another, with no cluster.
+func CompareFiles(ctx context.Context, env Env, oldFiles, newFiles []string) (*engine.Plan, error) {
+	wanted, newWarnings, newErr := manifest.Read(ctx, env.Stdin, newFiles...)
+	old, oldWarnings, oldErr := manifest.Read(ctx, env.Stdin, oldFiles...)
+	if err := errors.Join(newErr, oldErr); err != nil {
+		return nil, err
+	}
+	// The masks of both sides count: a value that one hides is hidden in the other.
+	rules, _, _, err := builtin.Load(slices.Concat(old, wanted))
+	if err != nil {
+		return nil, err
+	}
+	stages, err := rules.Pipeline(builtin.Options{Offline: true})
+	if err := errors.Join(err, env.Secrets.AddRules(rules.Documents()...)); err != nil {
+		return nil, err
+	}
+	nameless := func(obj *pipeline.Object) bool { return obj.ID().Name == "" } // a Config
+	wanted, old = slices.DeleteFunc(wanted, nameless), slices.DeleteFunc(old, nameless)
+	plan, err := stages.Compare(ctx, &pipeline.Env{Live: ByID(old), Now: time.Now()}, pipeline.Input{Objects: wanted, Prunable: old})
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range plan.Changes {
+		change.Wait = pipeline.WaitNone
+	}
+	env.Secrets.Learn(plan.Changes...)
+	return &engine.Plan{Plan: plan, Findings: slices.Concat(oldWarnings, newWarnings)}, nil
+}

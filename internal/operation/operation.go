@@ -1,0 +1,43 @@
+// Package operation carries out whole commands: a deploy, apply, rollback, delete,
+// drift or group run. Each is a struct of options with a method that wires sources,
+// rules and plugins into a pipeline and hands that to the engine.
+//
+// It prints nothing. An operation that writes takes its plans through one sequence,
+// in run.go, and there speaks to a [User].
+package operation
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/hashicorp/go-hclog"
+
+	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation/masking"
+	"davit.dev/davit/pipeline"
+)
+
+// Env is what an operation needs from its caller.
+type Env struct {
+	// Client may be nil for an operation that needs no cluster.
+	Client *engine.Client
+	Stdin  io.Reader
+	Log    hclog.Logger
+	// Secrets is given the mask rules and the values that the operation comes across.
+	Secrets *masking.Secrets
+	// Warn takes the warnings that belong to no plan.
+	Warn func(pipeline.Finding)
+}
+
+func warning(code, format string, args ...any) pipeline.Finding {
+	return pipeline.Finding{Severity: pipeline.Warning, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// ByID indexes objects.
+func ByID(objects []*pipeline.Object) map[pipeline.ID]*pipeline.Object {
+	index := make(map[pipeline.ID]*pipeline.Object, len(objects))
+	for _, obj := range objects {
+		index[obj.ID()] = obj
+	}
+	return index
+}

@@ -1,0 +1,46 @@
+package operation
+
+import (
+	"context"
+	"slices"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation/chain"
+	"davit.dev/davit/pipeline"
+)
+
+// rebuilder makes the pipeline of a stored deploy again, from its rules and
+// settings and the plugins that this command was given.
+type rebuilder struct {
+	env     Env
+	plugins *chain.Chain
+	waived  bool
+	options builtin.Options
+}
+
+// newRebuilder loads the plugins, which the caller closes.
+func newRebuilder(ctx context.Context, env Env, plugins Plugins, options builtin.Options) (rebuilder, error) {
+	loaded, err := plugins.Load(ctx, env.Log)
+	return rebuilder{env, loaded, plugins.Waived, options}, err
+}
+
+// running returns the rebuild for a command that runs the given plugin hooks.
+func (r rebuilder) running(hooks []string) engine.Rebuild {
+	return func(app *engine.App, stored engine.Setup) (pipeline.Pipeline, error) {
+		if err := r.requirePlugins(stored.Plugins, hooks); err != nil {
+			return pipeline.Pipeline{}, err
+		}
+		rules, _, _, err := builtin.Load(stored.Rules) // the deploy has shown the warnings
+		if err != nil {
+			return pipeline.Pipeline{}, err
+		}
+		// The live side of a diff may have values that only newer rules hide.
+		newer, _ := app.Rules() // if they are damaged, the stored ones must do
+		if err := r.env.Secrets.AddRules(slices.Concat(stored.Rules, newer)...); err != nil {
+			return pipeline.Pipeline{}, err
+		}
+		stages, err := rules.Pipeline(withSettings(r.options, stored.Settings))
+		return stages.Then(r.plugins.Pipeline), err
+	}
+}

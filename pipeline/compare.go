@@ -155,6 +155,6 @@ func (p Pipeline) Review(ctx context.Context, env *Env, plan *Plan) error {
 		graph.add(stage.Stage(), ordering)
 	}
 	var err error
-	plan.Graph, err = graph.build()
+	plan.Graph, err = graph.build(ctx)
 	return err
 }

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"davit.dev/davit/pipeline/internal/dag"
@@ -13,18 +15,18 @@ type graphBuilder struct {
 	steps   []Step
 	byID    map[ID]int
 	members map[int][]int // of group nodes
-	rules   []rule
 	graph   dag.Graph[*Edge]
+
+	optional []rule // added last, once the mandatory ones are known to have no cycle
+	// selfWaiters has, for the node of a group, the members that a mandatory rule ties to it.
+	selfWaiters map[int]map[int]bool
 }
 
 // rule is an edge with its ends resolved to nodes.
-type rule struct {
-	first, then int
-	edge        *Edge
-}
+type rule = dag.Rule[*Edge]
 
 func newGraphBuilder(changes []*Change) *graphBuilder {
-	b := &graphBuilder{byID: map[ID]int{}, members: map[int][]int{}}
+	b := &graphBuilder{byID: map[ID]int{}, members: map[int][]int{}, selfWaiters: map[int]map[int]bool{}}
 	var needs Ordering
 	for _, change := range changes {
 		if !change.Pending() {
@@ -68,10 +70,16 @@ func (b *graphBuilder) add(stage Origin, ordering Ordering) {
 		if edge.Origin == (Origin{}) {
 			edge.Origin = stage
 		}
-		if first, ok := resolve(edge.First, true); ok {
-			if then, ok := resolve(edge.Then, false); ok {
-				b.rules = append(b.rules, b.withoutSelfWaits(rule{first, then, &edge})...)
-			}
+		first, ok := resolve(edge.First, true)
+		if !ok {
+			continue
+		}
+		switch then, ok := resolve(edge.Then, false); {
+		case !ok || first == then:
+		case edge.Optional:
+			b.optional = append(b.optional, rule{First: first, Then: then, Label: &edge})
+		default:
+			b.addMandatory(first, then, &edge)
 		}
 	}
 }
@@ -114,56 +122,63 @@ func (b *graphBuilder) changesOf(node int) []int {
 	return []int{node}
 }
 
-// withoutSelfWaits spells a rule out where a change is at both of its ends.
-func (b *graphBuilder) withoutSelfWaits(r rule) []rule {
-	few, many := b.changesOf(r.first), b.changesOf(r.then)
+// addMandatory adds a rule, member by member where a change is at both of its ends.
+func (b *graphBuilder) addMandatory(first, then int, edge *Edge) {
+	firsts := b.changesOf(first)
+	thens := b.changesOf(then)
+	switch {
+	case !overlap(firsts, thens):
+		b.graph.AddEdge(first, then, edge)
+	case len(firsts) > 1 && len(thens) == 1 && b.closesCycleAlready(first, thens[0]):
+	case len(thens) > 1 && len(firsts) == 1 && b.closesCycleAlready(then, firsts[0]):
+	case b.members[then] != nil:
+		for _, member := range thens {
+			b.addMandatory(first, member, edge)
+		}
+	case b.members[first] != nil:
+		for _, member := range firsts {
+			b.addMandatory(member, then, edge)
+		}
+	}
+}
+
+// closesCycleAlready notes that a member is tied to the rest of its own group. Two
+// such members wait for each other, so the edges of a third would only fill the memory.
+func (b *graphBuilder) closesCycleAlready(group, member int) bool {
+	if b.selfWaiters[group] == nil {
+		b.selfWaiters[group] = map[int]bool{}
+	}
+	b.selfWaiters[group][member] = true
+	return len(b.selfWaiters[group]) > 2
+}
+
+// overlap tells whether two sorted lists have an item in common.
+func overlap(few, many []int) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}
-	if !slices.ContainsFunc(few, func(node int) bool { _, found := slices.BinarySearch(many, node); return found }) {
-		return []rule{r}
-	}
-	var rules []rule
-	for _, part := range b.split(r) {
-		rules = append(rules, b.withoutSelfWaits(part)...)
-	}
-	return rules
+	return slices.ContainsFunc(few, func(node int) bool {
+		_, found := slices.BinarySearch(many, node)
+		return found
+	})
 }
 
-// split replaces a rule at a group with one for each member.
-func (b *graphBuilder) split(r rule) []rule {
-	var rules []rule
-	if members, isGroup := b.members[r.then]; isGroup {
-		for _, member := range members {
-			rules = append(rules, rule{r.first, member, r.edge})
-		}
-		return rules
-	}
-	for _, member := range b.members[r.first] {
-		rules = append(rules, rule{member, r.then, r.edge})
-	}
-	return rules
-}
-
-func (b *graphBuilder) build() (Graph, error) {
-	var optional []rule
-	for _, r := range b.rules {
-		if r.edge.Optional {
-			optional = append(optional, r)
-		} else {
-			b.graph.AddEdge(r.first, r.then, r.edge)
-		}
-	}
+func (b *graphBuilder) build(ctx context.Context) (Graph, error) {
 	if cycle := b.graph.Cycle(); cycle != nil {
 		return nil, b.cycleError(cycle)
 	}
-	b.addOptional(optional)
+	slices.SortStableFunc(b.optional, func(x, y rule) int { return cmp.Compare(y.Label.Priority, x.Label.Priority) })
+	addPart := func(group int) { b.steps = append(b.steps, b.steps[group]) }
+	if err := b.graph.AddOptional(ctx, b.optional, b.members, addPart); err != nil {
+		return nil, err
+	}
 
 	order := b.graph.Sorted()
 	places := make([]int, len(order))
 	graph := make(Graph, len(order))
 	for place, node := range order {
-		places[node], graph[place] = place, b.steps[node]
+		places[node] = place
+		graph[place] = b.steps[node]
 	}
 	for _, node := range order {
 		for _, link := range b.graph.EdgesFrom(node) {
@@ -171,26 +186,27 @@ func (b *graphBuilder) build() (Graph, error) {
 			if link.Label != nil {
 				dependency.Why, dependency.Origin = link.Label.Why, link.Label.Origin
 			}
-			graph[places[link.To]].After = append(graph[places[link.To]].After, dependency)
+			graph[places[link.To()]].After = append(graph[places[link.To()]].After, dependency)
 		}
 	}
 	return graph, nil
 }
 
-func (b *graphBuilder) cycleError(cycle []dag.Edge[*Edge]) error {
-	for b.steps[cycle[0].From].Change == nil {
+func (b *graphBuilder) cycleError(cycle []*dag.Edge[*Edge]) error {
+	for b.steps[cycle[0].From()].Change == nil {
 		cycle = append(cycle[1:], cycle[0])
 	}
 	var edges []Edge
 	var current Edge
-	first := cycle[0].From
+	first := cycle[0].From()
 	for _, link := range cycle {
 		if link.Label != nil {
 			current = *link.Label
 		}
-		if change := b.steps[link.To].Change; change != nil {
+		if change := b.steps[link.To()].Change; change != nil {
 			current.First, current.Then = Node{ID: b.steps[first].Change.ID}, Node{ID: change.ID}
-			edges, first = append(edges, current), link.To
+			edges = append(edges, current)
+			first = link.To()
 		}
 	}
 	return &CycleError{Edges: edges}

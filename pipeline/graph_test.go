@@ -99,6 +99,14 @@ func TestOrder(t *testing.T) {
 	}
 }
 
+func TestMembersThatAllWaitForTheirOwnGroupAreACycle(t *testing.T) {
+	for _, edges := range []string{"abcd<a abcd<a abcd<b abcd<c", "a<abcd b<abcd c<abcd d<abcd", "abcd<abcd", "abc<bcd"} {
+		if _, err := review("abcd", strings.Fields(edges)...); !errors.As(err, new(*pipeline.CycleError)) {
+			t.Errorf("%s: got %v, want a cycle", edges, err)
+		}
+	}
+}
+
 func TestACycleNamesItsRules(t *testing.T) {
 	_, err := review("abcd", "ad<b", "b<c", "c<a")
 	var cycle *pipeline.CycleError
@@ -141,10 +149,18 @@ func TestOptionalEdgesGiveWayOnlyWhereTheyCloseACycle(t *testing.T) {
 		from := random.IntN(len(letters))
 		return letters[from:min(len(letters), from+1+random.IntN(4))]
 	}
-	for range 1000 {
+	for round := range 3000 {
 		edges := []string{"abc<de", "de<fg"}[:random.IntN(3)]
 		for range 8 {
-			edges = append(slices.Clip(edges), end()+"?"+end())
+			first, then := end(), end()
+			// A group that many rules share is split again and again.
+			switch shared := []string{"abcdefgh", "bdfgh"}[random.IntN(2)]; round % 3 * random.IntN(3) {
+			case 1, 4:
+				first = shared
+			case 2:
+				then = shared
+			}
+			edges = append(slices.Clip(edges), first+"?"+then)
 		}
 		graph, err := review(letters, edges...)
 		if err != nil {

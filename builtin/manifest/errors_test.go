@@ -119,16 +119,19 @@ func TestLimitsRefuseWithLittleMemory(t *testing.T) {
 	deep := func(inner string) string { return strings.Repeat("[", 300) + inner + strings.Repeat("]", 300) }
 	wide := header + "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 100) + "]\n---\n"
 	for name, text := range map[string]string{
-		"doubling aliases":     laughs,
-		"doubling merges":      merges,
-		"many small documents": strings.Repeat(wide, 20),
-		"deep YAML":            header + "a: " + strings.Repeat("[", 1<<20),
-		"deep JSON":            strings.Repeat(`{"a":`, 1<<18),
-		"deep through aliases": header + "a: &a " + deep("") + "\nb: " + deep("*a"),
-		"many values":          "[" + strings.Repeat("1,", 5<<20) + "1]\n",
-		"many documents":       strings.Repeat("a\n---\n", 1<<20),
-		"many JSON values":     strings.Repeat("{}", 100_002),
-		"large":                strings.Repeat(" ", 65<<20),
+		"doubling aliases":        laughs,
+		"doubling merges":         merges,
+		"many small documents":    strings.Repeat(wide, 20),
+		"deep YAML":               header + "a: " + strings.Repeat("[", 1<<20),
+		"deep JSON":               strings.Repeat(`{"a":`, 1<<18),
+		"deep through aliases":    header + "a: &a " + deep("") + "\nb: " + deep("*a"),
+		"many values nested deep": header + "a: " + deep(strings.Repeat("1,", 120_000)+"1"),
+		"many lines nested deep":  header + "a: " + deep(`"`+strings.Repeat(`x\n`, 120_000)+`"`),
+		"aliases nested deep":     header + "a: &a [" + strings.Repeat("1,", 1000) + "1]\nb: " + deep(strings.Repeat("*a,", 120)+"1"),
+		"many values":             "[" + strings.Repeat("1,", 5<<20) + "1]\n",
+		"many documents":          strings.Repeat("a\n---\n", 1<<20),
+		"many JSON values":        strings.Repeat("{}", 100_002),
+		"large":                   strings.Repeat(" ", 65<<20),
 	} {
 		data := []byte(text)
 		var before, after runtime.MemStats

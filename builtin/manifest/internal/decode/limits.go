@@ -11,6 +11,9 @@ const (
 	maxDocuments = 100_000
 	// maxValues bounds the memory that the parser needs for one document.
 	maxValues = 4_000_000
+	// maxIndentation bounds what printing a document adds to it: each line of a value
+	// that is nested n deep starts with 2n spaces. It is the size of the largest file.
+	maxIndentation = 64 << 20
 	// What aliases may add to one document, and to all of a run.
 	maxAliasBytes    = 16 << 20
 	maxRunAliasBytes = 128 << 20
@@ -48,8 +51,13 @@ func checkValueCount(text string) *Problem {
 func (d *Decoder) checkShape(roots []*yaml.Node) *Problem {
 	var m measurer
 	for _, root := range roots {
-		if m.measure(root, 0); m.err != nil {
+		size := m.measure(root, 0)
+		if m.err != nil {
 			return m.err
+		}
+		if size.indentation > maxIndentation {
+			return problemf(root.Line, "the document nests so many values so deeply that their indentation would exceed the limit of %d MiB; "+
+				`divide it with "---", or store the nested part as a string`, maxIndentation>>20)
 		}
 	}
 	if m.aliasBytes > 0 && d.aliasBytes.Add(m.aliasBytes) > maxRunAliasBytes {
@@ -63,9 +71,12 @@ func (d *Decoder) checkShape(roots []*yaml.Node) *Problem {
 	return nil
 }
 
+// extent is the size of a value with its aliases expanded.
 type extent struct {
 	bytes  int64
 	height int
+	// What it takes to print it as YAML, starting at the margin.
+	lines, indentation int64
 }
 
 type measurer struct {
@@ -87,12 +98,21 @@ func (m *measurer) measure(n *yaml.Node, depth int) extent {
 	if n.Kind == yaml.MappingNode {
 		e.bytes = mapBytes
 	}
-	for _, child := range n.Content {
+	if len(n.Content) == 0 {
+		e.lines = 1 + int64(strings.Count(n.Value, "\n"))
+	}
+	for i, child := range n.Content {
 		if m.err != nil {
 			return e
 		}
 		c := m.measure(child, depth+1)
-		e = extent{e.bytes + c.bytes, max(e.height, c.height+1)}
+		if n.Kind == yaml.MappingNode && i%2 == 1 && c.height == 0 {
+			c.lines-- // it shares the line of its key
+		}
+		e.bytes += c.bytes
+		e.height = max(e.height, c.height+1)
+		e.lines += c.lines
+		e.indentation += c.indentation + 2*c.lines
 	}
 	if n.Anchor != "" {
 		if m.anchors == nil {

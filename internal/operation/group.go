@@ -54,7 +54,7 @@ func (g GroupDeploy) Run(ctx context.Context, env Env, user User) (runs []*Run, 
 	for _, member := range members {
 		run, err := member.Plan(ctx)
 		if err != nil {
-			return runs, err
+			return runs, fmt.Errorf("app '%s' (namespace: %s): %w", member.Request.App, member.Request.RecordNamespace, err)
 		}
 		run.Group, run.Folder = g.Name, member.Sources.Files[0]
 		runs = append(runs, run)

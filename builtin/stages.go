@@ -30,6 +30,16 @@ type Options struct {
 	DefaultUpdateStrategy pipeline.Strategy
 	// SkipDefaultLabelScoping leaves out the scoping rules marked isDefault.
 	SkipDefaultLabelScoping bool
+	// SkipPodLabels puts no label of ours into pod templates or selectors. Those that are there stay.
+	SkipPodLabels bool
+	// RevertForeignFields keeps, where a manifest is silent, only what Kubernetes itself has set.
+	RevertForeignFields bool
+	// SkipSyncWaves ignores Argo CD's annotation sync-wave.
+	SkipSyncWaves bool
+	// NoDryRuns compares every object without the server.
+	NoDryRuns bool
+	// KeepGoing makes a warning of a write that the server refuses, so that the apply can do the others.
+	KeepGoing bool
 	// SkipValidation does not dry-run creates.
 	SkipValidation bool
 	// DryRunEverything asks the server even about objects that look unchanged.
@@ -64,6 +74,8 @@ func (r *Rules) Pipeline(options Options) (pipeline.Pipeline, error) {
 		DryRunEverything:      options.DryRunEverything,
 		HideServerWarnings:    options.HideServerWarnings,
 		PruneFirst:            options.PruneFirst,
+		NoDryRuns:             options.NoDryRuns,
+		KeepGoing:             options.KeepGoing,
 	}
 	if options.Offline {
 		return pipeline.Pipeline{Diff: differ}, nil
@@ -73,14 +85,16 @@ func (r *Rules) Pipeline(options Options) (pipeline.Pipeline, error) {
 		return pipeline.Pipeline{}, err
 	}
 	return pipeline.Pipeline{
-		Prepare: []pipeline.Transformer{version.Renewal{}, labels.New(r.config, options.SkipDefaultLabelScoping)},
+		Prepare: []pipeline.Transformer{version.Renewal{}, labels.New(r.config, options.SkipDefaultLabelScoping, options.SkipPodLabels)},
 		Refs:    []pipeline.RefFinder{refs.New(r.config)},
 		Version: version.Stage{},
 		// The user's rules come last, so that they can remove what would be kept.
-		Rebase: slices.Concat(rebase.Defaults(r.config), keep.Stages(r.config), rebase.User(r.config)),
-		Diff:   preflight.AheadOfRefusals(differ, checks),
-		Check:  append([]pipeline.Checker{r.config.UnusedRules(), misspelt.Annotations{}, ready.Annotations()}, checks...),
-		Order:  order.Stages(r.config, options.PruneFirst),
+		Rebase:    slices.Concat(rebase.Defaults(r.config), keep.Stages(r.config, options.RevertForeignFields), rebase.User(r.config)),
+		Diff:      differ,
+		Preflight: checks,
+		Check:     []pipeline.Checker{r.config.UnusedRules(), misspelt.Annotations{}, ready.Annotations()},
+		Order:     order.Stages(r.config, options.PruneFirst, !options.SkipSyncWaves),
+		Gate:      []pipeline.Gate{ready.TerminatingPods()},
 		Ready: []pipeline.ReadyJudge{ready.New(r.config, ready.Options{
 			SkipCustomResources:      options.SkipCustomResourceWaits,
 			IgnoreFailingAPIServices: options.IgnoreFailingAPIServices,

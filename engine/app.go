@@ -9,7 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"davit.dev/davit/engine/internal/record"
+	"davit.dev/davit/engine/internal/cluster"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/engine/internal/state/record"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -31,7 +35,7 @@ type App struct {
 	// Hooks has the hooks of each of [Deploy.Plugins] in davit's last deploy, unless kapp has deployed since.
 	Hooks map[string][]string
 
-	located *located
+	app *state.App
 }
 
 // AppChange is one entry in an app's history.
@@ -53,8 +57,8 @@ func newAppChange(name string, c record.Change, note record.Deploy) AppChange {
 	return AppChange{name, c.StartedAt, c.FinishedAt, c.Successful, c.Description, c.Namespaces, note.By, note.Version, note.Inferred}
 }
 
-func newApp(l *located) *App {
-	app := &App{App: l.identity(), located: l}
+func newApp(l *state.App) *App {
+	app := &App{App: l.Identity(), app: l}
 	r := l.Record
 	if r == nil {
 		return app
@@ -73,26 +77,10 @@ func newApp(l *located) *App {
 
 // Owns reports whether a live object was deployed as part of the app, and did not merely inherit its label.
 func (a *App) Owns(live *pipeline.Object) bool {
-	if a.located == nil || a.located.selector == nil {
+	if a.app == nil || a.app.Selector == nil {
 		return a.App.Owns(live)
 	}
-	return a.located.owns(live)
-}
-
-// Rules returns [Deploy.Rules] of davit's last deploy.
-func (a *App) Rules() ([]*pipeline.Object, error) {
-	if a.located == nil || a.located.Record == nil {
-		return nil, nil
-	}
-	documents, err := a.located.Record.Rules().Documents()
-	if err != nil {
-		return nil, fmt.Errorf("the rules stored with app '%s' are damaged: %w; deploy again, or remove it from ConfigMap %s", a.Name, err, a.located.Record.ObjectName)
-	}
-	rules := make([]*pipeline.Object, len(documents))
-	for i, document := range documents {
-		rules[i] = pipeline.NewObject(document, pipeline.Source{})
-	}
-	return rules, nil
+	return a.app.Owns(live)
 }
 
 // App reads an app's record. An app without one is a [*NotFoundError].
@@ -108,11 +96,11 @@ func (c *Client) App(ctx context.Context, t Target) (*App, error) {
 // name. A record that cannot be read is listed by name, with a warning event.
 func (c *Client) Apps(ctx context.Context, namespace string) ([]*App, error) {
 	if namespace != "" {
-		if err := checkNamespace(namespace); err != nil {
+		if err := state.CheckNamespace(namespace); err != nil {
 			return nil, err
 		}
 	}
-	records, err := record.List(ctx, c.kube, namespace, func(err error) { c.warn(err.Error()) })
+	records, err := record.List(ctx, c.kube, namespace, func(err error) { c.store(Target{}).Events.Warn(warning.DamagedRecord.New("%v", err)) })
 	if err != nil {
 		return nil, fmt.Errorf("list apps: %w", err)
 	}
@@ -123,7 +111,7 @@ func (c *Client) Apps(ctx context.Context, namespace string) ([]*App, error) {
 	records = slices.CompactFunc(records, func(a, b *record.Record) bool { return a.Namespace == b.Namespace && a.App() == b.App() })
 	apps := make([]*App, len(records))
 	for i, r := range records {
-		apps[i] = newApp(&located{Found: record.Found{Record: r}})
+		apps[i] = newApp(&state.App{Found: record.Found{Record: r}})
 	}
 	c.inferVersions(ctx, apps)
 	return apps, nil
@@ -131,7 +119,7 @@ func (c *Client) Apps(ctx context.Context, namespace string) ([]*App, error) {
 
 // lacksVersion reports whether only the app's objects can tell its version.
 func (a *App) lacksVersion() bool {
-	if r := a.located.Record; r != nil {
+	if r := a.app.Record; r != nil {
 		_, current := r.Deploy()
 		return !current && a.Version == ""
 	}
@@ -139,39 +127,10 @@ func (a *App) lacksVersion() bool {
 }
 
 func (a *App) inferVersion(labelled []*pipeline.Object) {
-	a.Version = agreedVersion(slices.DeleteFunc(slices.Clone(labelled), func(obj *pipeline.Object) bool {
-		return !a.Owns(obj) || obj.HasAnnotation(versionedAnnotation) // older versions keep older labels
+	a.Version = state.AgreedVersion(slices.DeleteFunc(slices.Clone(labelled), func(obj *pipeline.Object) bool {
+		return !a.Owns(obj) || obj.HasAnnotation(marks.Versioned) // older versions keep older labels
 	}))
 	a.VersionInferred = a.Version != ""
-}
-
-// inferVersions looks at the objects of apps that kapp deployed, with one list for each kind. It is a courtesy, so it never fails.
-func (c *Client) inferVersions(ctx context.Context, apps []*App) {
-	apps = slices.DeleteFunc(slices.Clone(apps), func(a *App) bool { return !a.lacksVersion() || a.LabelKey != record.AppLabel })
-	used := newFootprint()
-	for _, app := range apps {
-		used.addAll(recordedFootprint(app.located.Record))
-	}
-	if len(used.kinds) == 0 || c.kinds.refresh(ctx, c.kinds.catalog()) != nil {
-		return
-	}
-	v := newView(c, c.kinds, &located{})
-	v.addNamespaces(used.namespaceList()...)
-	v.onlyKnown = len(v.knownNamespaces) == 1
-	found, err := v.search(ctx, searchScope{
-		resources: v.resourcesToList(used, snapshotScope{}), labels: record.AppLabel + "," + versionLabel, metadataOnly: true,
-	})
-	if err != nil {
-		return
-	}
-	byApp := map[string][]*pipeline.Object{}
-	for _, obj := range found.objects {
-		id, _ := obj.Label(record.AppLabel)
-		byApp[id] = append(byApp[id], obj)
-	}
-	for _, app := range apps {
-		app.inferVersion(byApp[app.LabelValue])
-	}
 }
 
 // AppChanges returns an app's history, newest first.
@@ -201,4 +160,70 @@ func (c *Client) TrimAppChanges(ctx context.Context, t Target, keep int) (kept, 
 		return 0, 0, err
 	}
 	return record.History{Client: c.kube, Record: app.Record}.Trim(ctx, keep)
+}
+
+func (c *Client) locateExisting(ctx context.Context, t Target) (*state.App, error) {
+	app, err := c.store(t).LocateExisting(ctx, t.internal())
+	return app, export(err)
+}
+
+// Rules returns [Deploy.Rules] of davit's last deploy.
+func (a *App) Rules() ([]*pipeline.Object, error) {
+	if a.app == nil {
+		return nil, nil
+	}
+	return a.app.Rules()
+}
+
+// inferVersions looks at the objects of apps that kapp deployed, with one list for each kind. It is a courtesy, so it never fails.
+func (c *Client) inferVersions(ctx context.Context, apps []*App) {
+	apps = slices.DeleteFunc(slices.Clone(apps), func(a *App) bool { return !a.lacksVersion() || a.LabelKey != marks.App })
+	used := state.NewFootprint()
+	for _, app := range apps {
+		used.AddAll(state.RecordedFootprint(app.app.Record))
+	}
+	if len(used.Kinds) == 0 || c.kinds.Rediscover(ctx) != nil {
+		return
+	}
+	namespaces := slices.DeleteFunc(used.NamespaceList(), func(name string) bool { return name == state.ClusterScope })
+	view := cluster.NewView(c.store(Target{}), c.kinds, &state.App{Target: state.Target{OnlyKnownNamespaces: len(namespaces) == 1}})
+	view.AddNamespaces(namespaces...)
+	found, _, _ := view.Labelled(ctx, used, marks.App+","+state.VersionLabel)
+	byApp := map[string][]*pipeline.Object{}
+	for _, obj := range found {
+		id, _ := obj.Label(marks.App)
+		byApp[id] = append(byApp[id], obj)
+	}
+	for _, app := range apps {
+		app.inferVersion(byApp[app.LabelValue])
+	}
+}
+
+// Rename gives an app another name, moves its record and history to another
+// namespace, or both; an empty argument keeps that part. The app's objects are
+// untouched. lockTimeout is as in [ApplyOptions].
+func (c *Client) Rename(ctx context.Context, t Target, name, namespace string, lockTimeout time.Duration) error {
+	return export(c.store(t).Rename(ctx, t.internal(), name, namespace, lockTimeout))
+}
+
+// Recover rebuilds the lost record of an app from its history, its revisions and the labels on its
+// objects, which it returns. id is the value of that label; empty has it found by the app's name.
+func (c *Client) Recover(ctx context.Context, t Target, id string) (*App, []*pipeline.Object, error) {
+	store := c.store(t)
+	app, err := store.Lost(ctx, t.internal(), id)
+	if err == nil {
+		err = c.kinds.Rediscover(ctx)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := cluster.NewView(store, c.kinds, app).Snapshot(ctx, cluster.SnapshotScope{AllKinds: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	owned := slices.DeleteFunc(found.Objects, func(obj *pipeline.Object) bool { return !app.Owns(obj) })
+	if err := store.Recover(ctx, app, owned); err != nil {
+		return nil, nil, err
+	}
+	return newApp(app), cluster.SortedByID(owned), nil
 }

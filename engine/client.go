@@ -1,22 +1,21 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
-	"os"
-	"os/user"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"k8s.io/client-go/rest"
 
+	"davit.dev/davit/engine/internal/cluster"
+	"davit.dev/davit/engine/internal/event"
 	"davit.dev/davit/engine/internal/kube"
-	"davit.dev/davit/engine/internal/record"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/engine/internal/state/record"
+	"davit.dev/davit/internal/marks/warning"
+	"davit.dev/davit/pipeline"
 )
-
-// defaultConcurrency is about where an API server's throughput levels off.
-const defaultConcurrency = 64
 
 // Options configure a Client. The zero value is ready to use.
 type Options struct {
@@ -32,10 +31,9 @@ type Options struct {
 
 // Client plans and applies on one cluster. It is safe for concurrent use.
 type Client struct {
-	kube  *kube.Client
-	opts  Options
-	kinds *kinds // for reads outside a plan; each plan discovers afresh
-
+	kube     *kube.Client
+	opts     Options
+	kinds    *cluster.Kinds // for reads outside a plan; each plan discovers afresh
 	emitting sync.Mutex
 }
 
@@ -53,11 +51,13 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 	}
 	c := &Client{opts: opts}
 	var err error
-	c.kube, err = kube.New(config, opts.Log, func(text string) { c.emit(Event{Type: EventServerWarning, Message: text}) })
+	c.kube, err = kube.New(config, opts.Log, func(text string) {
+		c.emit(Event{Type: EventServerWarning, Message: text, Code: string(warning.Server)})
+	})
 	if err != nil {
 		return nil, err
 	}
-	c.kinds = &kinds{client: c.kube}
+	c.kinds = cluster.NewKinds(c.kube)
 	return c, nil
 }
 
@@ -76,26 +76,36 @@ func (c *Client) emit(event Event) {
 	c.opts.OnEvent(event)
 }
 
-func (c *Client) warn(message string) { c.emit(Event{Type: EventWarning, Message: message}) }
-
-// who names the person or job behind this client.
-func (c *Client) who() string {
-	if c.opts.User != "" {
-		return c.opts.User
-	}
-	name := "unknown"
-	if account, err := user.Current(); err == nil {
-		name = account.Username
-	}
-	host, _ := os.Hostname() // it only labels the lock
-	return name + "@" + cmp.Or(host, "unknown")
+// store returns the way to the cluster's apps, with events that name the given one.
+func (c *Client) store(t Target) state.Store {
+	named := t.internal().WithDefaults()
+	app := pipeline.App{Name: named.App, Namespace: named.RecordNamespace}
+	return state.Store{Kube: c.kube, User: c.opts.User, Lease: c.opts.LockLease, Events: func(e event.Event) {
+		c.emit(Event{
+			Type: EventType(e.Type), App: app, Change: e.Change, Changes: e.Changes, Live: e.Live, Readiness: e.Readiness,
+			Message: e.Message, Code: e.Code, Err: export(e.Err), Progress: Progress(e.Progress),
+		})
+	}}
 }
 
-// locker waits for a rival for at most timeout; zero selects the default.
-func (c *Client) locker(timeout time.Duration) record.Locker {
-	return record.Locker{
-		Client: c.kube, Holder: c.who(), Lease: c.opts.LockLease,
-		Deadline: time.Now().Add(cmp.Or(timeout, defaultLockTimeout)),
-		Waiting:  func(holder string) { c.emit(Event{Type: EventLocked, Message: holder}) },
-	}
+// Target names an app, and says where to look for its objects.
+type Target struct {
+	// App is the app's name, or "label:" and a selector for an app with no record,
+	// and so with no lock, history or version.
+	App string
+	// Namespace is where manifests without one go. Empty means "default".
+	Namespace string
+	// RecordNamespace holds the record and history. Empty means Namespace.
+	RecordNamespace string
+	// PreviousApp stands in if App has no record: a deploy renames it, and a delete deletes it.
+	PreviousApp string
+	// Suffixed names a new or moved record APP.apps.k14s.io. Both names are always looked for.
+	Suffixed bool
+	// IgnoreFailingAPIs goes on although an API group does not answer that the app
+	// uses, or that may have objects in a Namespace to be deleted.
+	IgnoreFailingAPIs bool
+	// OnlyKnownNamespaces searches no namespaces but Namespace and those of the record and the manifests.
+	OnlyKnownNamespaces bool
 }
+
+func (t Target) internal() state.Target { return state.Target(t) }

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
-	"davit.dev/davit/engine/internal/record"
+	"davit.dev/davit/engine/internal/cluster"
+	"davit.dev/davit/engine/internal/plan"
+	"davit.dev/davit/engine/internal/state/planfile"
 	"davit.dev/davit/pipeline"
 )
 
@@ -62,203 +60,66 @@ type Deploy struct {
 	// Strict makes every warning refuse the plan.
 	Strict bool
 
-	appID    string       // the label value for a new app; empty picks one
-	restores *restoration // set for a stored revision
+	// Unread are the sources whose objects may be missing. With any, a plan that prunes is refused, unless AllowEmpty is set.
+	Unread []pipeline.Unread
+	// CreateNamespace creates the record's namespace and that of the manifests, if they are missing.
+	CreateNamespace bool
+
+	// Survey, if set, spares the plan the reads that it has made. It must be of the same Target.
+	Survey *Survey
+	// Generated is what a source needs to render the same again, as JSON. The revision stores it, for [Survey.Generated].
+	Generated []byte
+	// Release is a Helm release that the deploy takes over.
+	Release *Release
 }
 
-var errEmpty = errors.New("Trying to apply empty set of resources, which would delete everything in the app: " +
-	"check the files and filters, or pass --dangerous-allow-empty-list-of-resources")
+// Release is a Helm release.
+type Release struct {
+	// Version is that of its app.
+	Name, Version string
+	// Manifests are its objects and hooks, in their final namespaces. They are stored as a revision,
+	// and those that the deploy lacks are pruned.
+	Manifests []*pipeline.Object
+	// Failed are the objects of later revisions that failed. They are only pruned.
+	Failed []*pipeline.Object
+	// Records are the objects in which Helm keeps it. They are deleted once the deploy has succeeded.
+	Records []pipeline.ID
+}
 
 // Plan works out what a deploy would do. It writes nothing to the cluster.
-func (c *Client) Plan(ctx context.Context, d Deploy) (*Plan, error) { return c.planDeploy(ctx, d, nil) }
+func (c *Client) Plan(ctx context.Context, d Deploy) (*Plan, error) {
+	return c.makePlan(ctx, d.Target, d.operation(), d.Survey)
+}
 
-// planDeploy plans a deploy. held is the app's record if its lock is ours.
-func (c *Client) planDeploy(ctx context.Context, d Deploy, held *record.Record) (*Plan, error) {
-	d.Target = d.withDefaults()
-	for attempt, mayPresume := 1, true; ; attempt++ {
-		p, err := c.startDeploy(ctx, &d, held)
+func (d Deploy) operation() plan.Operation {
+	return &plan.Deploy{GeneratedFrom: d.Survey.generated(), Request: plan.Request{
+		Target: d.internal(), Selection: plan.Selection(d.Selection), Stages: d.Pipeline,
+		Setup:   plan.Setup{Rules: d.Rules, Settings: d.Settings, Plugins: storedPlugins(d.Plugins)},
+		Objects: d.Objects, Rendered: d.Rendered, Unread: d.Unread, Findings: d.Findings, Generated: d.Generated, Release: (*planfile.Release)(d.Release),
+		Placement: cluster.Placement{Into: d.IntoNamespace, Map: d.MapNamespaces}, Version: d.Version, Labels: d.Labels,
+		Patch: d.Patch, AllowEmpty: d.AllowEmpty, AllKinds: d.AllKinds, SkipLookup: d.SkipLookup, TakeOver: d.TakeOver, TakeOverApps: d.TakeOverApps,
+		Strict: d.Strict, RevisionAllSecrets: d.RevisionAllSecrets, CreateNamespace: d.CreateNamespace,
+		Concurrency: d.Concurrency, LookupConcurrency: d.LookupConcurrency,
+	}}
+}
+
+// PlanGroup plans deploys and then deletes that are to be applied in that order. Each sees the CRDs and
+// Namespaces of those before it, and an object that moves between the apps changes hands without being deleted.
+func (c *Client) PlanGroup(ctx context.Context, deploys []Deploy, deletes []Delete) ([]*Plan, error) {
+	var members []plan.Member
+	for _, d := range deploys {
+		survey, err := d.Survey.take(ctx)
 		if err != nil {
 			return nil, err
 		}
-		p.view.cache.mayPresume = mayPresume
-		for _, step := range []func(context.Context) error{p.render, p.prepareEntry, p.readLive, p.compare, p.review} {
-			if err = step(ctx); err != nil {
-				break
-			}
+		members = append(members, plan.Member{Store: c.store(d.Target), Op: d.operation(), Survey: survey})
+	}
+	for _, d := range deletes {
+		if d.Pipeline == nil {
+			return nil, errNoPipeline
 		}
-		if !p.presumedRightly(ctx) {
-			mayPresume = false
-			continue
-		}
-		// A rival that starts while we plan leaves half a snapshot: on a first deploy, its objects look like another app's.
-		if held == nil && attempt < maxLockAttempts && p.env.Live != nil && (err != nil || p.Err() != nil) && p.overtaken(ctx) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		return p, nil
+		members = append(members, plan.Member{Store: c.store(d.Target), Op: d.operation()})
 	}
-}
-
-// overtaken reports whether another run has begun or ended a change since the record was read.
-func (p *Plan) overtaken(ctx context.Context) bool {
-	if p.record == nil {
-		return false
-	}
-	now, err := p.client.locate(ctx, p.app.Target)
-	if err != nil || now.Record == nil {
-		return err == nil && p.record.Stored()
-	}
-	return !now.Record.SameChange(p.record)
-}
-
-func (c *Client) startDeploy(ctx context.Context, d *Deploy, held *record.Record) (*Plan, error) {
-	app, v, err := c.survey(ctx, d.Target, held, d.AwaitLock)
-	if err != nil {
-		return nil, err
-	}
-	if d.Concurrency > 0 {
-		v.slots = make(chan struct{}, d.Concurrency)
-	}
-	if app.selector == nil && app.Record == nil {
-		app.Record = record.New(app.RecordNamespace, app.App, false)
-		app.Record.Spec.LabelValue = cmp.Or(d.appID, app.Record.Spec.LabelValue)
-	}
-	p := c.newPlan(app, v, d.Pipeline)
-	if p.App.LabelKey == "" {
-		return nil, fmt.Errorf("app %q cannot be deployed: its objects need one label, so write label:KEY=VALUE", d.App)
-	}
-	p.App.Version, p.env.App.Version = d.Version, d.Version
-	p.deploy, p.partial, p.deleteContents = d, d.Patch || (d.Filter != nil && d.restores == nil), d.DeleteContents
-	p.again = func(ctx context.Context, held *record.Record) (*Plan, error) { return c.planDeploy(ctx, *d, held) }
-	for _, finding := range d.Findings {
-		p.env.Report(finding)
-	}
-	return p, nil
-}
-
-func (p *Plan) render(ctx context.Context) (err error) {
-	d, manifests := p.deploy, p.deploy.Objects
-	if slices.Contains(manifests, nil) {
-		return errors.New("the objects to deploy include a nil one")
-	}
-	if !d.Rendered {
-		if manifests, err = p.stages.Render(ctx, p.env, manifests); err != nil {
-			return err
-		}
-	}
-	if len(manifests) == 0 && !d.AllowEmpty && !d.Patch {
-		return errEmpty
-	}
-	if p.rendered, err = p.view.resolve(ctx, manifests, d); err != nil {
-		return err
-	}
-	used := newFootprint()
-	for _, manifest := range p.rendered {
-		p.client.kube.LearnSecret(manifest.Tree())
-		used.namespaces[manifest.ID().Namespace] = true
-	}
-	p.view.addNamespaces(used.namespaceList()...)
-	return nil
-}
-
-func (p *Plan) selected(obj *pipeline.Object) bool {
-	return p.deploy.Filter == nil || p.deploy.Filter(obj)
-}
-
-// readLive fills the snapshot: what carries the app's label, and what else the manifests name.
-func (p *Plan) readLive(ctx context.Context) (err error) {
-	d := p.deploy
-	p.found = &snapshot{hidden: newFootprint()}
-	if p.record == nil || p.record.Stored() {
-		scope := snapshotScope{manifests: p.rendered, allKinds: d.AllKinds}
-		if d.WaitTransient {
-			scope.extra = commonTransientKinds
-		}
-		if p.found, err = p.view.takeSnapshot(ctx, p.app, scope); err != nil {
-			return err
-		}
-	}
-	for _, spot := range p.found.blind {
-		if spot.certain && !d.Patch {
-			p.report(pipeline.Warning, spot.String()+": the app's objects there are not pruned")
-		}
-	}
-	live := make(map[pipeline.ID]*pipeline.Object, len(p.found.objects))
-	for _, obj := range p.found.objects {
-		live[obj.ID()] = obj
-	}
-	p.env.Live = live
-	if d.SkipLookup {
-		return nil
-	}
-	missing := slices.DeleteFunc(slices.Clone(p.rendered), func(m *pipeline.Object) bool { return live[m.ID()] != nil })
-	others, err := p.view.lookUp(ctx, missing, p.selected, d.lookupConcurrency())
-	if err != nil {
-		return err
-	}
-	var claims []claim
-	for i, obj := range others {
-		if obj != nil {
-			live[obj.ID()] = obj
-			if p.selected(missing[i]) {
-				claims = append(claims, claim{missing[i], obj})
-			}
-		}
-	}
-	return p.checkOwnership(ctx, claims)
-}
-
-func (d *Deploy) lookupConcurrency() int {
-	return max(1, cmp.Or(d.LookupConcurrency, defaultConcurrency))
-}
-
-func (p *Plan) compare(ctx context.Context) (err error) {
-	d := p.deploy
-	p.Plan, err = p.stages.Compare(ctx, p.env, pipeline.Input{Objects: p.rendered, Selected: d.Filter, Prunable: p.prunable()})
-	if err != nil {
-		return err
-	}
-	var claims []claim // again, now that versioned objects have their names
-	for _, change := range p.Changes {
-		if change.Manifest != nil {
-			claims = append(claims, claim{change.Desired, change.Live})
-		}
-	}
-	if len(claims) == 0 && !d.AllowEmpty && !d.Patch {
-		return errEmpty
-	}
-	if err := p.checkOwnership(ctx, claims); err != nil {
-		return err
-	}
-	p.narrow(d.Selection)
-	if d.WaitTransient && !d.NoWait {
-		p.awaitTransient(ctx, d.Filter)
-	}
-	if home := p.homeDeletion(); home != nil {
-		p.env.Report(pipeline.Finding{Severity: pipeline.Error, ID: home.ID, Message: "pruning this Namespace would delete the app's record: " +
-			"keep it in the files, or move the record with rename --new-namespace"})
-	}
-	p.completeEntry()
-	return nil
-}
-
-// prunable returns the app's objects that the deploy may delete.
-func (p *Plan) prunable() []*pipeline.Object {
-	if p.deploy.Patch {
-		return nil
-	}
-	// A filter may pass a live object and not its manifest, which must not make it look dropped.
-	named := make(map[pipeline.ID]bool, len(p.rendered))
-	for _, manifest := range p.rendered {
-		named[manifest.ID()] = keepsItsName(manifest)
-	}
-	var prunable []*pipeline.Object
-	for _, obj := range p.found.objects {
-		if !named[obj.ID()] && p.selected(obj) && (p.app.owns(obj) || (p.deploy.DeleteTransient && p.deletable(obj))) {
-			prunable = append(prunable, obj)
-		}
-	}
-	return prunable
+	plans, err := plan.Group(ctx, members)
+	return convert(plans, c.exportPlan), export(err)
 }

@@ -1,12 +1,14 @@
 package engine
 
 import (
-	"fmt"
-	"strings"
+	"errors"
 	"time"
 
+	"davit.dev/davit/engine/internal/apply/schedule"
 	"davit.dev/davit/engine/internal/kube"
-	"davit.dev/davit/engine/internal/record"
+	"davit.dev/davit/engine/internal/plan"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/engine/internal/state/record"
 	"davit.dev/davit/pipeline"
 )
 
@@ -24,9 +26,7 @@ type (
 // NotFoundError means that an app has no record.
 type NotFoundError struct{ App, Namespace string }
 
-func (e *NotFoundError) Error() string {
-	return fmt.Sprintf("App '%s' (namespace: %s) does not exist", e.App, e.Namespace)
-}
+func (e *NotFoundError) Error() string { return (*state.NotFoundError)(e).Error() }
 
 // OwnershipError lists objects that the manifests name and other apps own.
 type OwnershipError struct{ Conflicts []Conflict }
@@ -39,39 +39,21 @@ type Conflict struct {
 }
 
 func (e *OwnershipError) Error() string {
-	var text strings.Builder
-	text.WriteString("Ownership errors:")
-	for _, c := range e.Conflicts {
-		owner := fmt.Sprintf("label '%s=%s'", c.Owner.LabelKey, c.Owner.LabelValue)
-		if c.Owner.Name != "" {
-			owner = fmt.Sprintf("app '%s' namespace: %s (%s)", c.Owner.Name, c.Owner.Namespace, owner)
-		}
-		fmt.Fprintf(&text, "\n- Resource '%s' is already associated with a different %s", c.Object, owner)
-	}
-	text.WriteString("\nRemove them from one of the apps, or take them over with --dangerous-override-ownership-of-existing-resources")
-	return text.String()
+	return (&plan.OwnershipError{Conflicts: convert(e.Conflicts, func(c Conflict) plan.Conflict { return plan.Conflict(c) })}).Error()
 }
 
 // RefusedError holds the findings that stop a plan from being applied.
 type RefusedError struct{ Findings []pipeline.Finding }
 
-func (e *RefusedError) Error() string {
-	var lines []string
-	for _, finding := range e.Findings {
-		line := finding.Error()
-		if by := finding.By; by.Kind == pipeline.FromPlugin && by != finding.At {
-			line += " (" + by.String() + ")"
-		}
-		if finding.Severity != pipeline.Error {
-			line += " (a warning, which --strict makes an error)"
-		}
-		lines = append(lines, line)
-	}
-	if len(lines) == 1 {
-		return lines[0]
-	}
-	return fmt.Sprintf("%d problems stop this plan:\n- %s", len(lines), strings.Join(lines, "\n- "))
+func (e *RefusedError) Error() string { return (*plan.RefusedError)(e).Error() }
+
+// StalePlanError means that a stored plan no longer holds, and nothing of it was applied.
+type StalePlanError struct {
+	// Moved says, for the app or for each object, what has happened since the plan was made.
+	Moved []string
 }
+
+func (e *StalePlanError) Error() string { return (*plan.StalePlanError)(e).Error() }
 
 // ChangeError is the failure of one change.
 type ChangeError struct {
@@ -81,16 +63,7 @@ type ChangeError struct {
 	Err     error
 }
 
-func (e *ChangeError) Error() string {
-	if e.Waiting {
-		return fmt.Sprintf("waiting on %s %s: %v", e.Change.Wait, e.Change.Object(), e.Err)
-	}
-	text := fmt.Sprintf("%s %s: %v", e.Change.Op, e.Change.Object(), e.Err)
-	if source := e.Change.Object().Source(); source.File != "" && !strings.Contains(text, source.File) {
-		return source.String() + ": " + text
-	}
-	return text
-}
+func (e *ChangeError) Error() string { return (*schedule.ChangeError)(e).Error() }
 
 func (e *ChangeError) Unwrap() error { return e.Err }
 
@@ -101,26 +74,57 @@ type TimeoutError struct {
 	Changes []*pipeline.Change
 }
 
-func (e *TimeoutError) Error() string {
-	if len(e.Changes) == 0 {
-		return fmt.Sprintf("Resource timed out waiting after %s", e.After)
+func (e *TimeoutError) Error() string { return (*schedule.TimeoutError)(e).Error() }
+
+// export gives the errors of the internal packages the types of this one, wherever in err they are.
+// An alias would be shorter, but would hide the fields from go doc.
+func export(err error) error {
+	if !errors.As(err, new(*state.NotFoundError)) && !errors.As(err, new(*plan.OwnershipError)) && !errors.As(err, new(*plan.RefusedError)) &&
+		!errors.As(err, new(*plan.StalePlanError)) && !errors.As(err, new(*schedule.ChangeError)) && !errors.As(err, new(*schedule.TimeoutError)) {
+		return err
 	}
-	return fmt.Sprintf("Timed out waiting after %s for resources: [%s]", e.After, strings.Join(describe(e.Changes), ", "))
+	switch e := err.(type) { //nolint:errorlint // Each link of the chain has its turn.
+	case *state.NotFoundError:
+		return (*NotFoundError)(e)
+	case *plan.OwnershipError:
+		return &OwnershipError{convert(e.Conflicts, func(c plan.Conflict) Conflict { return Conflict(c) })}
+	case *plan.RefusedError:
+		return (*RefusedError)(e)
+	case *plan.StalePlanError:
+		return (*StalePlanError)(e)
+	case *schedule.ChangeError:
+		return &ChangeError{e.Change, e.Waiting, export(e.Err)}
+	case *schedule.TimeoutError:
+		return (*TimeoutError)(e)
+	case interface{ Unwrap() []error }:
+		return &joinedError{err.Error(), convert(e.Unwrap(), export)}
+	}
+	return &wrappedError{err.Error(), export(errors.Unwrap(err))}
 }
 
-func describe(changes []*pipeline.Change) []string {
-	names := make([]string, len(changes))
-	for i, change := range changes {
-		names[i] = change.Object().String()
-	}
-	return names
+type wrappedError struct {
+	text  string
+	cause error
 }
 
-// some joins the first few names.
-func some(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+func (e *wrappedError) Error() string { return e.text }
+func (e *wrappedError) Unwrap() error { return e.cause }
+
+type joinedError struct {
+	text   string
+	causes []error
+}
+
+func (e *joinedError) Error() string   { return e.text }
+func (e *joinedError) Unwrap() []error { return e.causes }
+
+func convert[From, To any](items []From, one func(From) To) []To {
+	if items == nil {
+		return nil
 	}
-	return strings.Join(names, ", ")
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = one(item)
+	}
+	return converted
 }

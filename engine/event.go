@@ -13,6 +13,8 @@ const (
 	EventLocked        EventType = "locked"         // waiting for the run of whoever Message names
 	EventStarted       EventType = "started"        // Changes are all that will be applied or awaited
 	EventReleased      EventType = "released"       // the turn of Changes has come
+	EventHeld          EventType = "held"           // a gate keeps the change from being sent, as Message says
+	EventHookLog       EventType = "hook-log"       // Message has the end of the log of a hook that failed, or asks for it
 	EventApplying      EventType = "applying"
 	EventRetrying      EventType = "retrying" // after Err, which may pass
 	EventApplied       EventType = "applied"
@@ -25,14 +27,18 @@ const (
 // Event is one piece of progress. Its objects hold real Secret values, and its
 // texts, which come from the cluster, may hold control characters.
 type Event struct {
-	Type    EventType
+	Type EventType
+	// App has the name and namespace of the app concerned. It is empty on a server's warning.
+	App     pipeline.App
 	Change  *pipeline.Change
 	Changes []*pipeline.Change
 	// Live is the change's object as last seen, or nil.
 	Live      *pipeline.Object
 	Readiness pipeline.Readiness
 	Message   string
-	Err       error
+	// Code is that of a warning: see [pipeline.Finding].
+	Code string
+	Err  error
 	// Progress is set from EventStarted to EventFinished, except on warnings.
 	Progress Progress
 }

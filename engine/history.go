@@ -3,10 +3,11 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"davit.dev/davit/engine/internal/revision"
+	"davit.dev/davit/engine/internal/plan"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/engine/internal/state/revision"
 	"davit.dev/davit/pipeline"
 )
 
@@ -14,36 +15,19 @@ import (
 type Plugin struct {
 	Name, Digest string
 	Hooks        []string
+	// Ref is where it was loaded from, and Grants what it was allowed.
+	Ref    string
+	Grants []string
+	// ConfigHash is a salted hash of its config.
+	ConfigHash string
 }
 
 func storedPlugins(plugins []Plugin) []revision.Plugin {
-	stored := make([]revision.Plugin, len(plugins))
-	for i, plugin := range plugins {
-		stored[i] = revision.Plugin(plugin)
-	}
-	return stored
+	return convert(plugins, func(p Plugin) revision.Plugin { return revision.Plugin(p) })
 }
 
-func pluginsOf(stored []revision.Plugin) []Plugin {
-	plugins := make([]Plugin, len(stored))
-	for i, plugin := range stored {
-		plugins[i] = Plugin(plugin)
-	}
-	return plugins
-}
-
-// hooksOf returns each plugin's hooks by its name, as the record has them.
-func hooksOf(plugins []Plugin) map[string][]string {
-	if len(plugins) == 0 {
-		return nil
-	}
-	hooks := map[string][]string{}
-	for _, plugin := range plugins {
-		all := slices.Concat(hooks[plugin.Name], plugin.Hooks)
-		slices.Sort(all)
-		hooks[plugin.Name] = slices.Compact(all)
-	}
-	return hooks
+func exportPlugins(stored []revision.Plugin) []Plugin {
+	return append([]Plugin{}, convert(stored, func(p revision.Plugin) Plugin { return Plugin(p) })...)
 }
 
 // Setup is what a [Deploy] said about how its pipeline was put together.
@@ -53,9 +37,19 @@ type Setup struct {
 	Plugins  []Plugin
 }
 
+func exportSetup(setup plan.Setup) Setup {
+	return Setup{setup.Rules, setup.Settings, exportPlugins(setup.Plugins)}
+}
+
 // Rebuild returns the pipeline for a stored deploy of app. Its Transform stages
 // are not run, since what is stored has been through them.
 type Rebuild func(app *App, stored Setup) (pipeline.Pipeline, error)
+
+func (rebuild Rebuild) internal() plan.Rebuild {
+	return func(app *state.App, setup plan.Setup) (pipeline.Pipeline, error) {
+		return rebuild(newApp(app), exportSetup(setup))
+	}
+}
 
 // Revision describes one of an app's last deploys.
 type Revision struct {
@@ -67,6 +61,8 @@ type Revision struct {
 	Version         string
 	VersionInferred bool
 	Succeeded       bool
+	// Failure says why the deploy failed. Only [Client.History] sets it.
+	Failure string
 	// Partial marks a patch or a filtered deploy. Its revision is Whole, and can
 	// be deployed, if there was a whole one to merge it into.
 	Partial, Whole bool
@@ -78,11 +74,11 @@ type Revision struct {
 	Plugins []Plugin
 }
 
-func newRevision(h revision.Header, app *located) Revision {
+func newRevision(h revision.Header, app *state.App) Revision {
 	return Revision{
 		Number: h.Number, Time: h.Time, By: h.Who, Version: h.AppVersion, VersionInferred: h.Inferred, Succeeded: h.Succeeded,
-		Partial: h.Partial, Whole: h.Whole, Restores: h.Restores, Current: h.Change == changeID(app.Record),
-		Objects: h.Objects, Plugins: pluginsOf(h.Plugins),
+		Partial: h.Partial, Whole: h.Whole, Restores: h.Restores, Current: h.Change == app.Record.ChangeID(),
+		Objects: h.Objects, Plugins: exportPlugins(h.Plugins),
 	}
 }
 
@@ -97,22 +93,28 @@ type RevisionContent struct {
 
 // History returns an app's revisions, oldest first.
 func (c *Client) History(ctx context.Context, t Target) ([]Revision, error) {
-	app, store, err := c.locateRevisions(ctx, t)
+	app, store, err := c.store(t).LocateRevisions(ctx, t.internal(), 0)
 	if err != nil {
-		return nil, err
+		return nil, export(err)
 	}
 	revisions := make([]Revision, len(store.History))
 	for i, header := range store.History {
 		revisions[i] = newRevision(header, app)
+		if header.Succeeded {
+			continue
+		}
+		if content, err := store.Read(ctx, header); err == nil { // a damaged one is still listed
+			revisions[i].Failure = content.Failure
+		}
 	}
 	return revisions, nil
 }
 
 // ReadRevision returns what the revision with that number stores.
 func (c *Client) ReadRevision(ctx context.Context, t Target, number int) (*RevisionContent, error) {
-	app, store, err := c.locateRevisions(ctx, t)
+	app, store, err := c.store(t).LocateRevisions(ctx, t.internal(), 0)
 	if err != nil {
-		return nil, err
+		return nil, export(err)
 	}
 	header, err := store.Find(number)
 	if err != nil {
@@ -122,35 +124,5 @@ func (c *Client) ReadRevision(ctx context.Context, t Target, number int) (*Revis
 	if err != nil {
 		return nil, err
 	}
-	return &RevisionContent{setupOf(header, content), content.Objects, content.Withheld}, nil
-}
-
-func setupOf(header revision.Header, content *revision.Content) Setup {
-	return Setup{Rules: content.Rules, Settings: content.Settings, Plugins: pluginsOf(header.Plugins)}
-}
-
-func (c *Client) locateRevisions(ctx context.Context, t Target) (*located, *revision.Store, error) {
-	app, err := c.locateRecord(ctx, t)
-	if err != nil {
-		return nil, nil, err
-	}
-	store, err := c.openRevisions(ctx, app.Record)
-	return app, store, err
-}
-
-// awaitRevisions is locateRevisions once a run in progress, whose revision is yet to come, has ended.
-func (c *Client) awaitRevisions(ctx context.Context, t Target, timeout time.Duration) (*located, *revision.Store, error) {
-	app, store, err := c.locateRevisions(ctx, t)
-	if err != nil || timeout <= 0 || !app.Record.Busy() {
-		return app, store, err
-	}
-	if _, err := c.locker(timeout).Await(ctx, app.Record); err != nil {
-		return nil, nil, err
-	}
-	return c.locateRevisions(ctx, t)
-}
-
-// String names the app in a message.
-func (a *located) String() string {
-	return fmt.Sprintf("app '%s' (namespace: %s)", a.App, a.RecordNamespace)
+	return &RevisionContent{Setup{content.Rules, content.Settings, exportPlugins(header.Plugins)}, content.Objects, content.Withheld}, nil
 }

@@ -9,58 +9,52 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"davit.dev/davit/engine/internal/cluster"
 	"davit.dev/davit/engine/internal/kube"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
-// Inspect returns an app and the objects of every kind that carry its label, sorted by ID.
+// Inspect returns an app, the objects of every kind that carry its label, and the pods of its workloads, sorted by ID.
 // Where the app has objects that may not be listed, there is a warning event.
 func (c *Client) Inspect(ctx context.Context, t Target) (*App, []*pipeline.Object, error) {
-	located, v, err := c.survey(ctx, t, nil, 0)
+	store := c.store(t)
+	located, view, err := cluster.Survey(ctx, store, t.internal(), nil, 0)
+	if err == nil {
+		err = located.MustExist()
+	}
+	if err != nil {
+		return nil, nil, export(err)
+	}
+	c.kinds.Adopt(view.Kinds)
+	found, err := view.Snapshot(ctx, cluster.SnapshotScope{AllKinds: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := located.mustExist(); err != nil {
-		return nil, nil, err
-	}
-	c.kinds.current.Store(v.kinds.catalog())
-	found, err := v.takeSnapshot(ctx, located, snapshotScope{allKinds: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, spot := range found.blind {
-		if spot.certain {
-			c.warn(spot.String() + ": the app's objects there are not shown")
+	for _, spot := range found.Blind {
+		if spot.Certain {
+			store.Events.Warn(warning.CannotList.New("%s: the app's objects there are not shown", spot))
 		}
 	}
 	app := newApp(located)
 	if app.lacksVersion() {
-		app.inferVersion(found.objects)
+		app.inferVersion(found.Objects)
 	}
-	return app, sortedByID(found.objects), nil
-}
-
-func sortedByID(objects []*pipeline.Object) []*pipeline.Object {
-	slices.SortFunc(objects, func(a, b *pipeline.Object) int { return a.ID().Compare(b.ID()) })
-	return objects
+	return app, cluster.SortedByID(append(found.Objects, view.Descendants(ctx, found.Objects)...)), nil
 }
 
 // ListAll returns the metadata of every object that may be listed, sorted by ID. The target's App is ignored.
 func (c *Client) ListAll(ctx context.Context, t Target) ([]*pipeline.Object, error) {
-	if err := c.kinds.refresh(ctx, c.kinds.catalog()); err != nil {
+	if err := c.kinds.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	v := newView(c, c.kinds, &located{Target: t.withDefaults()})
-	found, err := v.search(ctx, searchScope{resources: c.kinds.searchable(nil), metadataOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range found.gaps {
-		if !apierrors.IsForbidden(g.err) {
-			c.warn(g.String())
-		}
-	}
-	return sortedByID(distinct(found.objects, func(*pipeline.Object) int { return 0 })), nil
+	return c.view(t, &state.App{Target: t.internal().WithDefaults()}).Everything(ctx)
+}
+
+func (c *Client) view(t Target, app *state.App) *cluster.View {
+	return cluster.NewView(c.store(t), c.kinds, app)
 }
 
 // Query selects objects of one kind.
@@ -82,30 +76,30 @@ func (c *Client) List(ctx context.Context, q Query) ([]*pipeline.Object, error) 
 	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", resource.Plural, err)
 	}
-	return liveObjects(list.Items), nil
+	return cluster.LiveObjects(list.Items), nil
 }
 
 func (c *Client) resource(ctx context.Context, gvk schema.GroupVersionKind) (kube.Resource, error) {
-	for _, resource := range []kube.Resource{pods, events} {
+	for _, resource := range []kube.Resource{cluster.Pods, cluster.Events} {
 		if resource.GroupVersionKind == gvk {
 			return resource, nil
 		}
 	}
-	return c.kinds.find(ctx, gvk)
+	return c.kinds.Find(ctx, gvk)
 }
 
 // Cluster returns a read-only view of the cluster, for running stages outside a plan.
 func (c *Client) Cluster(ctx context.Context) (pipeline.Cluster, error) {
-	if err := c.kinds.refresh(ctx, nil); err != nil {
+	if err := c.kinds.Refresh(ctx, nil); err != nil {
 		return nil, err
 	}
-	return newView(c, c.kinds, &located{}).fresh(), nil
+	return c.view(Target{}, &state.App{}).Fresh(), nil
 }
 
 // Nodes returns the name of the oldest node and the number of nodes, of at most
 // the first 500. It gives up quickly, being meant for a banner.
 func (c *Client) Nodes(ctx context.Context) (oldest string, count int, err error) {
-	list, err := c.kube.List(ctx, kube.Query{Resource: nodes}, kube.ListOptions{MetadataOnly: true, Limit: 500, Attempts: 3})
+	list, err := c.kube.List(ctx, kube.Query{Resource: cluster.Nodes}, kube.ListOptions{MetadataOnly: true, Limit: 500, Attempts: 3})
 	if err != nil || len(list.Items) == 0 {
 		return "", 0, err
 	}
@@ -121,7 +115,7 @@ func (c *Client) Annotate(ctx context.Context, live *pipeline.Object, annotation
 	if len(annotations) == 0 {
 		return live, nil // in a merge patch, a nil map would remove them all
 	}
-	resource, err := c.resource(ctx, gvkOf(live))
+	resource, err := c.resource(ctx, kinds.GVK(live))
 	if err != nil {
 		return nil, err
 	}
@@ -138,5 +132,5 @@ func (c *Client) Annotate(ctx context.Context, live *pipeline.Object, annotation
 	if err != nil {
 		return nil, fmt.Errorf("annotate %s: %w", live, err)
 	}
-	return liveObject(tree), nil
+	return cluster.LiveObject(tree), nil
 }

@@ -39,6 +39,15 @@ const (
 	Orphan                 Strategy = "orphan"
 )
 
+// DryRun is what became of a change's dry-run. The zero value says nothing.
+type DryRun string
+
+// The outcomes of a dry-run.
+const (
+	DryRunPassed DryRun = "passed" // the server accepted this very create
+	DryRunOff    DryRun = "off"    // the user has turned dry-runs off for the object
+)
+
 // Change is what a plan does to one object. Its objects hold real Secret values.
 type Change struct {
 	ID       ID       `json:"id"`
@@ -77,6 +86,13 @@ type Change struct {
 	// Needs lists the changes of this plan that the server's answer depends on.
 	// Such a change is provisional: it goes after them, and is planned again.
 	Needs []ID `json:"needs,omitempty"`
+	// DryRun tells what the server was asked about the write.
+	DryRun DryRun `json:"dryRun,omitempty"`
+	// Hook is the event, such as "pre-upgrade", for which the object runs as a hook.
+	// A hook may have the ID of another change of the plan.
+	Hook string `json:"hook,omitempty"`
+	// Same has the fields that an [Equator] wants ignored. It is an input of the differ.
+	Same []SameField `json:"-"`
 
 	// Readiness is the state of Live when the plan was made.
 	Readiness Readiness `json:"readiness,omitzero"`
@@ -93,6 +109,12 @@ func (c *Change) Object() *Object {
 
 // Pending reports whether there is something to apply or to wait for.
 func (c *Change) Pending() bool { return c.Op != Noop || c.Wait != WaitNone }
+
+// Writes reports whether the change sends a write for its object.
+func (c *Change) Writes() bool { return c.Op != Noop && c.Op != Exists && c.Strategy != Skip }
+
+// Deletes reports whether the change deletes its object for good, and does not merely orphan it.
+func (c *Change) Deletes() bool { return c.Op == Delete && c.Strategy != Orphan }
 
 // Plan is what a deploy will do.
 type Plan struct {

@@ -141,7 +141,7 @@ func (p Pipeline) judge(ctx context.Context, env *Env, changes []*Change) error 
 func (p Pipeline) Review(ctx context.Context, env *Env, plan *Plan) error {
 	run := *env
 	run.Manifests, run.Prunable = plan.manifests, plan.prunable
-	for _, stage := range p.Check {
+	for _, stage := range slices.Concat(p.Check, p.Preflight) {
 		if err := stage.Check(ctx, run.forStage(stage), plan); err != nil {
 			return err
 		}

@@ -28,12 +28,15 @@ func (p Pipeline) decide(ctx context.Context, env *Env, changes []*Change) error
 		if err := p.diff(ctx, env, changes); err != nil {
 			return err
 		}
-		open = slices.DeleteFunc(slices.Clone(open), func(change *Change) bool { return change.Op != "" })
-		if len(open) == 0 {
+		if open = undecided(open); len(open) == 0 {
 			return nil
 		}
 	}
 	return fmt.Errorf("%s changed %d times while it was being compared: find who keeps writing it, or try again", open[0].ID, maxRounds)
+}
+
+func undecided(changes []*Change) []*Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(change *Change) bool { return change.Op != "" })
 }
 
 // rebase sets each change's Desired: its manifest, rebased if the object exists.
@@ -71,9 +74,32 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 			existing[i].Desired = obj
 		}
 	}
+	return p.equate(ctx, env, existing)
+}
+
+func (p Pipeline) equate(ctx context.Context, env *Env, changes []*Change) error {
+	pairs := make([]Pair, len(changes))
+	for i, change := range changes {
+		pairs[i], change.Same = Pair{change.Manifest, change.Desired, change.Live}, nil
+	}
+	for _, stage := range p.Equate {
+		same, err := stage.Equate(ctx, env.forStage(stage), pairs)
+		if err != nil {
+			return err
+		}
+		if len(same) != len(pairs) {
+			return fmt.Errorf("%s answered for %d of %d objects", stage.Stage(), len(same), len(pairs))
+		}
+		for i, paths := range same {
+			for _, path := range paths {
+				changes[i].Same = append(changes[i].Same, SameField{path, stage.Stage()})
+			}
+		}
+	}
 	return nil
 }
 
+// diff asks the differ. A change whose object has moved starts afresh, with that object.
 func (p Pipeline) diff(ctx context.Context, env *Env, changes []*Change) error {
 	if p.Diff == nil {
 		return errors.New("the pipeline has no Diff stage: start from the built-in pipeline")
@@ -82,8 +108,15 @@ func (p Pipeline) diff(ctx context.Context, env *Env, changes []*Change) error {
 	for i, change := range changes {
 		given[i] = change.Desired
 	}
-	if err := p.Diff.Diff(ctx, env.forStage(p.Diff), changes); err != nil {
-		return err
+	err := p.Diff.Diff(ctx, env.forStage(p.Diff), changes)
+	if moved, ok := errors.AsType[*MovedError](err); ok {
+		for _, change := range changes {
+			if live, hasMoved := moved.Live[change.ID]; hasMoved {
+				*change = Change{ID: change.ID, Manifest: change.Manifest, Live: live}
+			}
+		}
+	} else if err != nil {
+		return p.explainRefusal(ctx, env, changes, err)
 	}
 	returned := make([]*Object, len(changes))
 	for i, change := range changes {

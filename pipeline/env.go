@@ -8,6 +8,12 @@ import (
 // Env is what a stage knows besides its input. Stages must not modify it.
 type Env struct {
 	App App
+	// Operation is what the run does: "install", "upgrade", "rollback", "delete", "drift" or "render".
+	Operation string
+	// Partial is set if the run leaves out some of the app on purpose.
+	Partial bool
+	// Namespace is where manifests without one will go.
+	Namespace string
 	// Cluster is nil when there is none, as under render.
 	Cluster Cluster
 	// Live is the snapshot: the objects that carry the app's label, and those
@@ -18,6 +24,13 @@ type Env struct {
 	Manifests []*Object
 	// Prunable are the live objects that go unless a manifest wants them. It is set along with Manifests.
 	Prunable []*Object
+	// Earlier are changes that are no part of the plan, and come before it: those of
+	// hooks, or of the apps before it in a group.
+	Earlier []*Change
+	// LastDeployed, if set, returns the manifests that the object with that ID was last
+	// deployed from: one, or more after failed deploys. It is certain if the object was
+	// written from no other since. The first call may cost a request.
+	LastDeployed func(ctx context.Context, id ID) (manifests []*Object, certain bool)
 	// Applying is set when an object is planned again in the middle of an apply,
 	// where all that it depends on is in place.
 	Applying bool
@@ -65,4 +78,6 @@ type Cluster interface {
 type KindInfo struct {
 	Resource   string // the plural name in URLs and RBAC rules
 	Namespaced bool
+	// SeparateStatus is set if the kind has a status subresource, so that a write leaves status alone.
+	SeparateStatus bool
 }

@@ -19,9 +19,13 @@ type Pipeline struct {
 	Refs    []RefFinder
 	Version Versioner
 	Rebase  []Rebaser
+	Equate  []Equator
 	Diff    Differ
-	Check   []Checker
-	Order   []Orderer
+	// Preflight runs along with Check, and also if the server refuses a write: those
+	// checks know some of what the server knows, and can say it better.
+	Preflight []Checker
+	Check     []Checker
+	Order     []Orderer
 	// Gate is asked before each write, and any one can hold it.
 	Gate []Gate
 	// Ready is asked from last to first, and the first opinion counts.
@@ -36,6 +40,8 @@ func (p Pipeline) Then(next Pipeline) Pipeline {
 	p.Prepare = slices.Concat(p.Prepare, next.Prepare)
 	p.Refs = slices.Concat(p.Refs, next.Refs)
 	p.Rebase = slices.Concat(p.Rebase, next.Rebase)
+	p.Equate = slices.Concat(p.Equate, next.Equate)
+	p.Preflight = slices.Concat(p.Preflight, next.Preflight)
 	p.Check = slices.Concat(p.Check, next.Check)
 	p.Order = slices.Concat(p.Order, next.Order)
 	p.Gate = slices.Concat(p.Gate, next.Gate)

@@ -49,7 +49,7 @@ func (p Pipeline) Replan(ctx context.Context, env *Env, plan *Plan, approved *Ch
 		}
 		theirs := Origin{Kind: FromBuiltin, Name: "another writer, since the plan"}
 		desired := credit(theirs, nil, []*Object{change.Desired.WithTree(merged)})[0]
-		change = &Change{ID: change.ID, Manifest: change.Manifest, Desired: desired, Live: change.Live}
+		change = &Change{ID: change.ID, Manifest: change.Manifest, Desired: desired, Live: change.Live, Same: change.Same}
 		if err := p.diff(ctx, &run, []*Change{change}); err != nil || change.Op != "" {
 			return change, err
 		}

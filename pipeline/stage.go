@@ -1,6 +1,9 @@
 package pipeline
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Stage is what all stages have: a name to put on their edits and findings.
 // Embed an [Origin] to implement it. Stages work on batches, since a plugin call
@@ -106,13 +109,38 @@ type Rebaser interface {
 	Rebase(ctx context.Context, env *Env, pairs []Pair) ([]*Object, error)
 }
 
+// Equator knows differences that mean nothing, such as the order of keys in a JSON string.
+type Equator interface {
+	Stage
+	// Equate returns, for each pair, the fields in which Desired and Live may differ without
+	// causing an update. They are still written, and shown, if something else causes one.
+	Equate(ctx context.Context, env *Env, pairs []Pair) ([][]Path, error)
+}
+
+// SameField is a field that an Equator has named.
+type SameField struct {
+	Path Path
+	By   Origin
+}
+
 // Differ decides what has to be done to each object.
 type Differ interface {
 	Stage
 	// Diff completes the changes that have no Op yet, only an ID, Manifest, Desired
-	// and Live. One without a manifest is to be deleted. If a live object turns out
-	// to have moved, Diff updates Live and leaves Op empty, to get it rebased again.
+	// and Live. One without a manifest is to be deleted. If live objects turn out to
+	// have moved, it returns a [*MovedError].
 	Diff(ctx context.Context, env *Env, changes []*Change) error
+}
+
+// MovedError is a Differ's answer if live objects are no longer as the changes have them.
+// The runner rebases those changes on the new objects, and asks again about all that are open.
+type MovedError struct {
+	// Live has each object as it is now, or nil if it is gone.
+	Live map[ID]*Object
+}
+
+func (e *MovedError) Error() string {
+	return fmt.Sprintf("%d objects changed while they were being compared", len(e.Live))
 }
 
 // Checker reviews a plan, and objects through [Env.Report]. It returns an error
@@ -149,6 +177,8 @@ const (
 type Readiness struct {
 	State   State  `json:"state,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Hint says what the user can do if the wait runs out.
+	Hint string `json:"hint,omitempty"`
 	// Unblock lets dependent changes start while waiting goes on.
 	Unblock bool `json:"unblock,omitempty"`
 	// Recheck asks to be judged again soon even if the object does not change:

@@ -1,9 +1,12 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"davit.dev/davit/pipeline"
@@ -16,6 +19,7 @@ import (
 var allowedReplies = map[string][]string{
 	abi.Transform: {"object", "edits", "drop"}, abi.Rebase: {"object", "edits"},
 	abi.Refs: {"ref"}, abi.Order: {"edge"}, abi.Ready: {"status"},
+	abi.Parse: {"object"}, abi.Diff: {"same"}, abi.Gate: {"status"},
 }
 
 // item is what a plugin is told about one object.
@@ -24,6 +28,8 @@ type item struct {
 	op           string
 	object, live *pipeline.Object
 	edited       bool
+	// file is set for parse, where object is empty and only has the file as its source.
+	file *pipeline.File
 }
 
 func (it item) target() *pipeline.Object {
@@ -77,12 +83,12 @@ func (c *call) run(ctx context.Context) ([]reply, error) {
 	result, runErr := c.execute(ctx, input, c.answerLookups)
 	var replies []reply
 	if !errors.Is(runErr, sandbox.ErrOutput) {
-		replies, err = parseReplies(result.Stdout)
+		replies, err = parseReplies(result.Stdout, len(c.items))
 	}
 	editErr := c.applyEdits(replies)
 	stderr := c.forwardLog(result.Stderr, runErr != nil)
 	if i := slices.IndexFunc(replies, func(r reply) bool { return r.Error != "" }); i >= 0 {
-		return nil, c.fail(c.subject(replies[i]), errors.New(replies[i].Error))
+		return nil, c.fail(c.place(replies[i]), errors.New(replies[i].Error))
 	}
 	if runErr != nil {
 		err = explainFailure(runErr, stderr, c.options)
@@ -97,13 +103,26 @@ func (c *call) run(ctx context.Context) ([]reply, error) {
 }
 
 func (c *call) encodeInput() (input []byte, err error) {
-	input = fmt.Appendf(nil, `{"abi":%d,"hook":%q,"config":%s}`+"\n", abi.Version, c.hook, c.config)
+	app := c.env.App
+	input, err = json.Marshal(abi.Request{
+		ABI: abi.Version, Hook: c.hook, Config: c.config, App: abi.App{Name: app.Name, Namespace: app.Namespace, Version: app.Version},
+		Operation: c.operation(), Partial: c.env.Partial, Namespace: c.namespace(), Grants: c.options.Grants,
+	})
+	if err != nil {
+		return nil, err
+	}
+	input = append(input, '\n')
 	for id, it := range c.items {
 		line := map[string]any{"id": int64(id)}
 		if it.op != "" {
 			line["op"] = it.op
 		}
-		if it.object != nil {
+		if source := it.target().Source(); source.File != "" {
+			line["source"] = map[string]any{"file": filepath.ToSlash(source.File), "line": int64(source.Line)}
+		}
+		if it.file != nil {
+			line["file"] = encodeFile(*it.file)
+		} else if it.object != nil {
 			line["object"] = c.vault.Conceal(it.object)
 		}
 		if it.live != nil {
@@ -119,6 +138,11 @@ func (c *call) encodeInput() (input []byte, err error) {
 	}
 	return append(input, closingLine...), nil
 }
+
+// operation is never empty, since the SDK takes that for an old davit.
+func (c *call) operation() string { return cmp.Or(c.env.Operation, abi.OperationRender) }
+
+func (c *call) namespace() string { return cmp.Or(c.env.Namespace, c.env.App.Namespace) }
 
 func (c *call) execute(ctx context.Context, input []byte, more func(context.Context, []byte) ([]byte, error)) (sandbox.Result, error) {
 	c.log.Debug("calling "+c.hook, "objects", len(c.items))
@@ -140,6 +164,12 @@ func (c *call) sort(replies []reply) ([]reply, error) {
 		switch {
 		case r.ID != nil && c.subject(r) == nil:
 			return nil, c.fail(nil, fmt.Errorf("it answered for id %d, which it was not given", *r.ID))
+		case r.From != nil && c.item(r.From) == nil:
+			return nil, c.fail(nil, fmt.Errorf("it made an object from id %d, which it was not given", *r.From))
+		case r.List != nil:
+			if err := c.checkList(*r.List); err != nil {
+				return nil, c.fail(nil, err)
+			}
 		case r.Lookup != nil:
 			// One that was never waited for is refused all the same.
 			if err := c.checkLookup(*r.Lookup); err != nil {
@@ -163,11 +193,22 @@ func (c *call) sort(replies []reply) ([]reply, error) {
 }
 
 // subject returns the object that a line is about, or nil.
-func (c *call) subject(r reply) *pipeline.Object {
-	if r.ID == nil || *r.ID < 0 || *r.ID >= len(c.items) {
+func (c *call) subject(r reply) *pipeline.Object { return c.item(r.ID) }
+
+func (c *call) item(id *int) *pipeline.Object {
+	if id == nil || *id < 0 || *id >= len(c.items) {
 		return nil
 	}
-	return c.items[*r.ID].target()
+	return c.items[*id].target()
+}
+
+// place is subject, but for a file it has the line that the reply names.
+func (c *call) place(r reply) *pipeline.Object {
+	subject := c.subject(r)
+	if subject == nil || c.hook != abi.Parse {
+		return subject
+	}
+	return pipeline.NewObject(nil, pipeline.Source{File: subject.Source().File, Line: max(0, r.Line)})
 }
 
 // fail blames obj, or if that is nil and the call had only one object, that one.
@@ -189,6 +230,9 @@ func (c *call) fail(obj *pipeline.Object, err error) error {
 func (c *call) redact(text string) string {
 	if c.scrubber == nil {
 		c.scrubber = c.vault.Scrubber()
+		for _, value := range c.secrets {
+			c.scrubber.Add(value)
+		}
 	}
 	return c.scrubber.Scrub(text)
 }

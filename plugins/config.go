@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"davit.dev/davit/pipeline"
 )
 
 // encodeConfig checks a config against the module's schema.
@@ -81,4 +83,34 @@ func reword(err error) (key, fault string) {
 	return key, strings.NewReplacer(
 		"required: missing properties:", "missing", "unexpected additional properties", "unknown key", "type: ", "", "enum: ", "",
 	).Replace(validatingStep.ReplaceAllString(text, ""))
+}
+
+// writeOnlyValues returns the texts of a config that its schema marks as secret.
+func writeOnlyValues(schemaText json.RawMessage, config map[string]any) (values []string) {
+	root, _ := pipeline.DecodeJSON(schemaText) // a plugin may have none
+	var walk func(node, value any, secret bool)
+	walk = func(node, value any, secret bool) {
+		rules, _ := node.(map[string]any)
+		secret = secret || rules["writeOnly"] == true
+		switch value := value.(type) {
+		case map[string]any:
+			for key, field := range value {
+				property, named := pipeline.Path{"properties", key}.Get(node)
+				if !named {
+					property = rules["additionalProperties"]
+				}
+				walk(property, field, secret)
+			}
+		case []any:
+			for _, item := range value {
+				walk(rules["items"], item, secret)
+			}
+		default:
+			if secret && value != nil {
+				values = append(values, fmt.Sprint(value))
+			}
+		}
+	}
+	walk(root, config, false)
+	return values
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,9 @@ const maxDescription = 1 << 20
 
 var (
 	// allHooks is in the order in which a deploy calls them.
-	allHooks  = []string{abi.Transform, abi.Refs, abi.Rebase, abi.Check, abi.Order, abi.Ready}
+	allHooks = []string{abi.Parse, abi.Transform, abi.Refs, abi.Rebase, abi.Diff, abi.Check, abi.Order, abi.Gate, abi.Ready}
+	// features are the keys of the ABI that a plugin may require, besides the hooks.
+	features  = []string{"app", "operation", "partial", "namespace", "grants", "source", "from", "unchanged", "requires", "writeOnly", "lookup", "list", "edits"}
 	allGrants = []abi.Grant{abi.GrantSecrets, abi.GrantLookup, abi.GrantClock, abi.GrantRandom}
 	validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 )
@@ -30,6 +33,10 @@ func (m *Module) describe(ctx context.Context) (abi.Description, error) {
 	if d, err := readDescription(m.host.cache.Get(cache.Descriptions, m.Digest)); err == nil {
 		return d, nil
 	}
+	return m.askDescription(ctx)
+}
+
+func (m *Module) askDescription(ctx context.Context) (abi.Description, error) {
 	limits := Options{Timeout: DefaultTimeout, Memory: DefaultMemory}
 	input := fmt.Appendf(nil, `{"abi":%d,"hook":%q}`+"\n"+closingLine, abi.Version, abi.Describe)
 	result, err := m.sandbox.Run(ctx, sandbox.Call{Name: "plugin", Input: input, Timeout: limits.Timeout, Memory: uint64(limits.Memory)})
@@ -40,9 +47,9 @@ func (m *Module) describe(ctx context.Context) (abi.Description, error) {
 		return abi.Description{}, explainFailure(err, string(result.Stderr), limits)
 	}
 	d, err := readDescription(result.Stdout)
-	if err == nil {
+	if err == nil && !m.isBuiltin() {
 		m.host.store(cache.Descriptions, m.Digest, result.Stdout)
-	} else if bytes.Contains(result.Stdout, []byte("ResourceList")) {
+	} else if err != nil && bytes.Contains(result.Stdout, []byte("ResourceList")) {
 		err = errLooksLikeKRM
 	}
 	return d, err
@@ -60,7 +67,7 @@ func readDescription(stdout []byte) (d abi.Description, err error) {
 	if json.Unmarshal(line, &first) == nil && first.Describe.ABI != nil && *first.Describe.ABI != abi.Version {
 		return d, fmt.Errorf("it is built for ABI %d, but this davit runs ABI %d; use a davit or a build of the plugin that matches", *first.Describe.ABI, abi.Version)
 	}
-	replies, err := parseReplies(stdout)
+	replies, err := parseReplies(stdout, 0)
 	switch {
 	case err != nil:
 		return d, fmt.Errorf(`%w (if it is a KRM function, write "krm:" before its reference)`, err)
@@ -94,10 +101,18 @@ func checkDescription(d abi.Description) error {
 			return fmt.Errorf("it offers a hook %q, but this davit knows only %s", hook, strings.Join(allHooks, ", "))
 		}
 		for _, m := range matchers {
+			if _, err := path.Match(m.File, ""); err != nil || (m.File != "") != (hook == abi.Parse) {
+				return fmt.Errorf(`its %s hook has a matcher that does not fit: those of parse, and no others, are like {"file": "*.env"}`, hook)
+			}
 			// It would match nothing, and so silently turn the hook off.
 			if m.Group == "v1" || strings.Contains(m.Group, "/") {
 				return fmt.Errorf(`its %s hook matches the group %q, which is an apiVersion; a group is like "apps", or "core" for Pods`, hook, m.Group)
 			}
+		}
+	}
+	for _, feature := range d.Requires {
+		if !slices.Contains(features, feature) && !slices.Contains(allHooks, feature) {
+			return fmt.Errorf("it requires the feature %q, which this davit lacks; upgrade davit", feature)
 		}
 	}
 	for _, lookup := range d.Lookups {

@@ -12,6 +12,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"davit.dev/davit/internal/registries"
 	"davit.dev/davit/plugins/internal/cache"
 	"davit.dev/davit/plugins/internal/oci"
 )
@@ -95,14 +96,16 @@ func (h *Host) pull(ctx context.Context, ref, pin string) ([]byte, string, error
 		return nil, "", err
 	}
 	last := string(h.cache.Get(cache.References, ref))
-	known := pin
-	if repository.Immutable() {
-		known = last
-	}
-	if module := h.cachedModule(known); module != nil {
-		return module, known, nil
+	// A pin alone proves nothing about this reference, which may have been edited since.
+	if module := h.cachedModule(last); module != nil && (repository.Immutable() || last == pin) {
+		return module, last, nil
 	}
 	layer, err := repository.Resolve(ctx)
+	if registries.Unreachable(err) {
+		if module := h.cachedModule(pin); module != nil {
+			return module, pin, nil
+		}
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -164,10 +167,29 @@ func (h *Host) Push(ctx context.Context, ref, target string) (pushed, digest str
 			annotations[key] = text
 		}
 	}
+	if h.KeepTags {
+		if layer, err := repository.Resolve(ctx); err == nil && layer.Digest.String() != digest {
+			return "", "", &Error{Plugin: target, Err: fmt.Errorf("the tag has another module (%s), which users may have pinned; push a new tag, or overwrite it with --force", layer.Digest)}
+		}
+	}
 	if pushed, err = repository.Push(ctx, code, d.Name+".wasm", annotations); err != nil {
 		return "", "", &Error{Plugin: target, Err: fmt.Errorf("push: %w", err)}
 	}
 	h.store(cache.Modules, digest, code)
 	h.store(cache.References, target, []byte(digest))
 	return pushed, digest, nil
+}
+
+// Resolve returns the reference by digest of the artifact that oci://HOST/NAME:TAG means now. That is what a signature covers.
+func (h *Host) Resolve(ctx context.Context, ref string) (string, error) {
+	location := strings.TrimPrefix(ref, krmPrefix)
+	repository, err := oci.Open(location)
+	var exact string
+	if err == nil {
+		exact, err = repository.Exact(ctx)
+	}
+	if err != nil {
+		return "", &Error{Plugin: ref, Err: err}
+	}
+	return strings.TrimSuffix(ref, location) + exact, nil
 }

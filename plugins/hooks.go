@@ -58,20 +58,45 @@ func decodeRef(from *pipeline.Object, ref *abi.Ref) (pipeline.Ref, error) {
 	return pipeline.Ref{From: from.ID(), Path: path, To: to}, err
 }
 
+// Equate implements pipeline.Equator.
+func (s *stage) Equate(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([][]pipeline.Path, error) {
+	c := s.newCall(abi.Diff, env)
+	for i, pair := range pairs {
+		c.offer(item{place: i, object: pair.Desired, live: pair.Live})
+	}
+	replies, err := c.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	same := make([][]pipeline.Path, len(pairs))
+	for _, r := range replies {
+		path, err := decodePath(r.Same.Path)
+		if err == nil && len(path) == 0 {
+			err = errors.New(`"same" needs the path of a field`)
+		}
+		if err != nil {
+			return nil, c.fail(c.subject(r), err)
+		}
+		place := c.items[*r.ID].place
+		same[place] = append(same[place], path)
+	}
+	return same, nil
+}
+
 // Check implements pipeline.Checker.
 func (s *stage) Check(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) error {
-	_, err := s.planCall(abi.Check, env, plan).run(ctx)
+	_, err := s.planCall(abi.Check, env, plan.Changes).run(ctx)
 	return err
 }
 
 // Order implements pipeline.Orderer.
 func (s *stage) Order(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
-	c := s.planCall(abi.Order, env, plan)
+	c := s.planCall(abi.Order, env, plan.Changes)
 	replies, err := c.run(ctx)
 	if err != nil {
 		return pipeline.Ordering{}, err
 	}
-	var ordering pipeline.Ordering
+	ordering := pipeline.Ordering{AwaitsUnchanged: s.module.Description.Unchanged}
 	for _, r := range replies {
 		first, then := r.Edge.First, r.Edge.Then
 		if min(first, then) < 0 || max(first, then) >= len(c.items) || first == then {
@@ -85,10 +110,10 @@ func (s *stage) Order(ctx context.Context, env *pipeline.Env, plan *pipeline.Pla
 	return ordering, nil
 }
 
-// planCall offers the changes that write something.
-func (s *stage) planCall(hook string, env *pipeline.Env, plan *pipeline.Plan) *call {
+// planCall offers the changes that write something, and the others to a plugin that asks.
+func (s *stage) planCall(hook string, env *pipeline.Env, changes []*pipeline.Change) *call {
 	c := s.newCall(hook, env)
-	for i, change := range plan.Changes {
+	for i, change := range changes {
 		it := item{place: i, object: change.Desired, live: change.Live}
 		switch {
 		case change.Op == pipeline.Create:
@@ -98,7 +123,9 @@ func (s *stage) planCall(hook string, env *pipeline.Env, plan *pipeline.Plan) *c
 		case change.Op == pipeline.Delete:
 			it.op, it.object = abi.OpDelete, nil
 		case change.Op != pipeline.Update || change.Strategy == pipeline.Skip:
-			continue
+			if it.op = abi.OpKeep; !s.module.Description.Unchanged || hook == abi.Gate || change.Manifest == nil {
+				continue
+			}
 		case mayReplace(change):
 			it.op = abi.OpReplace
 		default:
@@ -125,11 +152,20 @@ func (s *stage) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.O
 			c.offer(item{place: i, live: obj})
 		}
 	}
+	return c.verdicts(ctx, len(live))
+}
+
+// Gate implements pipeline.Gate.
+func (s *stage) Gate(ctx context.Context, env *pipeline.Env, changes []*pipeline.Change) ([]pipeline.Readiness, error) {
+	return s.planCall(abi.Gate, env, changes).verdicts(ctx, len(changes))
+}
+
+func (c *call) verdicts(ctx context.Context, count int) ([]pipeline.Readiness, error) {
 	replies, err := c.run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	verdicts := make([]pipeline.Readiness, len(live))
+	verdicts := make([]pipeline.Readiness, count)
 	for _, r := range replies {
 		state, verdict := pipeline.State(r.Status.State), &verdicts[c.items[*r.ID].place]
 		if state != pipeline.Ready && state != pipeline.Waiting && state != pipeline.Failed {
@@ -140,7 +176,7 @@ func (s *stage) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.O
 		}
 		*verdict = pipeline.Readiness{
 			State: state, Message: printable(c.redact(r.Status.Message)),
-			Recheck: state == pipeline.Waiting && (s.granted(abi.GrantLookup) || s.granted(abi.GrantClock)),
+			Recheck: c.hook == abi.Ready && state == pipeline.Waiting && (c.granted(abi.GrantLookup) || c.granted(abi.GrantClock)),
 		}
 	}
 	return verdicts, nil

@@ -10,21 +10,23 @@
 //
 // A module runs in a child process, which is the running program started again with an
 // argument that this package's initialisation recognises. Its main needs to do nothing, and
-// is never reached in the child.
+// is never reached in the child. The init functions of some other packages are, with an empty
+// environment: if one of them cannot bear that, set [Host.Executable].
 package plugins
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
 
+	"davit.dev/davit/internal/registries"
 	"davit.dev/davit/plugins/internal/cache"
-	"davit.dev/davit/plugins/internal/oci"
 	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/sdk/abi"
 )
@@ -43,6 +45,14 @@ type Host struct {
 	// DecodeYAML reads one document as a tree. Only KRM functions need it;
 	// manifest.Decode is such a function.
 	DecodeYAML func(name string, data []byte) (any, error)
+	// Executable is the program that modules run in: a davit of the same release, or any other that
+	// imports this package. The default is the running program.
+	Executable string
+	// Builtin has the plugins that "builtin:NAME" refers to, each as a function that answers one call. They are
+	// trusted: they run in this process, with the grants that they declare.
+	Builtin map[string]func(in io.Reader, out, log io.Writer) error
+	// KeepTags makes Push refuse to overwrite a tag that has another module.
+	KeepTags bool
 
 	once      sync.Once
 	log       hclog.Logger
@@ -61,7 +71,7 @@ type Module struct {
 	Description abi.Description
 
 	host    *Host
-	sandbox *sandbox.Sandbox
+	sandbox runner
 	isKRM   bool
 }
 
@@ -69,8 +79,11 @@ type Module struct {
 // cache has the answer. If the registry cannot be reached, a tag with no pin means what it
 // last did, with a warning.
 func (h *Host) Open(ctx context.Context, ref, pin string) (*Module, error) {
+	if strings.HasPrefix(ref, builtinPrefix) {
+		return h.openBuiltin(ctx, ref)
+	}
 	code, digest, err := h.Fetch(ctx, ref, pin)
-	if pin == "" && oci.Unreachable(err) && ctx.Err() == nil {
+	if pin == "" && registries.Unreachable(err) && ctx.Err() == nil {
 		if code, digest = h.lastPulled(ref); code != nil {
 			h.log.Warn(printable(fmt.Sprintf("using the cached %s (%s), because the registry cannot be reached: %v", ref, digest, errors.Unwrap(err))))
 			err = nil
@@ -136,6 +149,7 @@ func (h *Host) sandboxFor(ref string, code []byte, digest string) *sandbox.Sandb
 			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB) for its first use", printable(filepath.Base(ref)), float64(len(code))/1e6))
 			h.cache.Trim(cache.Compiled)
 		})
+		h.sandboxes[digest].Executable = h.Executable
 	}
 	return h.sandboxes[digest]
 }

@@ -122,6 +122,9 @@ func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) 
 	if !isList && len(c.items) > 0 {
 		return list, errors.New(`its output has no list of items; to drop every object it must say "items: []"`)
 	}
+	if len(items) > len(c.items)+maxAdded {
+		return list, errTooManyAdded
+	}
 	for i, each := range items {
 		fields, isMap := each.(map[string]any)
 		if !isMap {

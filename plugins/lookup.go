@@ -2,12 +2,15 @@ package plugins
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/sdk/abi"
@@ -20,17 +23,24 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 	complete = complete[:bytes.LastIndexByte(complete, '\n')+1]
 	c.answered += len(complete)
 	for line := range bytes.Lines(complete) {
-		var r struct{ Lookup *abi.Lookup }
-		if !bytes.Contains(line, []byte(`"lookup"`)) || json.Unmarshal(line, &r) != nil || r.Lookup == nil {
+		var r struct {
+			Lookup *abi.Lookup
+			List   *abi.List
+		}
+		asks := bytes.Contains(line, []byte(`"lookup"`)) || bytes.Contains(line, []byte(`"list"`))
+		if !asks || json.Unmarshal(line, &r) != nil || r.Lookup == nil && r.List == nil {
 			continue
 		}
-		found, err := c.lookUp(ctx, *r.Lookup)
+		answer := map[string]any{}
+		if r.List != nil {
+			answer["items"], err = c.list(ctx, *r.List)
+		} else if found, failure := c.lookUp(ctx, *r.Lookup); found != nil {
+			answer["live"] = c.vault.Conceal(found)
+		} else {
+			err = failure
+		}
 		if err != nil {
 			return nil, err
-		}
-		answer := map[string]any{}
-		if found != nil {
-			answer["live"] = c.vault.Conceal(found)
 		}
 		if answers, err = appendJSON(answers, answer); err != nil {
 			return nil, err
@@ -52,7 +62,7 @@ func (c *call) lookUp(ctx context.Context, want abi.Lookup) (*pipeline.Object, e
 	} else if !kind.Namespaced {
 		id.Namespace = ""
 	} else if id.Namespace == "" {
-		id.Namespace = c.env.App.Namespace
+		id.Namespace = c.namespace()
 	}
 	found, err := c.env.Cluster.Get(ctx, want.APIVersion, id)
 	if err != nil {
@@ -79,4 +89,38 @@ func (c *call) checkLookup(want abi.Lookup) error {
 
 func lookupID(l abi.Lookup) pipeline.ID {
 	return pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
+}
+
+func (c *call) list(ctx context.Context, want abi.List) ([]any, error) {
+	if err := c.checkList(want); err != nil {
+		return nil, err
+	}
+	namespace := cmp.Or(want.Namespace, c.namespace())
+	if kind, _ := c.env.Cluster.Kind(want.APIVersion, want.Kind); !kind.Namespaced || namespace == abi.AllNamespaces {
+		namespace = ""
+	}
+	found, err := c.env.Cluster.List(ctx, want.APIVersion, want.Kind, namespace, want.LabelSelector)
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", want.Kind, err)
+	}
+	items := make([]any, len(found))
+	for i, obj := range found {
+		items[i] = c.vault.Conceal(obj)
+	}
+	return items, nil
+}
+
+func (c *call) checkList(want abi.List) error {
+	want.Namespace = cmp.Or(want.Namespace, c.namespace())
+	switch {
+	case !c.granted(abi.GrantLookup):
+		return fmt.Errorf("it lists %s without the lookup grant; if you trust it, add --plugin-grant %s=lookup", want.Kind, c.options.Name)
+	case !slices.ContainsFunc(c.module.Description.Lookups, func(l abi.Lookup) bool { return l.AllowsList(want) }):
+		return fmt.Errorf("it lists %s in %q, which its description does not declare", want.Kind, want.Namespace)
+	case want.Namespace != "" && want.Namespace != abi.AllNamespaces && len(validation.IsDNS1123Label(want.Namespace)) > 0:
+		return fmt.Errorf("it lists %s in %q, which is no namespace", want.Kind, want.Namespace)
+	case c.env.Cluster == nil:
+		return fmt.Errorf("it lists %s, but this command has no cluster; use \"davit deploy --diff-run\" to see its result", want.Kind)
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/sdk/abi"
 )
@@ -54,6 +55,9 @@ func (c *call) merge(objects []*pipeline.Object, replies []reply) ([]*pipeline.O
 			if obj, err = c.accept(r.tree, given); err != nil {
 				return nil, err
 			}
+			if from := c.item(r.From); given == nil && from != nil {
+				obj = pipeline.NewObject(obj.Tree(), pipeline.Source{File: from.Source().File, Line: from.Source().Line})
+			}
 			if given == nil || obj.ID() != given.ID() {
 				named = append(named, obj)
 			}
@@ -85,7 +89,8 @@ func (c *call) accept(tree map[string]any, given *pipeline.Object) (*pipeline.Ob
 			return nil, fail(err)
 		}
 	}
-	if err := checkShape(obj); err != nil {
+	isConfig := c.hook == abi.Parse && obj.APIVersion() == marks.ConfigVersion // it needs no name
+	if err := checkShape(obj); err != nil && !isConfig {
 		return nil, fail(err)
 	}
 	tree, fresh, err := c.vault.Reveal(tree, given)

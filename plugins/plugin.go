@@ -55,6 +55,9 @@ type Plugin struct {
 	Info
 	// Pipeline has a stage for each hook. They work until the host is closed.
 	Pipeline pipeline.Pipeline
+	// Grants are those that it runs with, and Secrets the values of its config that its schema marks writeOnly.
+	Grants  []abi.Grant
+	Secrets []string
 }
 
 // Hooks lists the hooks that the module offers, in the order in which a deploy calls them.
@@ -71,7 +74,18 @@ func (m *Module) Configure(options Options) (*Plugin, error) {
 	options.Name = cmp.Or(options.Name, m.Description.Name)
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.Memory = cmp.Or(options.Memory, DefaultMemory)
+	if m.isBuiltin() {
+		options.Grants = m.Description.Grants
+	}
+	secrets := writeOnlyValues(m.Description.Config, options.Config)
 	config, configErr := m.encodeConfig(options.Config)
+	if configErr != nil && len(secrets) > 0 {
+		scrubber := &pipeline.Scrubber{MidWord: true}
+		for _, value := range secrets {
+			scrubber.Add(value)
+		}
+		configErr = errors.New(scrubber.Scrub(configErr.Error()))
+	}
 	var errs []error
 	for _, err := range []error{checkName(options.Name), checkLimits(options), m.checkGranted(options), configErr} {
 		if err != nil {
@@ -83,10 +97,10 @@ func (m *Module) Configure(options Options) (*Plugin, error) {
 	}
 	s := &stage{
 		Origin: pipeline.Origin{Kind: pipeline.FromPlugin, Name: "plugin " + options.Name},
-		module: m, options: options, config: config, log: m.host.log.Named(options.Name),
+		module: m, options: options, config: config, secrets: secrets, log: m.host.log.Named(options.Name),
 	}
 	info := Info{Name: options.Name, Version: m.Description.Version, Ref: m.Ref, Digest: m.Digest, Hooks: m.Hooks()}
-	return &Plugin{info, s.pipeline()}, nil
+	return &Plugin{info, s.pipeline(), options.Grants, secrets}, nil
 }
 
 func checkLimits(options Options) error {
@@ -122,6 +136,7 @@ type stage struct {
 	module  *Module
 	options Options
 	config  json.RawMessage
+	secrets []string
 	log     hclog.Logger
 }
 
@@ -131,6 +146,12 @@ func (s *stage) pipeline() (p pipeline.Pipeline) {
 	}
 	for _, hook := range s.module.Hooks() {
 		switch hook {
+		case abi.Parse:
+			p.Parse = append(p.Parse, s)
+		case abi.Diff:
+			p.Equate = append(p.Equate, s)
+		case abi.Gate:
+			p.Gate = append(p.Gate, s)
 		case abi.Transform:
 			p.Transform = append(p.Transform, s)
 		case abi.Refs:

@@ -16,7 +16,11 @@ const (
 	// maxReplies keeps a flood of tiny lines from costing the host far more than its bytes.
 	maxReplies   = 1_000_000
 	maxPathSteps = 1000
+	// maxAdded bounds the objects that one call adds, each of which costs the host far more than the plugin.
+	maxAdded = 50_000
 )
+
+var errTooManyAdded = fmt.Errorf("it added more than %d objects, which is the limit; divide the app", maxAdded)
 
 // reply is a line of a plugin's output, with its object or edits decoded as a tree.
 type reply struct {
@@ -27,9 +31,9 @@ type reply struct {
 
 // parseReplies reads a whole reply. On an error it also returns the lines before it.
 // Errors never quote the text, which may hold a Secret's value.
-func parseReplies(stdout []byte) ([]reply, error) {
+func parseReplies(stdout []byte, given int) ([]reply, error) {
 	var replies []reply
-	number, closed := 0, false
+	number, objects, closed := 0, 0, false
 	for line := range bytes.Lines(stdout) {
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
@@ -39,7 +43,12 @@ func parseReplies(stdout []byte) ([]reply, error) {
 			return replies, errors.New("its reply goes on after the closing line")
 		}
 		r, err := parseReply(line)
+		if r.tree != nil {
+			objects++
+		}
 		switch {
+		case objects > given+maxAdded:
+			return nil, errTooManyAdded
 		case err != nil && !bytes.HasSuffix(line, []byte("\n")) && line[0] == '{':
 			return replies, fmt.Errorf("its reply breaks off in line %d", number)
 		case err != nil:
@@ -84,7 +93,7 @@ func parseReply(line []byte) (r reply, err error) {
 		return r, errors.New(`has an "object" that is not a JSON object`)
 	}
 	if r.kind() == "" {
-		return r, errors.New("must have exactly one of object, edits, drop, ref, edge, status, finding, lookup, error and end")
+		return r, errors.New("must have exactly one of object, edits, drop, ref, same, edge, status, finding, lookup, list, error and end")
 	}
 	return r, nil
 }
@@ -97,7 +106,7 @@ func (r *reply) kind() (kind string) {
 	}{
 		{"describe", r.Describe != nil}, {"object", r.tree != nil}, {"edits", r.edits != nil}, {"drop", r.Drop},
 		{"ref", r.Ref != nil}, {"edge", r.Edge != nil}, {"status", r.Status != nil}, {"finding", r.Finding != nil},
-		{"lookup", r.Lookup != nil}, {"error", r.Error != ""}, {"end", r.End},
+		{"same", r.Same != nil}, {"list", r.List != nil}, {"lookup", r.Lookup != nil}, {"error", r.Error != ""}, {"end", r.End},
 	} {
 		if field.set && kind != "" {
 			return ""

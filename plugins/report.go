@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/sdk/abi"
@@ -95,7 +96,7 @@ func (c *call) finding(r reply) (pipeline.Finding, error) {
 		return pipeline.Finding{}, fmt.Errorf("a finding's severity must be warning or error, not %q", severity)
 	}
 	path, err := decodePath(r.Finding.Path)
-	return c.newFinding(c.subject(r), severity, path, r.Finding.Message), err
+	return c.newFinding(c.place(r), severity, path, r.Finding.Message), err
 }
 
 func (c *call) newFinding(obj *pipeline.Object, severity pipeline.Severity, path pipeline.Path, message string) pipeline.Finding {
@@ -107,7 +108,9 @@ func (c *call) newFinding(obj *pipeline.Object, severity pipeline.Severity, path
 		}
 		finding = obj.Finding(severity, path, finding.Message)
 	}
-	finding.By = c.Origin
+	if finding.By = c.Origin; severity == pipeline.Warning {
+		finding.Code = warning.PluginPrefix + c.options.Name
+	}
 	return finding
 }
 

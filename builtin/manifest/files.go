@@ -1,13 +1,17 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/builtin/manifest/internal/input"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -74,7 +78,7 @@ func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.F
 			case file.Err != nil:
 				faults = append(faults, fmt.Errorf("%s: %w", file.Name, file.Err))
 			case file.Link:
-				env.Report(warning("link-not-followed", file.Name, 0, "a link to a folder is not followed; give it its own -f to deploy it"))
+				env.Report(warning.SkippedInput.In(file.Name, 0, "a link to a folder is not followed; give it its own -f to deploy it"))
 				if !slices.ContainsFunc(inputs, func(other pipeline.File) bool { return input.IsWithin(other.Name, file.Name) }) {
 					unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link to a folder, and was not followed"})
 				}
@@ -82,8 +86,12 @@ func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.F
 				arg.files = append(arg.files, pipeline.File{Name: file.Name, Data: file.Data})
 			}
 		})
+		if err := needsOtherFlag(arg.files); err != nil {
+			faults = append(faults, err)
+			continue
+		}
 		if len(arg.files) == 0 && input.IsFolder(in.Name) {
-			env.Report(warning("empty-input", arg.name, 0, "the folder has no .yaml, .yml or .json file"))
+			env.Report(warning.EmptyInput.In(arg.name, 0, "the folder has no .yaml, .yml or .json file"))
 		}
 		args = append(args, arg)
 	}
@@ -135,4 +143,19 @@ func (f Files) dispatch(ctx context.Context, env *pipeline.Env, files []pipeline
 	// Config documents apply in the order of their files, whoever parsed them.
 	slices.SortStableFunc(all.Objects, func(a, b *pipeline.Object) int { return position[a.Source().File] - position[b.Source().File] })
 	return all, errors.Join(errs...)
+}
+
+// needsOtherFlag recognises a chart or a kustomization, whose files would give a screenful of errors.
+func needsOtherFlag(files []pipeline.File) error {
+	for _, file := range files {
+		switch base := filepath.Base(file.Name); {
+		case base == "Chart.yaml" && !bytes.Contains(file.Data, []byte("\nkind:")) && !bytes.HasPrefix(file.Data, []byte("kind:")):
+			return fmt.Errorf("%s: this is a Helm chart; deploy it with --chart %s", file.Name, filepath.Dir(file.Name))
+		case strings.HasSuffix(base, ".tgz"):
+			return fmt.Errorf("%s: this is an archive; if it is a Helm chart, deploy it with --chart", file.Name)
+		case strings.HasPrefix(base, "kustomization.y") && !bytes.Contains(file.Data, []byte("toolkit.fluxcd.io/")) && !bytes.Contains(file.Data, []byte("\nmetadata:")):
+			return fmt.Errorf("%s: this is a kustomization; deploy it with -k %s, or pass the output of \"kubectl kustomize\" to \"-f -\"", file.Name, filepath.Dir(file.Name))
+		}
+	}
+	return nil
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 
+	"davit.dev/davit/builtin/internal/sops"
 	"davit.dev/davit/builtin/manifest/internal/decode"
 	"davit.dev/davit/builtin/manifest/internal/input"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -15,24 +18,36 @@ var stage = pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "parse"}
 
 // Parser is the parse stage for YAML and JSON text. Along with an error it
 // returns the objects that it could read.
-type Parser struct{}
+type Parser struct {
+	// SOPS has encrypted files decrypted by the sops program, in memory. Without it they are errors.
+	SOPS bool
+	// LastKeyWins makes a key with two values a warning, as charts expect.
+	LastKeyWins bool
+}
 
 // Stage implements [pipeline.Stage].
 func (Parser) Stage() pipeline.Origin { return stage }
 
 // Parse implements [pipeline.Parser].
-func (p Parser) Parse(_ context.Context, env *pipeline.Env, inputs []pipeline.File) (pipeline.Parsed, error) {
+func (p Parser) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (pipeline.Parsed, error) {
 	var parsed pipeline.Parsed
 	var faults faults
-	decoder := &decode.Decoder{UnwrapLists: true}
+	decoder := &decode.Decoder{UnwrapLists: true, LastKeyWins: p.LastKeyWins}
 	for _, file := range inputs {
 		if len(bytes.TrimSpace(file.Data)) == 0 {
-			env.Report(warning("empty-input", file.Name, 0, "it is empty; did the command that writes it fail?"))
+			env.Report(warning.EmptyInput.In(file.Name, 0, "it is empty; did the command that writes it fail?"))
+		}
+		if p.SOPS && sops.IsEncrypted(file.Data) {
+			var err error
+			if file.Data, err = sops.Decrypt(ctx, file.Name, file.Data); err != nil {
+				faults = append(faults, err)
+				continue
+			}
 		}
 		for _, doc := range faults.decode(decoder, file) {
 			tree, _ := doc.Tree.(map[string]any)
 			locate := doc.Locate
-			obj := pipeline.NewObject(tree, pipeline.Source{
+			obj := pipeline.NewObject(withHookName(tree), pipeline.Source{
 				File: file.Name, Line: doc.Line,
 				Locate:  func(path pipeline.Path) int { return locate(path) },
 				Content: func() []byte { return file.Data },
@@ -42,7 +57,7 @@ func (p Parser) Parse(_ context.Context, env *pipeline.Env, inputs []pipeline.Fi
 			}
 			parsed.Objects = append(parsed.Objects, obj)
 			for _, problem := range doc.Warnings {
-				finding := warning("ambiguous-yaml", file.Name, problem.Line, problem.Message)
+				finding := problem.Code.In(file.Name, problem.Line, "%s", problem.Message)
 				finding.ID = obj.ID()
 				env.Report(finding)
 			}
@@ -51,11 +66,13 @@ func (p Parser) Parse(_ context.Context, env *pipeline.Env, inputs []pipeline.Fi
 	return parsed, faults.err()
 }
 
-func warning(code, file string, line int, message string) pipeline.Finding {
-	return pipeline.Finding{
-		Severity: pipeline.Warning, Code: code, Message: message,
-		At: pipeline.Origin{Kind: pipeline.FromFile, File: file, Line: line}, By: stage,
+// withHookName names a hook that has only a generateName. The name is the same in each run, so that the next replaces it.
+func withHookName(tree map[string]any) map[string]any {
+	obj := pipeline.NewObject(tree, pipeline.Source{})
+	if prefix := obj.Text("metadata", "generateName"); prefix != "" && obj.ID().Name == "" && marks.IsHook(obj) {
+		return obj.With(pipeline.Path{"metadata", "name"}, prefix+marks.Hash(obj.Map("metadata"))[:5]).Tree()
 	}
+	return tree
 }
 
 // maxErrors keeps a file that is no manifest at all from filling the screen.
@@ -65,9 +82,7 @@ const maxErrors = 200
 type faults []error
 
 func (f *faults) add(file string, line int, message string) {
-	fault := warning("", file, line, message)
-	fault.Severity = pipeline.Error
-	*f = append(*f, fault)
+	*f = append(*f, pipeline.Finding{Severity: pipeline.Error, Message: message, At: pipeline.Origin{Kind: pipeline.FromFile, File: file, Line: line}, By: stage})
 }
 
 func (f *faults) decode(decoder *decode.Decoder, file pipeline.File) []decode.Document {

@@ -9,9 +9,11 @@ package manifest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"davit.dev/davit/builtin/manifest/internal/decode"
+	"davit.dev/davit/builtin/manifest/internal/input"
 	"davit.dev/davit/pipeline"
 )
 
@@ -57,4 +59,26 @@ func Decode(name string, data []byte) (any, error) {
 		return nil, err
 	}
 	return docs[0].Tree, nil
+}
+
+// LineOf returns the line of a field in a text with one document, or 0.
+func LineOf(data []byte, path pipeline.Path) int {
+	docs, _ := (&decode.Decoder{LastKeyWins: true}).Decode(data)
+	if len(docs) == 0 {
+		return 0
+	}
+	return docs[0].Locate(path)
+}
+
+// Fetch returns the content of a file, an http(s) URL or, for "-", stdin, under the name that messages use.
+func Fetch(ctx context.Context, stdin io.Reader, name string) (fetched pipeline.File, err error) {
+	if input.IsFolder(name) {
+		return fetched, fmt.Errorf("%s: it is a folder, and a file is needed", name)
+	}
+	input.Each(ctx, name, stdin, nil, func(file input.File) {
+		if fetched = (pipeline.File{Name: file.Name, Data: file.Data}); file.Err != nil {
+			err = fmt.Errorf("%s: %w", file.Name, file.Err)
+		}
+	})
+	return fetched, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/builtin/internal/sops"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -16,6 +17,13 @@ func (f *faults) isValid(obj *pipeline.Object) bool {
 	if obj.Tree() == nil {
 		f.add(source.File, source.Line, "expected a Kubernetes object, but this is plain text, a number or a list of such")
 		return false
+	}
+	if sops.IsCiphertext(obj) {
+		f.add(source.File, source.Line, "this is encrypted by SOPS, and deploying it would overwrite the real values; decrypt it with --sops")
+		return false
+	}
+	if id := obj.ID(); id.Group == "kustomize.config.k8s.io" && id.Name != "" {
+		f.add(source.File, source.Line, "this is a kustomization; deploy it with -k DIR")
 	}
 	if missing := missingFields(obj); len(missing) > 0 {
 		f.add(source.File, source.Line, "the object lacks "+strings.Join(missing, " and ")+missingHint(obj))
@@ -70,7 +78,7 @@ func missingHint(obj *pipeline.Object) string {
 	case obj.Text("metadata", "generateName") != "" && id.Name == "":
 		return "; generateName cannot be tracked, so give it a name and the annotation " + marks.Versioned
 	case id.Group == "kustomize.config.k8s.io":
-		return `; for a kustomization, run "kubectl kustomize DIR" and pass its output to "-f -"`
+		return `; deploy a kustomization with -k DIR, or pass the output of "kubectl kustomize DIR" to "-f -"`
 	case id.Kind == "Config" && id.Group == pipeline.GroupOf(marks.ConfigVersion):
 		return "; a Config needs apiVersion " + marks.ConfigVersion
 	case hasItems && id.Name == "":
@@ -88,7 +96,7 @@ func Distinct(objects []*pipeline.Object) ([]*pipeline.Object, error) {
 	firsts := make(map[pipeline.ID]*pipeline.Object, len(objects))
 	for _, obj := range objects {
 		switch first, seen := firsts[obj.ID()]; {
-		case obj.APIVersion() == marks.ConfigVersion:
+		case obj.APIVersion() == marks.ConfigVersion, marks.IsHook(obj): // hooks for different events may share a name
 			distinct = append(distinct, obj)
 		case !seen:
 			firsts[obj.ID()] = obj

@@ -15,24 +15,25 @@ import (
 const module = "davit.dev/davit/"
 
 // facts are the packages that every folder but sdk may use.
-var facts = []string{"internal/marks", "internal/kinds", "internal/redact"}
+var facts = []string{"internal/marks", "internal/kinds", "internal/redact", "internal/registries"}
 
 // mayImport lists, for each folder, the other folders that it may use.
 var mayImport = map[string][]string{
-	"sdk":                {},
-	"pipeline":           {},
-	"internal/marks":     {"pipeline"},
-	"internal/kinds":     {"pipeline"},
-	"internal/redact":    {"pipeline"},
-	"builtin":            {"pipeline", "sdk"},
-	"plugins":            {"pipeline", "sdk"},
-	"engine":             {"pipeline"},
-	"internal/operation": {"pipeline", "sdk", "builtin", "plugins", "engine"},
-	"internal/explain":   {"pipeline", "builtin", "engine", "internal/operation"},
-	"internal/diagnose":  {"pipeline", "builtin", "engine", "internal/operation"},
-	"cmd":                {"pipeline", "sdk", "builtin", "plugins", "engine", "internal/operation", "internal/explain", "internal/diagnose"},
-	"internal/dev":       {"pipeline", "sdk", "builtin", "plugins", "engine"},
-	"internal/e2e":       {"pipeline", "sdk", "builtin", "plugins", "engine", "internal/dev"},
+	"sdk":                 {},
+	"pipeline":            {},
+	"internal/marks":      {"pipeline"},
+	"internal/kinds":      {"pipeline"},
+	"internal/redact":     {"pipeline"},
+	"internal/registries": {},
+	"builtin":             {"pipeline", "sdk"},
+	"plugins":             {"pipeline", "sdk"},
+	"engine":              {"pipeline"},
+	"internal/operation":  {"pipeline", "sdk", "builtin", "plugins", "engine"},
+	"internal/explain":    {"pipeline", "builtin", "engine", "internal/operation"},
+	"internal/diagnose":   {"pipeline", "builtin", "engine", "internal/operation"},
+	"cmd":                 {"pipeline", "sdk", "builtin", "plugins", "engine", "internal/operation", "internal/explain", "internal/diagnose"},
+	"internal/dev":        {"pipeline", "sdk", "builtin", "plugins", "engine"},
+	"internal/e2e":        {"pipeline", "sdk", "builtin", "plugins", "engine", "internal/dev"},
 }
 
 // folderOf returns the key of mayImport that a file lies under.
@@ -54,7 +55,9 @@ var onlyLibraries = map[string][]string{
 // confined lists the only places that may use a library.
 var confined = map[string][]string{
 	"github.com/tetratelabs/wazero": {"plugins"},
-	"oras.land/oras-go":             {"plugins"},
+	"oras.land/oras-go":             {"plugins", "builtin/helm", "internal/registries"},
+	"helm.sh/helm":                  {"builtin/helm"},
+	"sigs.k8s.io/kustomize/api":     {"builtin/kustomize"},
 	"k8s.io/client-go":              {"engine", "cmd", "internal/operation", "internal/dev", "internal/e2e"},
 	"github.com/spf13/cobra":        {"cmd"},
 	"carvel.dev/ytt":                {"builtin"},

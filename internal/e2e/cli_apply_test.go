@@ -31,8 +31,8 @@ func TestCLIWaitCustomResources(t *testing.T) {
 	widget := "{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: one}}"
 	env.Deploy(widget)
 	env.Patch("widgets.$NS.example.test/one", `status: {conditions: [{type: Reconciling, status: "True"}]}`, "status")
-	env.Diff(widget).Exit(3)
-	env.Diff(widget, "--wait-custom-resources=false").Exit(2)
+	env.Diff(widget).Exit(2).Says("it is not ready (Reconciling)")
+	env.Diff(widget, "--wait-custom-resources=false").Exit(2).Omits("not ready")
 }
 
 func TestCLIApplyConcurrency(t *testing.T) {

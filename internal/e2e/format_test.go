@@ -63,17 +63,17 @@ func TestANewerFormatIsRefusedAndLeftUntouched(t *testing.T) {
 	refused := func(commands ...string) {
 		t.Helper()
 		for _, command := range commands {
-			env.Run(append(strings.Fields(command), "-a", "app", "-y")...).Exit(1).NoWrites().Says(`format "2"`, "upgrade davit")
+			env.Run(append(strings.Fields(command), "-a", "app", "-y")...).Exit(1).NoWrites().Says(`format "9"`, "upgrade davit")
 		}
 	}
 
-	env.Patch("cm/app", `metadata: {annotations: {davit.dev/format: "2"}}`)
+	env.Patch("cm/app", `metadata: {annotations: {davit.dev/format: "9"}}`)
 	refused("history", "rollback", "drift", "delete", "apply plan.json", "rename --new-name other")
 	env.Patch("cm/app", `metadata: {annotations: {davit.dev/format: "1"}}`)
 
-	env.Patch(revision, `metadata: {annotations: {davit.dev/format: "2"}}`)
+	env.Patch(revision, `metadata: {annotations: {davit.dev/format: "9"}}`)
 	refused("history", "rollback", "drift", "delete", "rename --new-namespace default")
-	deploy := env.Deploy(revisionSettings("green")).Says(`format "2"`, "rollback and drift are off")
+	deploy := env.Deploy(revisionSettings("green")).Says(`format "9"`, "rollback and drift are off")
 	if writes := deploy.Requests.For("secrets").Writes(); len(writes) > 0 {
 		t.Errorf("the deploy wrote revisions:\n%s", writes)
 	}

@@ -53,7 +53,9 @@ func TestWhatTheServerNormalisesIsNoChange(t *testing.T) {
 	}
 	env.Deploy(app("0.1"))
 	env.Deploy(app("0.1")).NoWrites()
-	env.Deploy(app("100m")).NoWrites()
+	if writes := env.Deploy(app("100m")).Requests.For("deployments").Writes(); len(writes) > 0 {
+		t.Errorf("another spelling of the same quantity wrote:\n%s", writes)
+	}
 	env.Diff(app("0.1"), "--kubeconfig", env.User("reader", e2e.ReadOnly)).Exit(2)
 	env.Diff(app("0.2")).Exit(3).Says("cpu: 200m")
 }

@@ -146,8 +146,12 @@ func TestCustomResourcesAreJudgedByStandardStatus(t *testing.T) {
 	deploy.Wait().OK()
 
 	env.Patch("widget/w", "status: {conditions: [{type: Stalled, status: 'True', message: too big}]}", "status")
-	env.TryDeploy(fmt.Sprintf(waitWidget, 2)).Exit(1).Says("Finished unsuccessfully", "too big")
-	env.Deploy(fmt.Sprintf(waitWidget, 3), "--wait-custom-resources=false")
+	env.Deploy(fmt.Sprintf(waitWidget, 2)).Says("Warning", "too big")
+	env.Patch("widget/w", "status: {observedGeneration: 3}", "status")
+	for range 2 { // The second leaves it untouched, but follows a deploy that failed on it.
+		env.TryDeploy(fmt.Sprintf(waitWidget, 3)).Exit(1).Says("Finished unsuccessfully", "too big")
+	}
+	env.Deploy(fmt.Sprintf(waitWidget, 4), "--wait-custom-resources=false")
 }
 
 func TestNewCustomResourceIsNotReadyBeforeItsControllerCouldSpeak(t *testing.T) {
@@ -222,6 +226,8 @@ func TestControllerThatQuotesASecretDoesNotLeakItThroughAWait(t *testing.T) {
 	app := e2e.Join(e2e.Secret("login", "{pin: canary-plum-4471}"), fmt.Sprintf(waitWidget, 1))
 	env.Deploy(app)
 	env.Patch("widget/w", "status: {conditions: [{type: Ready, status: 'False', message: 'cannot log in with canary-plum-4471'}]}", "status")
+	env.Deploy(app).Says("cannot log in").Omits("4471")
+	app = strings.Replace(app, "size: 1", "size: 2", 1)
 	env.TryDeploy(app, "--wait-timeout", "1s").Exit(1).Says("cannot log in").Omits("4471")
 	env.Diff(app, "-o", "json").Exit(3).Omits("4471")
 	env.Run("inspect", "-a", "app").OK().Omits("4471")

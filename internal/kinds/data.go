@@ -1,7 +1,10 @@
 package kinds
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -18,17 +21,35 @@ type Loss struct {
 
 func erases(note string) Loss { return Loss{Note: note, Erases: true} }
 
-// LossOf tells what a change does to stored data: by a delete, a replace, or
-// scaling down a StatefulSet whose claims go with its pods.
+// LossOf tells what a change does to stored data: by a delete, a replace, scaling down a
+// StatefulSet whose claims go with its pods, or overwriting what others wrote into a Secret.
 func LossOf(change *pipeline.Change) Loss {
 	switch {
 	case change.Live == nil, change.Strategy == pipeline.Orphan, change.Strategy == pipeline.Skip:
-	case change.Op == pipeline.Delete, change.Op == pipeline.Update && change.Replaces:
-		return LossOnDelete(change.Live)
 	case change.Op == pipeline.Update && DropsClaims(change.Live, change.After):
 		return erases("with the volume claims of the replicas that go")
+	case change.Op == pipeline.Update && change.Replaces && hasClaims(change.Live):
+		return Loss{Note: "its volume claims do not go with it"}
+	case change.Op == pipeline.Delete, change.Op == pipeline.Update && change.Replaces:
+		return LossOnDelete(change.Live)
+	case change.Op == pipeline.Update && change.ID.Is("", "Secret") && change.Hook == "":
+		return overwritten(change.Live, change.After)
 	}
 	return Loss{}
+}
+
+// overwritten names the values of a Secret that others wrote, and that an update removes or changes.
+func overwritten(live, after *pipeline.Object) Loss {
+	var lost []string
+	for _, key := range slices.Sorted(maps.Keys(live.Map("data"))) {
+		if writers := dataWriters(live, key); len(writers) > 0 && live.Text("data", key) != "" && after.Text("data", key) != live.Text("data", key) {
+			lost = append(lost, fmt.Sprintf("the value of %q, which %s wrote", key, slices.Min(writers)))
+		}
+	}
+	if len(lost) == 0 {
+		return Loss{}
+	}
+	return erases("it loses " + strings.Join(lost, ", and "))
 }
 
 // StoresData reports whether deleting a live object deletes stored data, or the
@@ -85,11 +106,11 @@ func deletesClaims(statefulSet *pipeline.Object, when string) bool {
 	return statefulSet.Text("spec", "persistentVolumeClaimRetentionPolicy", when) == "Delete"
 }
 
-// dataWriters returns the managers, other than us, of a Secret's values.
-func dataWriters(secret *pipeline.Object) []string {
+// dataWriters returns the managers, other than us, of a Secret's values, or of the one under a key.
+func dataWriters(secret *pipeline.Object, key ...any) []string {
 	var names []string
 	for _, manager := range secret.Managers() {
-		if manager.Name != marks.FieldManager && manager.Owns(pipeline.Path{"data"}) {
+		if manager.Name != marks.FieldManager && manager.Owns(pipeline.Path{"data"}.Child(key...)) {
 			names = append(names, manager.Name)
 		}
 	}

@@ -13,6 +13,20 @@ import (
 
 const crdGroup, crdKind = "apiextensions.k8s.io", "CustomResourceDefinition"
 
+// The API groups whose objects decide what the server admits.
+const (
+	AdmissionGroup = "admissionregistration.k8s.io"
+	RBACGroup      = "rbac.authorization.k8s.io"
+)
+
+// GVK returns an object's group, version and kind.
+func GVK(obj *pipeline.Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(obj.APIVersion(), obj.ID().Kind)
+}
+
+// IsConfig reports whether id names a ConfigMap or a Secret.
+func IsConfig(id pipeline.ID) bool { return id.Is("", "ConfigMap") || id.Is("", "Secret") }
+
 // Of returns id's group and kind.
 func Of(id pipeline.ID) schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
 

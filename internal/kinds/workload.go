@@ -1,6 +1,16 @@
 package kinds
 
-import "davit.dev/davit/pipeline"
+import (
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/pipeline"
+)
 
 // PodTemplate returns where a built-in kind has its pods' metadata and spec, and
 // whether it has any. For a Pod the path is empty.
@@ -57,4 +67,60 @@ func Replicas(obj *pipeline.Object) int64 {
 		return count
 	}
 	return 1
+}
+
+// Selector returns the labels by which a workload finds its pods. It matches nothing if there is none.
+func Selector(workload *pipeline.Object) labels.Selector {
+	var written metav1.LabelSelector
+	if !SelectsPods(workload.ID()) || runtime.DefaultUnstructuredConverter.FromUnstructured(workload.Map("spec", "selector"), &written) != nil {
+		return labels.Nothing()
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&written)
+	if err != nil || selector.Empty() {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// Labels returns an object's labels, for a selector to match.
+func Labels(obj *pipeline.Object) labels.Set {
+	set := labels.Set{}
+	for key := range obj.Map("metadata", "labels") {
+		set[key], _ = obj.Label(key)
+	}
+	return set
+}
+
+// Selects reports whether a workload is the pod, or finds it by its selector.
+func Selects(workload, pod *pipeline.Object) bool {
+	return workload.ID() == pod.ID() || workload.ID().Namespace == pod.ID().Namespace && Selector(workload).Matches(Labels(pod))
+}
+
+// IsRunning reports whether a pod's containers may start again.
+func IsRunning(pod *pipeline.Object) bool {
+	phase := pod.Text("status", "phase")
+	return !marks.IsTerminating(pod) && phase != "Succeeded" && phase != "Failed"
+}
+
+// MadeClaim reports whether a claim has the name that a StatefulSet gives to one of its own.
+func MadeClaim(statefulSet *pipeline.Object, claim pipeline.ID) bool {
+	for i := range statefulSet.List("spec", "volumeClaimTemplates") {
+		prefix := statefulSet.Text("spec", "volumeClaimTemplates", i, "metadata", "name") + "-" + statefulSet.ID().Name + "-"
+		ordinal, ok := strings.CutPrefix(claim.Name, prefix)
+		if _, err := strconv.Atoi(ordinal); ok && err == nil && IsVolumeClaim(claim) && claim.Namespace == statefulSet.ID().Namespace {
+			return true
+		}
+	}
+	return false
+}
+
+// HasEnded reports whether a live Job or Pod will start no container again.
+func HasEnded(live *pipeline.Object) bool {
+	for i := range live.List("status", "conditions") {
+		kind := live.Text("status", "conditions", i, "type")
+		if live.ID().Is("batch", "Job") && (kind == "Complete" || kind == "Failed") && live.Text("status", "conditions", i, "status") == "True" {
+			return true
+		}
+	}
+	return live.ID().Is("", "Pod") && !IsRunning(live)
 }

@@ -80,8 +80,14 @@ const (
 	DisableChangeRules    = KappPrefix + "disable-default-change-group-and-rules"
 	DisableSecretgenRules = KappPrefix + "disable-default-secretgen-rebase-rules"
 
-	Protect = Prefix + "protect"
-	DryRun  = Prefix + "dry-run"
+	Protect  = Prefix + "protect"
+	DryRun   = Prefix + "dry-run"
+	Generate = Prefix + "generate"
+	Subst    = Prefix + "subst"
+	// LocalConfig marks input for tools such as Kustomize and kpt, which is not for the cluster.
+	LocalConfig = "config.kubernetes.io/local-config"
+	// ChartCRD marks what a chart has under crds/: it may serve other apps, and is never deleted.
+	ChartCRD = Prefix + "chart-crd"
 )
 
 var (
@@ -125,3 +131,27 @@ func AssociationOf(id pipeline.ID) string {
 
 // IdentityOf returns the identity annotation of an object under its final name.
 func IdentityOf(obj *pipeline.Object) string { return identity.Of(obj.ID().Key(), obj.APIVersion()) }
+
+// KeepsItsName reports whether a manifest is deployed under the name it has.
+func KeepsItsName(manifest *pipeline.Object) bool {
+	return !manifest.HasAnnotation(Versioned) || manifest.HasAnnotation(KeepOriginal)
+}
+
+// WrittenAs returns the apiVersion that a live object was last deployed with.
+func WrittenAs(live *pipeline.Object) string {
+	value, _ := live.Annotation(Identity)
+	if apiVersion, ok := identity.APIVersion(value, live.ID().Key()); ok {
+		return apiVersion
+	}
+	return live.APIVersion()
+}
+
+// StoredManifest returns the manifest that kapp or kubectl left in an annotation of a live object, or nil.
+func StoredManifest(live *pipeline.Object, key string) *pipeline.Object {
+	text, ok := live.Annotation(key)
+	manifest := new(pipeline.Object)
+	if !ok || manifest.UnmarshalJSON([]byte(text)) != nil {
+		return nil
+	}
+	return manifest
+}

@@ -51,7 +51,7 @@ func TestOnlyAVersionLosesItsNumber(t *testing.T) {
 }
 
 func TestVersionNames(t *testing.T) {
-	got := VersionNames(`--from=a.b-ver-12 {"name": "c-ver-1"} d-ver-`)
+	got := appendVersionNames(nil, `--from=a.b-ver-12 {"name": "c-ver-1"} d-ver-`)
 	if want := []string{"a.b-ver-12", "c-ver-1"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -54,10 +54,35 @@ func ManifestID(obj *pipeline.Object) pipeline.ID {
 	return plain
 }
 
-// VersionNames returns all that looks like the name of a version in a text.
-func VersionNames(text string) []string {
-	if !strings.Contains(text, versionInfix) {
-		return nil
+// VersionsNamedBy returns all that looks like the name of a version in an object, which may be nil.
+func VersionsNamedBy(obj *pipeline.Object) (names []string) {
+	for key, value := range obj.Map() {
+		if key != "metadata" && key != "status" {
+			names = appendVersionNames(names, value)
+		}
 	}
-	return versionName.FindAllString(text, -1)
+	for key, value := range obj.Map("metadata", "annotations") {
+		if HasKey(key, ExplicitRef) {
+			names = appendVersionNames(names, value)
+		}
+	}
+	return names
+}
+
+func appendVersionNames(names []string, node any) []string {
+	switch node := node.(type) {
+	case map[string]any:
+		for _, value := range node {
+			names = appendVersionNames(names, value)
+		}
+	case []any:
+		for _, value := range node {
+			names = appendVersionNames(names, value)
+		}
+	case string:
+		if strings.Contains(node, versionInfix) {
+			return append(names, versionName.FindAllString(node, -1)...)
+		}
+	}
+	return names
 }

@@ -36,12 +36,12 @@ func (a Apply) Run(ctx context.Context, env Env, user User) (*Run, error) {
 	}
 	defer stored.plugins.Close()
 	plan, err := env.Client.LoadPlan(ctx, engine.StoredPlan{
-		Data: data, NoWait: a.Selection.NoWait, AwaitLock: a.Selection.AwaitLock,
+		Data: data, NoWait: a.Selection.NoWait, AwaitLock: a.Selection.AwaitLock, Refuse: a.Selection.Refuse, MaxDeletes: a.Selection.MaxDeletes,
 		Pipeline: func(app *engine.App, setup engine.Setup) (pipeline.Pipeline, error) {
 			if err := a.checkTarget(app.App); err != nil {
 				return pipeline.Pipeline{}, err
 			}
-			return stored.running(applyHooks)(app, setup)
+			return stored.running(ctx, applyHooks)(app, setup)
 		},
 	})
 	if err != nil {
@@ -49,7 +49,7 @@ func (a Apply) Run(ctx context.Context, env Env, user User) (*Run, error) {
 	}
 	run := &Run{Kind: KindApply, Target: engine.Target{App: plan.App.Name, Namespace: plan.App.Namespace}, Plan: plan}
 	if a.RollbackOnFailure {
-		run.undo = stored.undo(run.Target, a.Selection)
+		run.undo = stored.undo(ctx, run.Target, a.Selection)
 	}
 	return run, a.execute(ctx, env, user, run)
 }

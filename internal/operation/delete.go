@@ -16,11 +16,13 @@ type Delete struct {
 	// Request has the user's choices. Its pipeline is filled in.
 	Request engine.Delete
 	Plugins Plugins
+	// Forget only takes the objects out of the app.
+	Forget bool
 }
 
 // Run plans the delete and carries it out. It returns no run if there was no plan.
 func (d Delete) Run(ctx context.Context, env Env, user User) (*Run, error) {
-	plugins, err := d.Plugins.Load(ctx, env.Log)
+	plugins, err := d.Plugins.load(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -32,19 +34,21 @@ func (d Delete) Run(ctx context.Context, env Env, user User) (*Run, error) {
 	return run, d.execute(ctx, env, user, run)
 }
 
-func (d Delete) plan(ctx context.Context, env Env, plugins *chain.Chain) (*Run, error) {
+func (d Delete) request(ctx context.Context, env Env, plugins *chain.Chain) engine.Delete {
+	options := builtin.Options{IgnoreFailingAPIServices: d.Request.IgnoreFailingAPIs, Preflight: []string{}, SkipSyncWaves: d.Request.Hooks == "plain"}
+	d.Request.Pipeline = rebuilder{env, plugins, d.Plugins.Waived, options}.ofLastDeploy(ctx, deleteHooks)
+	return d.Request
+}
+
+func (d Delete) plan(ctx context.Context, env Env, plugins *chain.Chain) (run *Run, err error) {
 	target := d.Request.Target
-	stored := rebuilder{env, plugins, d.Plugins.Waived, builtin.Options{IgnoreFailingAPIServices: target.IgnoreFailingAPIs, Preflight: []string{}}}
-	d.Request.Pipeline = func(app *engine.App) (pipeline.Pipeline, error) {
-		rules, err := app.Rules()
-		if err != nil {
-			return pipeline.Pipeline{}, err
-		}
-		return stored.running(deleteHooks)(app, engine.Setup{Rules: rules, Plugins: pluginsWith(app.Hooks, deleteHooks...)})
+	if d.Forget {
+		run = &Run{Kind: KindForget, Target: target}
+		run.Plan, err = env.Client.PlanForget(ctx, d.request(ctx, env, plugins))
+		return run, err
 	}
-	plan, err := env.Client.PlanDelete(ctx, d.Request)
-	run := &Run{Kind: KindDelete, Target: target, Plan: plan}
-	if errors.As(err, &run.Missing) {
+	run = &Run{Kind: KindDelete, Target: target}
+	if run.Plan, err = env.Client.PlanDelete(ctx, d.request(ctx, env, plugins)); errors.As(err, &run.Missing) {
 		run.Plan = &engine.Plan{Plan: &pipeline.Plan{}, App: pipeline.App{Name: target.App, Namespace: target.RecordNamespace}}
 		return run, nil
 	}

@@ -3,11 +3,16 @@ package operation
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	"davit.dev/davit/builtin"
+	"davit.dev/davit/builtin/helm"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/operation/chain"
+	"davit.dev/davit/pipeline"
 )
 
 // Deploy makes an app match its sources.
@@ -57,6 +62,8 @@ func (d Deploy) Review(ctx context.Context, env Env, user User) (run *Run, file 
 type Prepared struct {
 	Deploy
 	Rules *builtin.Rules
+	// chart is nil if there is none.
+	chart *helm.Parser
 
 	env     Env
 	plugins *chain.Chain
@@ -64,7 +71,7 @@ type Prepared struct {
 
 // Prepare loads the plugins, reads the sources and builds the pipeline. Close the result.
 func (d Deploy) Prepare(ctx context.Context, env Env) (*Prepared, error) {
-	plugins, err := d.Plugins.Load(ctx, env.Log)
+	plugins, err := d.Plugins.load(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +86,8 @@ func (d Deploy) Prepare(ctx context.Context, env Env) (*Prepared, error) {
 func (p *Prepared) Close() { p.plugins.Close() }
 
 func (d Deploy) prepare(ctx context.Context, env Env, plugins *chain.Chain) (*Prepared, error) {
-	in, err := d.Sources.read(ctx, env)
+	request := &d.Request
+	in, chart, err := d.read(ctx, env, plugins)
 	if err != nil {
 		return nil, err
 	}
@@ -98,27 +106,95 @@ func (d Deploy) prepare(ctx context.Context, env Env, plugins *chain.Chain) (*Pr
 	if err != nil {
 		return nil, err
 	}
-	request := &d.Request
-	request.Objects = in.manifests
-	request.Findings = slices.Concat(request.Findings, in.warnings)
+	request.Objects, request.Unread = in.Objects, in.Unread
+	request.Findings = slices.Concat(request.Findings, in.findings)
 	request.Version = cmp.Or(request.Version, version)
-	request.Pipeline = stages.Then(plugins.Pipeline)
+	if chart != nil {
+		request.Version, request.Generated = cmp.Or(request.Version, chart.AppVersion), chart.Generated
+	}
+	request.Pipeline = stages.Then(plugins.Pipeline).Then(pipeline.Pipeline{Transform: []pipeline.Transformer{withoutLocalConfig}})
 	request.Rules, request.Plugins, request.Settings = in.rules.Documents(), enginePlugins(plugins), settingsOf(d.Stages)
-	return &Prepared{Deploy: d, Rules: in.rules, env: env, plugins: plugins}, nil
+	return &Prepared{Deploy: d, Rules: in.rules, chart: chart, env: env, plugins: plugins}, nil
+}
+
+// read reads the sources, and meanwhile the app.
+func (d *Deploy) read(ctx context.Context, env Env, plugins *chain.Chain) (input, *helm.Parser, error) {
+	if err := d.Sources.check(plugins); err != nil {
+		return input{}, nil, err
+	}
+	request := &d.Request
+	namespace := cmp.Or(request.IntoNamespace, request.Namespace)
+	stageEnv := pipeline.Env{
+		App: pipeline.App{Name: request.App, Namespace: request.RecordNamespace, Version: request.Version}, Operation: "render",
+		Namespace: cmp.Or(request.MapNamespaces[namespace], namespace), Partial: request.Patch || request.Filter != nil, Now: time.Now(),
+	}
+	if env.Client != nil {
+		request.Survey, stageEnv.Operation = env.Client.Survey(ctx, request.Target, request.AwaitLock), "install"
+	}
+	if request.Survey != nil && len(plugins.Pipeline.Parse) > 0 {
+		app, err := request.Survey.Wait(ctx)
+		if err != nil {
+			return input{}, nil, err
+		}
+		if stageEnv.Cluster = app.Cluster; app.Installed {
+			stageEnv.Operation = "upgrade"
+		}
+	}
+	chart := d.Sources.chartParser(ctx, env, request, namespace)
+	in, err := d.Sources.read(ctx, env, stageEnv, plugins, chart)
+	return in, chart, err
 }
 
 // Plan asks the engine what the deploy would do, and writes nothing.
 func (p *Prepared) Plan(ctx context.Context) (*Run, error) {
-	request := p.Request
-	plan, err := p.env.Client.Plan(ctx, request)
+	request, run, err := p.start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.env.Secrets.Learn(plan.Changes...)
-	run := &Run{Kind: KindDeploy, Target: request.Target, Rules: p.Rules, Plan: plan}
-	run.refuse = func(plan *engine.Plan) error { return p.Allowed.refusal(request, plan) }
-	if p.RollbackOnFailure {
-		run.undo = rebuilder{p.env, p.plugins, p.Plugins.Waived, p.Stages}.undo(request.Target, request.Selection)
+	if run.Plan, err = p.env.Client.Plan(ctx, request); err != nil {
+		return nil, err
 	}
+	p.env.Secrets.Learn(run.Plan.Changes...)
 	return run, nil
+}
+
+// start returns the request to plan, and its run without the plan.
+func (p *Prepared) start(ctx context.Context) (engine.Deploy, *Run, error) {
+	request := p.Request
+	surveyed, err := request.Survey.Wait(ctx)
+	if err != nil {
+		return request, nil, err
+	}
+	// A plugin that is left out stays on record, so that a deploy which changes nothing does not forget it.
+	var forgotten, known []engine.Plugin
+	if app := surveyed.App; app != nil && !p.Plugins.Waived {
+		for _, name := range slices.Sorted(maps.Keys(app.Hooks)) {
+			if !slices.ContainsFunc(request.Plugins, func(given engine.Plugin) bool { return given.Name == name }) {
+				forgotten = append(forgotten, engine.Plugin{Name: name, Hooks: app.Hooks[name]})
+			}
+		}
+	}
+	if newest := request.Survey.Newest; forgotten != nil && newest(ctx) != nil {
+		known = newest(ctx).Plugins
+	}
+	request.Plugins = slices.Concat(request.Plugins, forgotten)
+	run := &Run{Kind: KindDeploy, Target: request.Target, Rules: p.Rules}
+	if p.chart != nil {
+		run.Notices, run.Notes = p.chart.Notices, p.chart.Notes
+	}
+	run.refuse = func(plan *engine.Plan) error {
+		if forgotten == nil || !plan.Changed() {
+			return p.Allowed.refusal(request, plan)
+		}
+		refusal := missingPlugins(forgotten, known)
+		if !p.DiffOnly || request.Strict {
+			return refusal
+		}
+		p.env.Warn(warning.PluginChanged.New("this deploy would be refused: %v", refusal))
+		return p.Allowed.refusal(request, plan)
+	}
+	if p.RollbackOnFailure {
+		run.undo = rebuilder{p.env, p.plugins, p.Plugins.Waived, p.Stages}.undo(ctx, request.Target, request.Selection)
+	}
+	return request, run, nil
 }

@@ -13,16 +13,18 @@ type Drift struct {
 	Target    engine.Target
 	Plugins   Plugins
 	AwaitLock time.Duration
+	// These are as in [builtin.Options].
+	NoDryRuns, RevertForeignFields, DryRunEverything bool
 }
 
 // Run returns what differs, and writes nothing.
 func (d Drift) Run(ctx context.Context, env Env) (*engine.Drift, error) {
-	stored, err := newRebuilder(ctx, env, d.Plugins, builtin.Options{DryRunEverything: true, SkipValidation: true, HideServerWarnings: true})
+	stored, err := newRebuilder(ctx, env, d.Plugins, builtin.Options{SkipValidation: true, HideServerWarnings: true, NoDryRuns: d.NoDryRuns, RevertForeignFields: d.RevertForeignFields, DryRunEverything: d.DryRunEverything})
 	if err != nil {
 		return nil, err
 	}
 	defer stored.plugins.Close()
-	drift, err := env.Client.Drift(ctx, d.Target, stored.running(driftHooks), d.AwaitLock)
+	drift, err := env.Client.Drift(ctx, d.Target, stored.running(ctx, driftHooks), d.AwaitLock)
 	if err == nil {
 		env.Secrets.Learn(drift.Changes...)
 	}

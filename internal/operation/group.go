@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/operation/chain"
+	"davit.dev/davit/pipeline"
 )
 
 // GroupDeploy deploys each subfolder as an app, and deletes the group's apps whose folder is gone.
@@ -23,7 +25,7 @@ type GroupDeploy struct {
 	Delete Delete
 }
 
-// Run returns the runs as far as it got.
+// Run plans all the apps as one, and then applies them in order.
 func (g GroupDeploy) Run(ctx context.Context, env Env, user User) (runs []*Run, err error) {
 	folders, err := subfolders(g.Directory)
 	if err != nil {
@@ -32,12 +34,11 @@ func (g GroupDeploy) Run(ctx context.Context, env Env, user User) (runs []*Run, 
 	if len(folders) == 0 && !g.Deploy.Request.AllowEmpty {
 		return nil, fmt.Errorf("'%s' has no subfolders, so every app of the group would be deleted: if that is meant, add --dangerous-allow-empty-list-of-resources", g.Directory)
 	}
-	plugins, err := g.Deploy.Plugins.Load(ctx, env.Log)
+	plugins, err := g.Deploy.Plugins.load(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	defer plugins.Close()
-	// All are read first, so that a mistake in the last one changes nothing.
 	var members []*Prepared
 	var names []string
 	for _, folder := range folders {
@@ -51,19 +52,65 @@ func (g GroupDeploy) Run(ctx context.Context, env Env, user User) (runs []*Run, 
 		}
 		members, names = append(members, member), append(names, deploy.Request.App)
 	}
-	for _, member := range members {
-		run, err := member.Plan(ctx)
-		if err != nil {
-			return runs, fmt.Errorf("app '%s' (namespace: %s): %w", member.Request.App, member.Request.RecordNamespace, err)
-		}
-		run.Group, run.Folder = g.Name, member.Sources.Files[0]
-		runs = append(runs, run)
-		if err := member.execute(ctx, env, user, run); err != nil {
-			return runs, err
+	var deletes []engine.Delete
+	if r := g.Deploy.Request; !r.Patch && r.Filter == nil && r.ChangeFilter == nil { // else an app with no folder is only left out
+		if deletes, err = (GroupDelete{g.Name, g.Delete}).requests(ctx, env, plugins, names); err != nil {
+			return nil, err
 		}
 	}
-	deleted, err := GroupDelete{g.Name, g.Delete}.run(ctx, env, user, plugins, names)
-	return append(runs, deleted...), err
+	for {
+		next, err := g.planNext(ctx, env, members, deletes)
+		if err != nil {
+			return runs, err
+		}
+		runs = append(runs, next...)
+		if err := g.Deploy.execute(ctx, env, user, next...); err != nil || len(next) >= len(members) {
+			return runs, err
+		}
+		members = members[len(next):]
+	}
+}
+
+// planNext plans the whole group if it can. A kind whose CRD an earlier app's operator installs is not known before that app
+// runs, so then it plans the apps before that one, provided that they delete nothing which a later one may want.
+func (g GroupDeploy) planNext(ctx context.Context, env Env, members []*Prepared, deletes []engine.Delete) ([]*Run, error) {
+	runs, err := planGroup(ctx, env, g.Name, members, deletes)
+	for i := len(members); i < len(runs); i++ {
+		runs[i].options = &g.Delete.Apply
+	}
+	for count := len(members) - 1; count > 0 && apierrors.IsNotFound(err) && !g.Deploy.DiffOnly; count-- {
+		first, failure := planGroup(ctx, env, g.Name, members[:count], nil)
+		has := func(test func(*pipeline.Change) bool) bool {
+			return slices.ContainsFunc(first, func(run *Run) bool { return slices.ContainsFunc(run.Plan.Changes, test) })
+		}
+		if failure == nil && has((*pipeline.Change).Writes) && !has((*pipeline.Change).Deletes) {
+			return first, nil
+		}
+	}
+	return runs, err
+}
+
+func planGroup(ctx context.Context, env Env, name string, members []*Prepared, deletes []engine.Delete) (runs []*Run, err error) {
+	deploys := make([]engine.Deploy, len(members))
+	for i, member := range members {
+		var run *Run
+		if deploys[i], run, err = member.start(ctx); err != nil {
+			return nil, err
+		}
+		run.Folder = member.Sources.Files[0]
+		runs = append(runs, run)
+	}
+	for _, request := range deletes {
+		runs = append(runs, &Run{Kind: KindDelete, Target: request.Target})
+	}
+	plans, err := env.Client.PlanGroup(ctx, deploys, deletes)
+	if err != nil {
+		return nil, err
+	}
+	for i, run := range runs {
+		run.Group, run.Plan = name, plans[i]
+	}
+	return runs, nil
 }
 
 // GroupDelete deletes every app of a group.
@@ -73,37 +120,34 @@ type GroupDelete struct {
 	Delete Delete
 }
 
-// Run returns the runs as far as it got.
+// Run plans all the deletes as one, and then applies them, the last app first.
 func (g GroupDelete) Run(ctx context.Context, env Env, user User) ([]*Run, error) {
-	plugins, err := g.Delete.Plugins.Load(ctx, env.Log)
+	plugins, err := g.Delete.Plugins.load(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	defer plugins.Close()
-	return g.run(ctx, env, user, plugins, nil)
-}
-
-func (g GroupDelete) run(ctx context.Context, env Env, user User, plugins *chain.Chain, spared []string) (runs []*Run, err error) {
-	apps, err := env.Client.Apps(ctx, g.Delete.Request.RecordNamespace)
+	deletes, err := g.requests(ctx, env, plugins, nil)
 	if err != nil {
 		return nil, err
 	}
-	for _, app := range apps {
-		if app.Labels[engine.GroupLabel] != g.Name || slices.Contains(spared, app.Name) {
-			continue
-		}
-		g.Delete.Request.App = app.Name
-		run, err := g.Delete.plan(ctx, env, plugins)
-		if err != nil {
-			return runs, err
-		}
-		run.Group = g.Name
-		runs = append(runs, run)
-		if err := g.Delete.execute(ctx, env, user, run); err != nil {
-			return runs, err
+	runs, err := planGroup(ctx, env, g.Name, nil, deletes)
+	if err != nil {
+		return nil, err
+	}
+	return runs, g.Delete.execute(ctx, env, user, runs...)
+}
+
+// requests returns a delete for each app of the group but the spared ones, in the reverse of the order of their deploys.
+func (g GroupDelete) requests(ctx context.Context, env Env, plugins *chain.Chain, spared []string) (deletes []engine.Delete, err error) {
+	apps, err := env.Client.Apps(ctx, g.Delete.Request.RecordNamespace)
+	for _, app := range slices.Backward(apps) {
+		if app.Labels[engine.GroupLabel] == g.Name && !slices.Contains(spared, app.Name) {
+			g.Delete.Request.App = app.Name
+			deletes = append(deletes, g.Delete.request(ctx, env, plugins))
 		}
 	}
-	return runs, nil
+	return deletes, err
 }
 
 // subfolders lists, in order, the folders in dir and the links to one. Hidden

@@ -19,7 +19,10 @@ const (
 // ReviewHandBack works out which annotations kapp needs, and what it would change all the same.
 func (p *Prepared) ReviewHandBack(ctx context.Context) (builtin.HandBack, error) {
 	request := p.Request
-	request.AllowEmpty = true // kapp may read none of the files.
+	request.AllowEmpty, request.Survey = true, nil // kapp may read none of the files.
+	if p.Sources.Rendered() || p.Sources.SOPS {
+		return builtin.HandBack{}, errors.New("kapp reads no chart, kustomization or encrypted file: store the output of render, deploy that with -f, and hand it back")
+	}
 	return p.Rules.HandBack(ctx, builtin.HandBackRequest{
 		Inputs: p.Sources.Files, Objects: request.Objects, Options: p.Stages, Pipeline: request.Pipeline,
 		Plan: func(ctx context.Context, objects []*pipeline.Object, stages pipeline.Pipeline) (*pipeline.Plan, error) {

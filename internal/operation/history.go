@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -60,7 +61,7 @@ func CompareRevisions(ctx context.Context, env Env, target engine.Target, first,
 	env.Secrets.Learn(diff.Changes...)
 	for _, revision := range revisions {
 		if !revision.Whole && (revision.Number == from || revision.Number == to) {
-			diff.Findings = append(diff.Findings, warning("partial-revision", "revision %d holds only a part of the app", revision.Number))
+			diff.Findings = append(diff.Findings, warning.PartialRevision.New("revision %d holds only a part of the app", revision.Number))
 		}
 	}
 	return diff, nil
@@ -73,7 +74,7 @@ func contentChanges(before, after *engine.RevisionContent) (changes []*pipeline.
 		delete(old, id)
 		delete(fresh, id)
 		findings = append(findings, pipeline.Finding{
-			Severity: pipeline.Warning, Code: "secret-not-stored", ID: id, Message: "not compared: the revision does not hold the Secrets of other namespaces",
+			Severity: pipeline.Warning, Code: string(warning.SecretNotStored), ID: id, Message: "not compared: the revision does not hold the Secrets of other namespaces",
 		})
 	}
 	for id, is := range fresh {

@@ -32,9 +32,13 @@ func Readiness(ctx context.Context, env Env, app *engine.App, some, all []*pipel
 	if err != nil {
 		return nil, err
 	}
+	return judge(ctx, env, stages, app, some, all)
+}
+
+func judge(ctx context.Context, env Env, stages pipeline.Pipeline, app *engine.App, some, all []*pipeline.Object) ([]pipeline.Readiness, error) {
 	cluster, err := env.Client.Cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return stages.Readiness(ctx, &pipeline.Env{App: app.App, Cluster: cluster, Live: ByID(all), Now: time.Now()}, some)
+	return stages.Readiness(ctx, &pipeline.Env{App: app.App, Namespace: app.Namespace, Operation: "drift", Cluster: cluster, Live: ByID(all), Now: time.Now()}, some)
 }

@@ -20,11 +20,17 @@ type Render struct {
 	// App is what the plugins are told.
 	App    pipeline.App
 	Strict bool
+	// IgnoreWarnings are the codes that pass under Strict.
+	IgnoreWarnings []string
+	// Trace, if set, is told what each transform has changed.
+	Trace func(stage pipeline.Origin, changes []*pipeline.Change)
 }
 
 // Run returns the manifests, with their real values.
 func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
-	prepared, err := Deploy{Sources: r.Sources, Plugins: r.Plugins, Request: engine.Deploy{Version: r.App.Version}}.Prepare(ctx, env)
+	prepared, err := Deploy{Sources: r.Sources, Plugins: r.Plugins, Request: engine.Deploy{
+		Target: engine.Target{App: r.App.Name, Namespace: r.App.Namespace, RecordNamespace: r.App.Namespace}, Version: r.App.Version,
+	}}.Prepare(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -34,21 +40,39 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 	r.App.Version = request.Version
 	var mu sync.Mutex
 	findings := request.Findings
-	objects, err := request.Pipeline.Render(ctx, &pipeline.Env{App: r.App, Now: time.Now(), OnFinding: func(finding pipeline.Finding) {
+	objects, err := r.transform(ctx, env, request, &pipeline.Env{App: r.App, Operation: "render", Namespace: r.App.Namespace, Now: time.Now(), OnFinding: func(finding pipeline.Finding) {
 		mu.Lock()
 		defer mu.Unlock()
 		findings = append(findings, finding)
-	}}, request.Objects)
+	}})
 
 	failures := []error{err}
 	for _, finding := range findings {
-		if r.Strict || finding.Severity == pipeline.Error {
+		if r.Strict && !slices.Contains(r.IgnoreWarnings, finding.Code) || finding.Severity == pipeline.Error {
 			failures = append(failures, finding)
 		} else {
 			env.Warn(finding)
 		}
 	}
 	return objects, errors.Join(failures...)
+}
+
+func (r Render) transform(ctx context.Context, env Env, request engine.Deploy, stageEnv *pipeline.Env) ([]*pipeline.Object, error) {
+	objects := request.Objects
+	for _, stage := range request.Pipeline.Transform {
+		next, err := pipeline.Pipeline{Transform: []pipeline.Transformer{stage}}.Render(ctx, stageEnv, objects)
+		if err != nil {
+			return nil, err
+		}
+		if r.Trace != nil {
+			changes, _ := contentChanges(&engine.RevisionContent{Manifests: objects}, &engine.RevisionContent{Manifests: next})
+			if env.Secrets.Learn(changes...); len(changes) > 0 || stage.Stage().Kind == pipeline.FromPlugin {
+				r.Trace(stage.Stage(), changes)
+			}
+		}
+		objects = next
+	}
+	return objects, nil
 }
 
 // CompareFiles returns the changes that lead from one set of manifests to another, with no cluster.

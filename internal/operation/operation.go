@@ -7,7 +7,6 @@
 package operation
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/hashicorp/go-hclog"
@@ -27,10 +26,6 @@ type Env struct {
 	Secrets *masking.Secrets
 	// Warn takes the warnings that belong to no plan.
 	Warn func(pipeline.Finding)
-}
-
-func warning(code, format string, args ...any) pipeline.Finding {
-	return pipeline.Finding{Severity: pipeline.Warning, Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 // ByID indexes objects.

@@ -28,11 +28,11 @@ func (r Rollback) Run(ctx context.Context, env Env, user User) (*Run, error) {
 		return nil, err
 	}
 	defer stored.plugins.Close()
-	r.Request.Plugins = enginePlugins(stored.plugins)
+	r.Request.Plugins, r.Request.Rules = enginePlugins(stored.plugins), keepingRules
 	r.Request.Pipeline = func(app *engine.App, setup engine.Setup) (pipeline.Pipeline, error) {
 		// What the last deploy's rebase plugins keep is in the cluster now, whatever an older revision knew.
 		setup.Plugins = slices.Concat(setup.Plugins, pluginsWith(app.Hooks, "rebase"))
-		return stored.running(rollbackHooks)(app, setup)
+		return stored.running(ctx, rollbackHooks)(app, setup)
 	}
 	plan, err := env.Client.PlanRollback(ctx, r.Request)
 	if err != nil {
@@ -44,9 +44,9 @@ func (r Rollback) Run(ctx context.Context, env Env, user User) (*Run, error) {
 
 // undo returns the rollback for a deploy that fails. It has none of the deploy's
 // filters, checks or permissions to destroy.
-func (r rebuilder) undo(target engine.Target, deploy engine.Selection) *engine.Rollback {
+func (r rebuilder) undo(ctx context.Context, target engine.Target, deploy engine.Selection) *engine.Rollback {
 	return &engine.Rollback{
-		Target: target, Plugins: enginePlugins(r.plugins), Pipeline: r.running(rollbackHooks),
-		Selection: engine.Selection{NoWait: deploy.NoWait, AwaitLock: deploy.AwaitLock},
+		Target: target, Plugins: enginePlugins(r.plugins), Pipeline: r.running(ctx, rollbackHooks), Rules: keepingRules,
+		Selection: engine.Selection{NoWait: deploy.NoWait, AwaitLock: deploy.AwaitLock, Hooks: deploy.Hooks},
 	}
 }

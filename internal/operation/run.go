@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ const (
 	KindApply    Kind = "Apply"
 	KindRollback Kind = "Rollback"
 	KindDelete   Kind = "Delete"
+	KindForget   Kind = "Forget"
+	KindTest     Kind = "Test"
 )
 
 // Run is one app's plan, and what became of it.
@@ -31,6 +34,9 @@ type Run struct {
 	// Rules are those of a deploy's input.
 	Rules *builtin.Rules
 	Plan  *engine.Plan
+	// Notices are what a source has to say about the plan, and Notes what a chart says once it is deployed.
+	Notices []string
+	Notes   string
 	// Missing is set if there is no app to delete. Plan is then empty.
 	Missing *engine.NotFoundError
 	// Replanned marks a Plan that was made anew because the app changed after it was shown.
@@ -45,6 +51,8 @@ type Run struct {
 	// Rollback is the run that undid this one.
 	Rollback *Run
 
+	// options, if set, replace the operation's.
+	options *engine.ApplyOptions
 	// refuse, if set, may object to a plan that the engine accepts.
 	refuse func(*engine.Plan) error
 	// undo, if set, is the rollback to make if the run fails.
@@ -97,18 +105,30 @@ func review(ctx context.Context, env Env, user User, runs ...*Run) error {
 	var refusals []error
 	for _, run := range runs {
 		env.Secrets.Learn(run.Plan.Changes...)
-		if run.refuse != nil {
-			run.Err = run.refuse(run.Plan)
-		}
-		if run.Err == nil && run.Missing == nil {
-			run.Err = run.Plan.Err()
-		}
+		run.Err = run.refusal()
 		refusals = append(refusals, run.Err)
 	}
 	if err := user.Show(ctx, runs); err != nil {
 		return err
 	}
 	return errors.Join(refusals...)
+}
+
+func (r *Run) refusal() error {
+	if r.refuse != nil {
+		if err := r.refuse(r.Plan); err != nil {
+			return err
+		}
+	}
+	return r.Plan.Err()
+}
+
+// sameChanges reports whether two plans show the user the same.
+func sameChanges(a, b *engine.Plan) bool {
+	return slices.EqualFunc(a.Pending(), b.Pending(), func(x, y *pipeline.Change) bool {
+		return x.ID == y.ID && x.Op == y.Op && x.Strategy == y.Strategy && x.Hook == y.Hook && x.Replaces == y.Replaces && x.Adopts == y.Adopts &&
+			pipeline.Equal(x.Before.Map(), y.Before.Map()) && pipeline.Equal(x.After.Map(), y.After.Map())
+	})
 }
 
 func approve(ctx context.Context, user User, runs ...*Run) error {
@@ -121,13 +141,17 @@ func approve(ctx context.Context, user User, runs ...*Run) error {
 // needsApproval is true of a delete even if no object changes, since the record goes.
 // A stored plan has been reviewed already.
 func (r *Run) needsApproval() bool {
-	return r.Kind != KindApply && r.Missing == nil && (len(r.Plan.Pending()) > 0 || r.Kind == KindDelete)
+	return r.Kind != KindApply && r.Kind != KindTest && r.Missing == nil && (len(r.Plan.Pending()) > 0 || r.Kind == KindDelete || r.Kind == KindForget)
 }
 
 func (x Execution) apply(ctx context.Context, env Env, user User, run *Run) {
-	options := x.Apply
+	options := *cmp.Or(run.options, &x.Apply)
 	options.Replanned = func(next *engine.Plan) error {
-		run.Plan, run.Replanned = next, true
+		approved := run.Plan
+		if run.Plan = next; sameChanges(approved, next) {
+			return run.refusal()
+		}
+		run.Replanned = true
 		if err := review(ctx, env, user, run); err != nil {
 			return err
 		}

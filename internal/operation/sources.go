@@ -4,40 +4,92 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"davit.dev/davit/builtin"
+	"davit.dev/davit/builtin/helm"
+	"davit.dev/davit/builtin/kustomize"
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/pipeline"
 )
 
-// Sources name the manifests of an app.
+// Sources name the manifests of an app. They add up.
 type Sources struct {
 	// Files are files, folders and URLs, or "-" for stdin.
-	Files []string
+	Files          []string
+	Kustomizations []string
+	// Chart has no Ref if there is none. ReleaseName replaces the app's name in it.
+	Chart       helm.Chart
+	ReleaseName string
+	// SOPS decrypts files and values with the user's sops program.
+	SOPS bool
 }
 
 // ErrNoSources means that nothing was named to read.
-var ErrNoSources = errors.New("Expected at least one --file (-f) specified with a file or directory path")
+var ErrNoSources = errors.New("Expected at least one --file (-f) specified with a file or directory path, or --chart, or -k")
+
+// Rendered reports whether another tool's format is among the sources.
+func (s Sources) Rendered() bool { return s.Chart.Ref != "" || len(s.Kustomizations) > 0 }
+
+func (s Sources) check(plugins *chain.Chain) error {
+	c := s.Chart
+	switch {
+	case c.Ref == "" && (c.Regenerate || c.Repo+c.Version+s.ReleaseName != "" || len(slices.Concat(c.Values, c.Set, c.SetJSON, c.SetString, c.SetFile, c.SetLiteral)) > 0):
+		return errors.New("Expected --chart: --values, --set, --repo, --chart-version, --release-name and --regenerate are about one")
+	case len(s.Files) == 0 && !s.Rendered() && len(plugins.Pipeline.Transform) == 0: // a transform may generate everything
+		return ErrNoSources
+	}
+	return nil
+}
 
 // input is what sources gave, with the Config documents taken out.
 type input struct {
-	rules     *builtin.Rules
-	manifests []*pipeline.Object
-	warnings  []pipeline.Finding
+	pipeline.Parsed
+	rules    *builtin.Rules
+	findings []pipeline.Finding
 }
 
-// read is the one place where sources become objects.
-func (s Sources) read(ctx context.Context, env Env) (input, error) {
-	if len(s.Files) == 0 {
-		return input{}, ErrNoSources
+// read is the one place where sources become objects. chart is nil if there is none.
+func (s Sources) read(ctx context.Context, env Env, stageEnv pipeline.Env, plugins *chain.Chain, chart *helm.Parser) (in input, err error) {
+	var mu sync.Mutex
+	stageEnv.OnFinding = func(finding pipeline.Finding) {
+		mu.Lock()
+		defer mu.Unlock()
+		in.findings = append(in.findings, finding)
 	}
-	objects, parsing, err := manifest.Read(ctx, env.Stdin, s.Files...)
-	if err != nil {
-		return input{}, err
+	var errs []error
+	parse := func(parser pipeline.Parser, names ...string) {
+		inputs := make([]pipeline.File, len(names))
+		for i, name := range names {
+			inputs[i].Name = name
+		}
+		parsed, err := pipeline.Parse(ctx, &stageEnv, parser, inputs...)
+		in.Parsed, errs = in.Add(parsed), append(errs, err)
 	}
-	rules, manifests, loading, err := builtin.Load(objects)
-	if err != nil {
-		return input{}, err
+	if chart != nil {
+		parse(chart)
+		env.Secrets.LearnValues(chart.Secrets...)
 	}
-	return input{rules, manifests, slices.Concat(parsing, loading)}, env.Secrets.AddRules(rules.Documents()...)
+	parse(kustomize.Parser{SOPS: s.SOPS}, s.Kustomizations...)
+	parse(manifest.Files{Stdin: env.Stdin, Parsers: plugins.Pipeline.Parse, Default: manifest.Parser{SOPS: s.SOPS}}, s.Files...)
+	objects, conflicts := manifest.Distinct(in.Objects)
+	if err := errors.Join(append(errs, conflicts)...); err != nil {
+		return in, err
+	}
+	var warnings []pipeline.Finding
+	if in.rules, in.Objects, warnings, err = builtin.Load(objects); err != nil {
+		return in, err
+	}
+	in.findings = append(in.findings, warnings...)
+	return in, env.Secrets.AddRules(in.rules.Documents()...)
 }
+
+// withoutLocalConfig is the last transform, since a plugin may take such an object as its input.
+var withoutLocalConfig = pipeline.TransformFunc("the annotation "+marks.LocalConfig, func(obj *pipeline.Object) (*pipeline.Object, error) {
+	if value, ok := obj.Annotation(marks.LocalConfig); ok && value != "false" {
+		return nil, nil
+	}
+	return obj, nil
+})

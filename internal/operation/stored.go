@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/engine"
@@ -21,14 +22,15 @@ type rebuilder struct {
 
 // newRebuilder loads the plugins, which the caller closes.
 func newRebuilder(ctx context.Context, env Env, plugins Plugins, options builtin.Options) (rebuilder, error) {
-	loaded, err := plugins.Load(ctx, env.Log)
+	loaded, err := plugins.load(ctx, env)
 	return rebuilder{env, loaded, plugins.Waived, options}, err
 }
 
 // running returns the rebuild for a command that runs the given plugin hooks.
-func (r rebuilder) running(hooks []string) engine.Rebuild {
+func (r rebuilder) running(ctx context.Context, hooks []string) engine.Rebuild {
 	return func(app *engine.App, stored engine.Setup) (pipeline.Pipeline, error) {
-		if err := r.requirePlugins(stored.Plugins, hooks); err != nil {
+		known := sync.OnceValue(func() []engine.Plugin { return newestPlugins(ctx, r.env, app) })
+		if err := r.requirePlugins(stored.Plugins, hooks, known); err != nil {
 			return pipeline.Pipeline{}, err
 		}
 		rules, _, _, err := builtin.Load(stored.Rules) // the deploy has shown the warnings
@@ -42,5 +44,16 @@ func (r rebuilder) running(hooks []string) engine.Rebuild {
 		}
 		stages, err := rules.Pipeline(withSettings(r.options, stored.Settings))
 		return stages.Then(r.plugins.Pipeline), err
+	}
+}
+
+// ofLastDeploy is running for a command that needs only what the app's record has.
+func (r rebuilder) ofLastDeploy(ctx context.Context, hooks []string) func(*engine.App) (pipeline.Pipeline, error) {
+	return func(app *engine.App) (pipeline.Pipeline, error) {
+		rules, err := app.Rules()
+		if err != nil {
+			return pipeline.Pipeline{}, err
+		}
+		return r.running(ctx, hooks)(app, engine.Setup{Rules: rules, Plugins: pluginsWith(app.Hooks, hooks...)})
 	}
 }

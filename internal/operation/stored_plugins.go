@@ -1,21 +1,25 @@
 package operation
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/operation/chain"
 )
 
 // The hooks that each command runs on a stored deploy.
 var (
-	rollbackHooks = []string{"refs", "rebase", "check", "order", "ready"}
-	driftHooks    = []string{"refs", "rebase"}
-	applyHooks    = []string{"rebase", "ready"}
-	deleteHooks   = []string{"check", "order"}
+	rollbackHooks = []string{"refs", "rebase", "diff", "check", "order", "gate", "ready"}
+	driftHooks    = []string{"refs", "rebase", "diff"}
+	applyHooks    = []string{"rebase", "diff", "gate", "ready"}
+	deleteHooks   = []string{"check", "order", "gate"}
+	statusHooks   = []string{"ready"}
 )
 
 // Plugins name the plugins of one command.
@@ -25,10 +29,26 @@ type Plugins struct {
 	Waived bool
 }
 
+// load returns the chain, which the caller closes.
+func (p Plugins) load(ctx context.Context, env Env) (*chain.Chain, error) {
+	loaded, err := p.Load(ctx, env.Log)
+	if err != nil {
+		return nil, err
+	}
+	for _, plugin := range loaded.Plugins {
+		env.Secrets.LearnValues(plugin.Secrets...)
+	}
+	return loaded, nil
+}
+
 func enginePlugins(plugins *chain.Chain) []engine.Plugin {
 	var used []engine.Plugin
 	for _, plugin := range plugins.Plugins {
-		used = append(used, engine.Plugin{Name: plugin.Name, Digest: plugin.Digest, Hooks: plugin.Hooks})
+		stored := engine.Plugin{Name: plugin.Name, Digest: plugin.Digest, Hooks: plugin.Hooks, Ref: plugin.Ref, ConfigHash: plugin.HashConfig("")}
+		for _, grant := range plugin.Grants {
+			stored.Grants = append(stored.Grants, string(grant))
+		}
+		used = append(used, stored)
 	}
 	return used
 }
@@ -46,33 +66,82 @@ func common(some, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(some), func(each string) bool { return !slices.Contains(others, each) })
 }
 
-// requirePlugins refuses to go on without a plugin that a deploy used for one of hooks.
-func (r rebuilder) requirePlugins(used []engine.Plugin, hooks []string) error {
-	missing := map[string][]string{}
+// newestPlugins returns those of an app's newest revision, which knows more of them than its record. It may be unreadable.
+func newestPlugins(ctx context.Context, env Env, app *engine.App) []engine.Plugin {
+	revisions, _ := env.Client.History(ctx, engine.Target{App: app.Name, Namespace: app.Namespace})
+	if len(revisions) == 0 {
+		return nil
+	}
+	return revisions[len(revisions)-1].Plugins
+}
+
+// requirePlugins refuses to go on without a plugin that a deploy used for one of hooks, or with other
+// config than that deploy or the app's last one had. known is called for the last one's plugins.
+func (r rebuilder) requirePlugins(used []engine.Plugin, hooks []string, known func() []engine.Plugin) error {
+	var missing []engine.Plugin
 	for _, plugin := range used {
-		needed := common(plugin.Hooks, hooks)
-		var offered, digests []string
-		for _, given := range r.plugins.Plugins {
-			if given.Name == plugin.Name {
-				offered, digests = append(offered, given.Hooks...), append(digests, given.Digest)
-			}
+		if plugin.Hooks = common(plugin.Hooks, hooks); len(plugin.Hooks) == 0 {
+			continue
 		}
-		for _, hook := range needed {
-			if !slices.Contains(offered, hook) && !slices.Contains(missing[plugin.Name], hook) {
-				missing[plugin.Name] = append(missing[plugin.Name], hook)
-			}
+		i := slices.IndexFunc(r.plugins.Plugins, func(given chain.Plugin) bool { return given.Name == plugin.Name })
+		if i < 0 {
+			missing = append(missing, plugin)
+			continue
 		}
-		if len(needed) > 0 && len(digests) > 0 && plugin.Digest != "" && !slices.Contains(digests, plugin.Digest) {
-			r.env.Warn(warning("plugin-changed", "plugin %s is %s, and the deploy used %s", plugin.Name, digests[0], plugin.Digest))
+		given := r.plugins.Plugins[i]
+		if plugin.Digest != "" && given.Digest != plugin.Digest {
+			r.env.Warn(warning.PluginChanged.New("plugin %s is %s, and the deploy used %s", plugin.Name, given.Digest, plugin.Digest))
+		}
+		if plugin.Hooks = slices.DeleteFunc(plugin.Hooks, func(hook string) bool { return slices.Contains(given.Hooks, hook) }); len(plugin.Hooks) > 0 {
+			missing = append(missing, plugin)
+		} else if !r.waived && !hasConfigOf(given, slices.Concat(used, known())) {
+			return fmt.Errorf("plugin %s has other config than the deploy had, and may erase what that kept\nGive the same --plugin-config, or --pipeline; or go on with --without-plugins", plugin.Name)
 		}
 	}
 	if len(missing) == 0 || r.waived {
 		return nil
 	}
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		names = append(names, fmt.Sprintf("plugin %s (%s)", name, strings.Join(missing[name], ", ")))
+	return missingPlugins(missing, known())
+}
+
+// hasConfigOf is true too if no config was stored.
+func hasConfigOf(given chain.Plugin, stored []engine.Plugin) bool {
+	stored = slices.DeleteFunc(stored, func(plugin engine.Plugin) bool { return plugin.Name != given.Name || plugin.ConfigHash == "" })
+	return len(stored) == 0 || slices.ContainsFunc(stored, func(plugin engine.Plugin) bool { return given.HashConfig(plugin.ConfigHash) == plugin.ConfigHash })
+}
+
+// missingPlugins words a refusal. What is stored is only ever shown: plugins and grants come from the command line alone.
+func missingPlugins(missing, known []engine.Plugin) error {
+	var names, flags []string
+	for _, plugin := range missing {
+		name := fmt.Sprintf("plugin %s (%s)", plugin.Name, strings.Join(plugin.Hooks, ", "))
+		if slices.ContainsFunc(names, func(listed string) bool { return strings.HasPrefix(listed, "plugin "+plugin.Name+" ") }) {
+			continue
+		}
+		names = append(names, name)
+		if i := slices.IndexFunc(known, func(other engine.Plugin) bool { return other.Name == plugin.Name }); i >= 0 && plugin.Ref == "" {
+			plugin = known[i]
+		}
+		if plugin.Ref != "" {
+			flags = append(flags, "--plugin "+ShellWord(plugin.Ref))
+		}
+		if len(plugin.Grants) > 0 && !strings.HasPrefix(plugin.Ref, "builtin:") {
+			flags = append(flags, "--plugin-grant "+ShellWord(plugin.Name+"="+strings.Join(plugin.Grants, ",")))
+		}
 	}
-	return fmt.Errorf("the deploy used %s, which would run now too\nGive the same --plugin and --plugin-config, or --pipeline; or go on with --without-plugins",
-		strings.Join(names, " and "))
+	were := ""
+	if len(flags) > 0 {
+		were = ": " + strings.Join(flags, " ")
+	}
+	return fmt.Errorf("the deploy used %s, which would run now too%s\nGive the same --plugin and --plugin-config, or --pipeline; or go on with --without-plugins", strings.Join(names, " and "), were)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWord quotes text for a command that the user may paste.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -14,6 +14,10 @@ const (
 	settingVersionAnnotation   = "app-version-annotation"
 	settingUpdateStrategy      = "apply-default-update-strategy"
 	settingDefaultScoping      = "default-label-scoping-rules"
+	settingLabelPods           = "label-pods"
+	settingRevertForeign       = "revert-foreign-fields"
+	settingServerDryRun        = "server-dry-run"
+	settingHooks               = "hooks"
 	settingPruneFirst          = "prune-first"
 	settingWaitCustomResources = "wait-custom-resources"
 )
@@ -26,6 +30,18 @@ func settingsOf(options builtin.Options) map[string]string {
 	}
 	if options.SkipDefaultLabelScoping {
 		settings[settingDefaultScoping] = "false"
+	}
+	if options.SkipPodLabels {
+		settings[settingLabelPods] = "false"
+	}
+	if options.RevertForeignFields {
+		settings[settingRevertForeign] = "true"
+	}
+	if options.NoDryRuns {
+		settings[settingServerDryRun] = "false"
+	}
+	if options.SkipSyncWaves {
+		settings[settingHooks] = "plain"
 	}
 	if options.PruneFirst {
 		settings[settingPruneFirst] = "true"
@@ -43,6 +59,10 @@ func withSettings(options builtin.Options, settings map[string]string) builtin.O
 	options.AppVersionAnnotation = settings[settingVersionAnnotation]
 	options.SkipDefaultLabelScoping = settings[settingDefaultScoping] == "false"
 	options.DefaultUpdateStrategy = cmp.Or(options.DefaultUpdateStrategy, pipeline.Strategy(settings[settingUpdateStrategy]))
+	options.SkipPodLabels = settings[settingLabelPods] == "false"
+	options.RevertForeignFields = options.RevertForeignFields || settings[settingRevertForeign] == "true"
+	options.NoDryRuns = options.NoDryRuns || settings[settingServerDryRun] == "false"
+	options.SkipSyncWaves = options.SkipSyncWaves || settings[settingHooks] == "plain"
 	options.PruneFirst = options.PruneFirst || settings[settingPruneFirst] == "true"
 	options.SkipCustomResourceWaits = options.SkipCustomResourceWaits || settings[settingWaitCustomResources] == "false"
 	return options

@@ -81,9 +81,10 @@ func Misplaced(obj *pipeline.Object) []pipeline.Path {
 			paths = append(paths, pipeline.Path{key})
 		}
 	}
-	for _, section := range Sections {
-		if _, misplaced := obj.Get("metadata", section); misplaced {
-			paths = append(paths, pipeline.Path{"metadata", section})
+	known := append([]string{"name", "namespace", "generateName", "labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "deletionGracePeriodSeconds"}, marks.ServerMetadata...)
+	for _, key := range slices.Sorted(maps.Keys(obj.Map("metadata"))) {
+		if !slices.Contains(known, key) {
+			paths = append(paths, pipeline.Path{"metadata", key})
 		}
 	}
 	return paths

@@ -83,6 +83,8 @@ const (
 // RebaseRule edits a manifest before it overwrites a live object.
 type RebaseRule struct {
 	Rule
+	// KappOnly marks a default rule whose work package keep does better. It tells what kapp would do.
+	KappOnly bool `json:"-"`
 	// Path is moved to Paths on loading.
 	Path    pipeline.Pattern   `json:"path,omitempty"`
 	Paths   []pipeline.Pattern `json:"paths,omitempty"`
@@ -98,10 +100,17 @@ type RebaseYtt struct {
 	} `json:"overlayContractV1"`
 }
 
-// FieldManagerRule keeps the fields that other managers own.
+// The actions of a field manager rule. Empty means Keep.
+const (
+	Keep   = "keep"
+	Revert = "revert"
+)
+
+// FieldManagerRule keeps or reverts the fields of the managers whose names match its globs.
 type FieldManagerRule struct {
 	Rule
 	Managers []string `json:"managers"`
+	Action   string   `json:"action,omitempty"`
 }
 
 // TemplateRule says where the versioned objects that it matches are referred to.

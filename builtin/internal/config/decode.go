@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -44,6 +45,7 @@ func (d *decoder) report(severity pipeline.Severity, at pipeline.Path, format st
 
 func (d *decoder) warnf(at pipeline.Path, format string, args ...any) {
 	d.report(pipeline.Warning, at, format, args...)
+	d.findings[len(d.findings)-1].Code = string(warning.Config)
 }
 
 func (d *decoder) errorf(at pipeline.Path, format string, args ...any) {

@@ -10,7 +10,7 @@ const revisionAnnotation = "deployment.kubernetes.io/revision"
 // Neighbouring rules of one name run as one stage.
 func defaultRebaseRules() []RebaseRule {
 	rule := func(what string, matchers pipeline.Matchers, sources []string, paths ...pipeline.Pattern) RebaseRule {
-		return RebaseRule{Rule: builtin("default rebase rule for "+what, matchers), Type: Copy, Sources: sources, Paths: paths}
+		return RebaseRule{Rule: builtin("default rebase rule for "+what, matchers), Type: Copy, Sources: sources, Paths: paths, KappOnly: what == "CA bundles"}
 	}
 	live, manifestFirst := []string{FromExisting}, []string{FromNew, FromExisting}
 	ownMetadata := []pipeline.Pattern{path("metadata.labels"), path("metadata.annotations")}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -75,7 +76,7 @@ func warnUnused(env *pipeline.Env, rules []Rule, objects []*pipeline.Object) {
 			message += fmt.Sprintf("; the closest is %s in %s", near.ID(), near.APIVersion())
 		}
 		env.Report(pipeline.Finding{
-			Severity: pipeline.Warning, Message: message,
+			Severity: pipeline.Warning, Code: string(warning.UnusedRule), Message: message,
 			At: pipeline.Origin{Kind: rule.Kind, File: rule.File, Line: rule.Line},
 		})
 	}

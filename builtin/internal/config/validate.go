@@ -34,6 +34,9 @@ func (d *decoder) validate(value any, at pipeline.Path) {
 		d.validatePathRule(&value.PathRule, at)
 	case *FieldManagerRule:
 		d.require(len(value.Managers) > 0, at, "managers")
+		if value.Action != "" && value.Action != Keep && value.Action != Revert {
+			d.errorf(at.Child("action"), "the action must be %s or %s, not %q", Keep, Revert, value.Action)
+		}
 	case *GroupBinding:
 		if err := checkGroupPattern(value.Group); err != nil {
 			d.errorf(at.Child("name"), "%v", err)

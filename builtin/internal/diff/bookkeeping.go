@@ -2,8 +2,8 @@ package diff
 
 import (
 	"slices"
-	"strings"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
@@ -61,9 +61,8 @@ func (r *run) sendable(manifest, desired, live *pipeline.Object) *pipeline.Objec
 		metadata["resourceVersion"] = version
 	}
 	sent = sent.With(pipeline.Path{"metadata"}, metadata)
-	// Without a status subresource, a PUT that has no status would erase it.
-	if status, ok := live.Get("status"); ok && live.ID().IsCustom() && !hasStatusManager(live) {
-		sent = sent.With(pipeline.Path{"status"}, status)
+	if status := desired.Map("status"); len(status) > 0 && r.writesStatus(desired) {
+		sent = sent.With(statusPath, status)
 	}
 	return sent
 }
@@ -82,8 +81,28 @@ func (r *run) marked(manifest, desired *pipeline.Object, annotations map[string]
 	return annotations
 }
 
-func hasStatusManager(live *pipeline.Object) bool {
-	return slices.ContainsFunc(live.Managers(), func(m pipeline.Manager) bool { return m.Subresource == "status" })
+var statusPath = pipeline.Path{"status"}
+
+// writesStatus reports whether an object's kind has no status subresource, so that its status is written with the rest.
+func (r *run) writesStatus(obj *pipeline.Object) bool {
+	if r.env.Cluster == nil || !obj.ID().IsCustom() {
+		return false
+	}
+	kind, served := r.env.Cluster.Kind(obj.APIVersion(), obj.ID().Kind)
+	if crd, changes := r.pending.definition(obj.ID()); changes {
+		_, kind.SeparateStatus = kinds.CRDVersion(crd, obj.APIVersion()).Get("subresources", "status")
+		served = true
+	}
+	return served && !kind.SeparateStatus
+}
+
+// withStatus adds the status of obj to a side of the diff, if the manifest has a part in that.
+func (u *update) withStatus(side, obj *pipeline.Object) *pipeline.Object {
+	status := obj.Map("status")
+	if len(status) == 0 || !u.writesStatus(u.sent) || len(u.Manifest.Map("status")) == 0 && pipeline.Equal(u.sent.Map("status"), u.Live.Map("status")) {
+		return side
+	}
+	return side.With(statusPath, status)
 }
 
 // rebasedByUser reports whether a stage that is not built in changed the manifest
@@ -109,7 +128,7 @@ func stampKeys(objects ...*pipeline.Object) []string {
 // nothing else changed; or live itself if it has them.
 func (r *run) restamped(live, sent *pipeline.Object) *pipeline.Object {
 	keys := append(stampKeys(live, sent), marks.VersionStamp)
-	if r.env.Cluster != nil && (!r.env.App.Owns(live) || writtenAs(live) != sent.APIVersion()) {
+	if r.env.Cluster != nil && (!r.env.App.Owns(live) || marks.WrittenAs(live) != sent.APIVersion()) {
 		keys = append(keys, marks.Identity)
 	}
 	for _, key := range keys {
@@ -120,13 +139,4 @@ func (r *run) restamped(live, sent *pipeline.Object) *pipeline.Object {
 		}
 	}
 	return live
-}
-
-// writtenAs returns the apiVersion that a live object was last deployed with.
-func writtenAs(live *pipeline.Object) string {
-	identity, _ := live.Annotation(marks.Identity)
-	if parts := strings.Split(identity, ";"); len(parts) == 3 && parts[1] == live.ID().Key() {
-		return parts[2]
-	}
-	return live.APIVersion()
 }

@@ -3,12 +3,13 @@ package diff
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -17,10 +18,16 @@ func (r *run) decideCreate(ctx context.Context, change *pipeline.Change) error {
 	change.Op, change.Strategy, change.Reason = pipeline.Create, pipeline.Strategy(strategy), "it is not in the cluster"
 	change.Desired = r.sendable(change.Manifest, change.Desired, nil)
 	change.After = visible(change.Desired)
+	if status := change.Desired.Map("status"); len(status) > 0 {
+		change.After = change.After.With(statusPath, status)
+	}
 	if r.env.Cluster == nil {
 		return nil
 	}
-	if r.SkipValidation {
+	if !r.asksServer(change.Manifest) {
+		change.DryRun = pipeline.DryRunOff
+	}
+	if r.SkipValidation || change.DryRun == pipeline.DryRunOff {
 		if _, _, isVersion := marks.VersionOf(change.Manifest); isVersion && !r.env.Applying {
 			return r.lookForVersion(ctx, change)
 		}
@@ -33,10 +40,11 @@ func (r *run) decideCreate(ctx context.Context, change *pipeline.Change) error {
 	}
 	if namespace, ok := r.pending.newNamespace(change.ID); ok {
 		change.Approximate, change.Needs = changedByPlan(namespace), []pipeline.ID{namespace}
-		return r.validateElsewhere(ctx, change.Desired)
+		return r.validateElsewhere(ctx, change)
 	}
 	_, warnings, err := r.env.Cluster.DryRun(ctx, pipeline.Create, change.Desired)
 	if err == nil {
+		change.DryRun = pipeline.DryRunPassed
 		r.reportWarnings(ctx, change.Desired, warnings)
 		return r.checkSchemaIsCurrent(change.Desired, warnings)
 	}
@@ -56,15 +64,15 @@ func (r *run) createRefused(ctx context.Context, change *pipeline.Change, refusa
 		return nil
 	}
 	if !isRefusal(refusal) {
-		return fmt.Errorf("%s: dry-run: %w", change.ID, refusal)
+		return dryRunError(change.ID, refusal)
 	}
-	homeless := lacksNamespace(refusal)
-	if change.Needs, refusal = r.weigh(ctx, pipeline.Create, change.Desired, nil, refusal); refusal != nil {
-		return r.refusalFinding(change.Desired, pipeline.Create, refusal)
+	namespaceMissing := lacksNamespace(refusal)
+	if change.Needs, refusal = r.awaitedBy(ctx, pipeline.Create, change.Desired, nil, refusal); refusal != nil {
+		return r.refuse(change, change.Desired, pipeline.Create, refusal)
 	}
-	if homeless && slices.Equal(change.Needs, []pipeline.ID{change.ID}) {
-		r.env.Report(pipeline.Finding{Severity: pipeline.Warning, ID: pipeline.ID{Kind: "Namespace", Name: change.ID.Namespace},
-			Message: "it is neither in the cluster nor in the manifests, so the deploy fails midway unless an earlier change makes it"})
+	if namespaceMissing && slices.Equal(change.Needs, []pipeline.ID{change.ID}) {
+		r.env.Report(warning.MissingNamespace.About(pipeline.ID{Kind: "Namespace", Name: change.ID.Namespace},
+			"it is neither in the cluster nor in the manifests, so the deploy fails midway unless an earlier change makes it"))
 	}
 	change.Approximate = excusedBy(change.ID, change.Needs)
 	return nil
@@ -75,19 +83,47 @@ func (r *run) createRefused(ctx context.Context, change *pipeline.Change, refusa
 func (r *run) lookForVersion(ctx context.Context, change *pipeline.Change) error {
 	live, err := r.env.Cluster.Get(ctx, change.Manifest.APIVersion(), change.ID)
 	if live != nil {
-		*change = pipeline.Change{ID: change.ID, Manifest: change.Manifest, Live: live}
+		return movedTo{live}
 	}
 	return err
 }
 
 // validateElsewhere dry-runs an object whose namespace does not exist yet in one
 // that does. Only what holds in every namespace counts: typos and invalid fields.
-func (r *run) validateElsewhere(ctx context.Context, desired *pipeline.Object) error {
+func (r *run) validateElsewhere(ctx context.Context, change *pipeline.Change) error {
+	desired := change.Desired
 	standIn := desired.With(pipeline.Path{"metadata", "namespace"}, cmp.Or(r.env.App.Namespace, "default"))
 	_, warnings, err := r.env.Cluster.DryRun(ctx, pipeline.Create, standIn)
 	r.reportTypos(ctx, desired, warnings)
-	if isMalformed(err) && len(r.pending.mutators(desired)) == 0 {
-		return r.refusalFinding(desired, pipeline.Create, err)
+	if isMalformed(err) && len(r.pending.mutators(desired)) == 0 && !r.dependsOnNamespace(ctx, desired, standIn) {
+		return r.refuse(change, desired, pipeline.Create, err)
 	}
 	return ctx.Err()
+}
+
+// dependsOnNamespace reports whether admission may edit an object in one of the two namespaces, and not in the other.
+func (r *run) dependsOnNamespace(ctx context.Context, desired, standIn *pipeline.Object) bool {
+	if desired.ID().Is("", "Pod") || kinds.IsVolumeClaim(desired.ID()) {
+		limits, err := r.env.Cluster.List(ctx, "v1", "LimitRange", standIn.ID().Namespace, "")
+		if err != nil || len(limits) > 0 || slices.ContainsFunc(r.pending.admissionInputs[desired.ID().Namespace], isLimit) {
+			return true
+		}
+	}
+	kind, _ := r.env.Cluster.Kind(desired.APIVersion(), desired.ID().Kind)
+	for _, mutator := range mutatorKinds {
+		found, _ := r.env.Cluster.List(ctx, kinds.AdmissionGroup+"/"+servedVersion(r.env.Cluster, mutator), mutator, "", "")
+		if slices.ContainsFunc(found, func(obj *pipeline.Object) bool { return intercepts(obj, desired.ID().Group, kind.Resource) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func servedVersion(cluster pipeline.Cluster, kind string) string {
+	for _, version := range []string{"v1alpha1", "v1beta1"} {
+		if _, served := cluster.Kind(kinds.AdmissionGroup+"/"+version, kind); served {
+			return version
+		}
+	}
+	return "v1"
 }

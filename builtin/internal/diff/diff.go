@@ -8,6 +8,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,10 @@ type Stage struct {
 	DryRunEverything      bool
 	HideServerWarnings    bool
 	PruneFirst            bool
+	// NoDryRuns compares every object locally.
+	NoDryRuns bool
+	// KeepGoing leaves a refusal to the apply, so that the other objects are written.
+	KeepGoing bool
 }
 
 // Stage names the differ as the origin of the annotations that it adds.
@@ -56,46 +61,75 @@ type run struct {
 	env *pipeline.Env
 	// pending is what the changes decided so far mean for the others.
 	pending *pending
+	// knowsAll is set once pending has every change that could be decided.
+	knowsAll bool
 }
 
 // Diff implements pipeline.Differ.
 func (s *Stage) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline.Change) error {
 	r := &run{Stage: s, env: env, pending: newPending(env, changes)}
-	var failures []error
-	for _, layer := range layers(changes) {
-		errs := make([]error, len(layer))
-		var group errgroup.Group
-		group.SetLimit(concurrency)
-		for i, change := range layer {
-			if change.Op == "" {
-				group.Go(func() error {
-					if errs[i] = ctx.Err(); errs[i] == nil {
-						errs[i] = r.decide(ctx, change)
-					}
-					return nil
-				})
+	var refusals []error
+	var denied []*pipeline.Change // by a policy, which a change of a later layer may satisfy
+	all := layers(changes)
+	for i := 0; i <= len(all); i++ {
+		layer := denied
+		if r.knowsAll = i == len(all); !r.knowsAll {
+			layer = all[i]
+		}
+		moved := map[pipeline.ID]*pipeline.Object{}
+		for j, err := range r.decideAll(ctx, layer) {
+			refused, isRefused := errors.AsType[*refusedWrite](err)
+			switch now, hasMoved := errors.AsType[movedTo](err); {
+			case err == nil:
+			case hasMoved:
+				moved[layer[j].ID] = now.live
+			case !errors.As(err, new(pipeline.Finding)):
+				return err // A lost connection is one error, not one for each object.
+			case isRefused && isPolicy(refused.cause) && !r.knowsAll && !env.Applying:
+				denied = append(denied, layer[j])
+			default:
+				refusals = append(refusals, err)
 			}
 		}
-		_ = group.Wait()
-		for _, err := range errs {
-			if err == nil {
-				continue
-			}
-			// A lost connection is one error, not one for each object.
-			if !errors.As(err, new(pipeline.Finding)) {
-				return err
-			}
-			failures = append(failures, err)
-		}
-		if len(failures) == 0 && slices.ContainsFunc(layer, func(c *pipeline.Change) bool { return c.Op == "" }) {
-			return nil // The later layers need these answers first.
+		if len(moved) > 0 && len(refusals) == 0 {
+			return &pipeline.MovedError{Live: moved}
 		}
 		r.pending.add(layer)
 	}
 	if env.Cluster != nil { // a comparison of files allocates nothing
-		failures = append(failures, clashingAllocations(changes)...)
+		refusals = append(refusals, clashingAllocations(changes)...)
 	}
-	return errors.Join(failures...)
+	return errors.Join(refusals...)
+}
+
+// decideAll decides the open changes side by side. One that gets an error stays as it was.
+func (r *run) decideAll(ctx context.Context, changes []*pipeline.Change) []error {
+	errs := make([]error, len(changes))
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for i, change := range changes {
+		if change.Op != "" {
+			continue
+		}
+		group.Go(func() error {
+			decided := *change
+			if errs[i] = ctx.Err(); errs[i] == nil {
+				errs[i] = r.decide(ctx, &decided)
+			}
+			if errs[i] == nil {
+				*change = decided
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errs
+}
+
+// asksServer reports whether an object's writes may be dry-run.
+func (r *run) asksServer(manifest *pipeline.Object) bool {
+	value, _ := manifest.Annotation(marks.DryRun)
+	return !r.NoDryRuns && value != "false"
 }
 
 func (r *run) decide(ctx context.Context, change *pipeline.Change) error {
@@ -119,8 +153,11 @@ func (r *run) decide(ctx context.Context, change *pipeline.Change) error {
 	case change.Live == nil:
 		return r.decideCreate(ctx, change)
 	default:
-		return r.decideUpdate(ctx, change)
+		if err := r.decideUpdate(ctx, change); err != nil {
+			return err
+		}
 	}
+	r.addProtection(change)
 	return nil
 }
 
@@ -148,9 +185,12 @@ func (r *run) decideDelete(change *pipeline.Change) error {
 	return nil
 }
 
-// moved hands a change back to the runner, with the object as it is now.
+// movedTo is the error of a change whose object is no longer as the change has it.
+type movedTo struct{ live *pipeline.Object }
+
+func (movedTo) Error() string { return "the object has changed" }
+
 func (r *run) moved(ctx context.Context, change *pipeline.Change) error {
 	live, err := r.env.Cluster.Get(ctx, change.Manifest.APIVersion(), change.ID)
-	*change = pipeline.Change{ID: change.ID, Manifest: change.Manifest, Live: live}
-	return err
+	return cmp.Or[error](err, movedTo{live})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -84,9 +85,28 @@ func (u *update) matching(rules []Exclusion) []Exclusion {
 	return slices.DeleteFunc(slices.Clone(rules), func(rule Exclusion) bool { return !rule.Matchers.Matches(u.Desired) })
 }
 
+// ignored returns the rules, and the answers of plugins, by which a difference causes no update.
+func (u *update) ignored() []Exclusion {
+	rules := u.matching(u.Ignored)
+	for _, same := range u.Same {
+		pattern := make(pipeline.Pattern, len(same.Path))
+		for i, part := range same.Path {
+			if index, isIndex := part.(int); isIndex {
+				pattern[i].Index = &index
+			} else {
+				pattern[i].Key, _ = part.(string)
+			}
+		}
+		rules = append(rules, Exclusion{Origin: same.By, Path: pattern})
+	}
+	return rules
+}
+
 // causes returns the differences that call for an update.
 func (u *update) causes(after *pipeline.Object) []pipeline.Difference {
-	rules := slices.Concat(u.matching(u.Ignored), u.matching(u.Unsent))
+	rules := slices.Concat(u.ignored(), slices.DeleteFunc(u.matching(u.Unsent), func(rule Exclusion) bool {
+		return rule.Origin.Kind == pipeline.FromBuiltin // status, which a side has only if it counts
+	}))
 	return pipeline.Differences(u.hiding(rules, u.unstamped(u.before)).Tree(), u.hiding(rules, u.unstamped(after)).Tree())
 }
 
@@ -95,7 +115,7 @@ func (u *update) causes(after *pipeline.Object) []pipeline.Difference {
 func (u *update) explainHidden(after *pipeline.Object) {
 	before, after := u.unstamped(u.before), u.unstamped(after)
 	foreign := u.foreignEdits()
-	for _, rule := range u.matching(u.Ignored) {
+	for _, rule := range u.ignored() {
 		rules := []Exclusion{rule}
 		left := pipeline.Differences(u.hiding(rules, before).Tree(), u.hiding(rules, after).Tree())
 		for _, difference := range pipeline.Differences(before.Tree(), after.Tree()) {
@@ -105,11 +125,11 @@ func (u *update) explainHidden(after *pipeline.Object) {
 			}
 			u.Reason = fmt.Sprintf("%s differs, but %s excludes it", path, rule.Origin)
 			theirs := slices.ContainsFunc(foreign, func(edit pipeline.Path) bool { return edit.HasPrefix(path) || path.HasPrefix(edit) })
-			if u.provenance == sameManifest || theirs && (difference.Removed || u.provenance == unknownManifest) {
+			if rule.Origin.Kind == pipeline.FromPlugin || u.provenance == sameManifest || theirs && (difference.Removed || u.provenance == unknownManifest) {
 				continue
 			}
-			u.env.Report(u.Desired.Finding(pipeline.Warning, path, fmt.Sprintf(
-				"%s changed in the manifest, but %s keeps that from causing an update; it is applied with the next change to this object", path, rule.Origin)))
+			u.env.Report(warning.ExcludedChange.At(u.Desired, path,
+				"%s changed in the manifest, but %s keeps that from causing an update; it is applied with the next change to this object", path, rule.Origin))
 		}
 	}
 }

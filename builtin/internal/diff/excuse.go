@@ -12,10 +12,10 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-// weigh tells whether a dry-run's refusal will still stand when the write's turn
+// awaitedBy tells whether a dry-run's refusal will still stand when the write's turn
 // has come. If so it returns the refusal, which may be one that the first hid; if
 // not, the changes to wait for. Old is the object that sent replaces, or nil.
-func (r *run) weigh(ctx context.Context, op pipeline.Op, sent, old *pipeline.Object, refusal error) (needs []pipeline.ID, standing error) {
+func (r *run) awaitedBy(ctx context.Context, op pipeline.Op, sent, old *pipeline.Object, refusal error) (needs []pipeline.ID, standing error) {
 	// The server allocates before it validates, so a port that is taken hides all else.
 	if isAllocation(refusal) {
 		rest := withoutAllocations(sent, func(value allocated.Value) bool {
@@ -32,11 +32,16 @@ func (r *run) weigh(ctx context.Context, op pipeline.Op, sent, old *pipeline.Obj
 			return needs, nil
 		}
 	}
-	if old != nil && (apierrors.IsAlreadyExists(refusal) || fitsWithout(old, refusal)) {
+	if old != nil && (apierrors.IsAlreadyExists(refusal) || fitsWithout(old, refusal) || clashesWithItself(old, refusal)) {
 		return needs, nil
 	}
 	if more := r.excuses(sent, refusal); len(more) > 0 {
 		return append(needs, more...), nil
+	}
+	if r.knowsAll && isPolicy(refusal) {
+		if more := r.policyInputs(ctx, sent, refusal); len(more) > 0 {
+			return append(needs, more...), nil
+		}
 	}
 	return nil, refusal
 }
@@ -53,8 +58,8 @@ func (r *run) excuses(sent *pipeline.Object, refusal error) []pipeline.ID {
 	case !dependsOnOthers(refusal):
 		return nil
 	}
-	needs := slices.Concat(p.grounds[""], p.grounds[id.Namespace])
-	needs = slices.DeleteFunc(needs, func(ground pipeline.ID) bool { return ground == id || !mayLift(ground, refusal) })
+	needs := slices.Concat(p.admissionInputs[""], p.admissionInputs[id.Namespace])
+	needs = slices.DeleteFunc(needs, func(input pipeline.ID) bool { return input == id || !mayLift(input, refusal) })
 	if len(needs) > 0 {
 		return needs
 	}
@@ -86,7 +91,7 @@ func mayMakeNamespace(name string) func(*pipeline.Object) bool {
 
 func isLimit(id pipeline.ID) bool { return id.Is("", "ResourceQuota") || id.Is("", "LimitRange") }
 
-// excusedBy words the answer of weigh.
+// excusedBy words the answer of awaitedBy.
 func excusedBy(self pipeline.ID, needs []pipeline.ID) string {
 	if needs[0] == self {
 		return "the server refuses it now, and is asked again once what it waits for is done"

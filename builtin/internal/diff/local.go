@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"davit.dev/davit/builtin/internal/defaults"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -17,7 +19,7 @@ import (
 func (u *update) predict() *pipeline.Object {
 	p := prediction{typed: !u.ID.IsCustom(), sameManifest: u.provenance == sameManifest, foreign: u.foreignEdits(), managers: u.Live.Managers()}
 	var original any
-	if last := kappOriginal(u.Live); last != nil {
+	if last := marks.StoredManifest(u.Live, marks.Original); last != nil {
 		original, p.hasOriginal = asStored(last).Tree(), true
 	}
 	tree, _ := p.merge(nil, asStored(u.wanted).Tree(), u.before.Tree(), original).(map[string]any)
@@ -81,29 +83,17 @@ func (p prediction) mergeItems(path pipeline.Path, wanted, live []any, original 
 		last, _ := pipeline.Path{inOriginal[at]}.Get(original)
 		merged[i] = p.merge(path.Child(at), wanted[i], live[at], last)
 	}
-	// What admission appended on creation has no manager.
-	for i := len(wanted); p.sameManifest && len(p.managers) > 0 && i < len(live); i++ {
-		if !slices.ContainsFunc(p.managers, func(m pipeline.Manager) bool { return m.Owns(path.Child(i)) }) {
-			merged = append(merged, live[i])
-		}
-	}
 	return merged
 }
 
 // isDropped guesses whether the server leaves out an empty value. Where an empty
-// value means something, a manifest that has not changed is the only safe guess.
+// value may mean something, a manifest that has not changed is the only safe guess.
 func (p prediction) isDropped(path pipeline.Path, value any) bool {
-	if len(path) > 1 && slices.Contains([]any{"data", "binaryData", "labels", "annotations"}, path[len(path)-2]) {
-		return false
-	}
-	if pipeline.Equal(value, []any{}) || value == "" {
-		return true
-	}
-	return p.sameManifest && (value == false || value == int64(0) || pipeline.Equal(value, map[string]any{}))
+	return defaults.IsDropped(path, value) || p.sameManifest && (value == false || value == int64(0) || pipeline.Equal(value, map[string]any{}))
 }
 
 func (p prediction) comesBack(path pipeline.Path, stored any, siblings map[string]any, inOriginal bool) bool {
-	if p.typed && (isDefault(path, stored) || isDerived(path, stored, siblings)) {
+	if p.typed && (defaults.Is(path, stored) || defaults.IsDerived(path, stored, siblings)) {
 		return true
 	}
 	if slices.ContainsFunc(p.foreign, func(edit pipeline.Path) bool { return edit.HasPrefix(path) || path.HasPrefix(edit) }) {

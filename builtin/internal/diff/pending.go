@@ -2,6 +2,7 @@ package diff
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -11,10 +12,8 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-const (
-	admissionGroup = "admissionregistration.k8s.io"
-	rbacGroup      = "rbac.authorization.k8s.io"
-)
+// mutatorKinds are the kinds by which admission edits objects.
+var mutatorKinds = []string{"MutatingWebhookConfiguration", "MutatingAdmissionPolicy"}
 
 // pending is what a plan changes that the server's answers depend on. Dry-runs
 // see the cluster as it is, not as it will be when their write is sent.
@@ -22,9 +21,9 @@ type pending struct {
 	env         *pipeline.Env
 	definitions map[schema.GroupKind]*pipeline.Object
 	upserts     map[pipeline.ID]*pipeline.Change
-	// grounds are the changes that may lift a refusal, by namespace.
-	grounds  map[string][]pipeline.ID
-	mutating []*pipeline.Change
+	// admissionInputs are the changes that may lift a refusal, by namespace.
+	admissionInputs map[string][]pipeline.ID
+	mutating        []*pipeline.Change
 	// released has the Service that gives up each node port or cluster IP.
 	released map[allocated.Value]pipeline.ID
 	prunes   []pipeline.ID
@@ -32,19 +31,19 @@ type pending struct {
 
 func newPending(env *pipeline.Env, changes []*pipeline.Change) *pending {
 	p := &pending{
-		env:         env,
-		definitions: map[schema.GroupKind]*pipeline.Object{},
-		upserts:     map[pipeline.ID]*pipeline.Change{},
-		grounds:     map[string][]pipeline.ID{},
-		released:    map[allocated.Value]pipeline.ID{},
+		env:             env,
+		definitions:     map[schema.GroupKind]*pipeline.Object{},
+		upserts:         map[pipeline.ID]*pipeline.Change{},
+		admissionInputs: map[string][]pipeline.ID{},
+		released:        map[allocated.Value]pipeline.ID{},
 	}
 	if env.Applying {
 		return p
 	}
+	p.add(slices.DeleteFunc(slices.Clone(env.Earlier), func(change *pipeline.Change) bool { return change.Op == pipeline.Delete }))
 	for _, change := range changes {
 		for _, held := range allocated.In(change.Live) {
-			strategy, _ := change.Live.Annotation(marks.DeleteStrategy)
-			if !allocated.Holds(change.Desired, held.Value) && (change.Manifest != nil || strategy != string(pipeline.Orphan)) {
+			if !allocated.Holds(change.Desired, held.Value) && (change.Manifest != nil || marks.KeptBy(change.Live) == "") {
 				p.released[held.Value] = change.ID
 			}
 		}
@@ -67,11 +66,11 @@ func layers(changes []*pipeline.Change) [][]*pipeline.Change {
 	for _, change := range changes {
 		layer := 4
 		switch id := change.ID; {
-		case change.Manifest == nil, kinds.IsCRD(id), id.Is("", "Namespace"), id.Group == admissionGroup:
+		case change.Manifest == nil, kinds.IsCRD(id), id.Is("", "Namespace"), id.Group == kinds.AdmissionGroup:
 			layer = 0
-		case id.Is(rbacGroup, "ClusterRole"), id.Is(rbacGroup, "Role"), id.Is("", "ResourceQuota"), id.Is("", "LimitRange"):
+		case id.Is(kinds.RBACGroup, "ClusterRole"), id.Is(kinds.RBACGroup, "Role"), id.Is("", "ResourceQuota"), id.Is("", "LimitRange"):
 			layer = 1
-		case isGround(id):
+		case steersAdmission(id):
 			layer = 2
 		case id.IsCustom():
 			layer = 3 // Policy engines read custom resources.
@@ -81,9 +80,9 @@ func layers(changes []*pipeline.Change) [][]*pipeline.Change {
 	return sorted
 }
 
-// isGround reports whether admission or authorization looks at objects like this.
-func isGround(id pipeline.ID) bool {
-	return id.Group == admissionGroup || id.Group == rbacGroup || id.Group == "apiregistration.k8s.io" ||
+// steersAdmission reports whether admission or authorization looks at objects like this.
+func steersAdmission(id pipeline.ID) bool {
+	return id.Group == kinds.AdmissionGroup || id.Group == kinds.RBACGroup || id.Group == "apiregistration.k8s.io" ||
 		!id.IsCustom() && slices.Contains([]string{"ResourceQuota", "LimitRange", "ServiceAccount", "PriorityClass", "RuntimeClass", "StorageClass"}, id.Kind)
 }
 
@@ -99,12 +98,12 @@ func (p *pending) add(decided []*pipeline.Change) {
 		case kinds.IsCRD(id) && (change.Op != pipeline.Update || !pipeline.Equal(change.Before.Map("spec"), change.After.Map("spec"))):
 			p.define(change.Manifest)
 		case id.Is("", "Namespace"):
-			p.grounds[id.Name] = append(p.grounds[id.Name], id)
-		case isGround(id):
-			p.grounds[id.Namespace] = append(p.grounds[id.Namespace], id)
+			p.admissionInputs[id.Name] = append(p.admissionInputs[id.Name], id)
+		case steersAdmission(id):
+			p.admissionInputs[id.Namespace] = append(p.admissionInputs[id.Namespace], id)
 		}
 		p.upserts[id] = change
-		if id.Is(admissionGroup, "MutatingWebhookConfiguration") {
+		if id.Group == kinds.AdmissionGroup && strings.HasPrefix(id.Kind, "Mutating") {
 			p.mutating = append(p.mutating, change)
 		}
 	}
@@ -127,28 +126,39 @@ func (p *pending) newNamespace(id pipeline.ID) (pipeline.ID, bool) {
 	return namespace, change != nil && (change.Live == nil || change.Replaces)
 }
 
-// mutators returns the changing webhook configurations that may edit obj.
+// mutators returns the changing webhook configurations and policies that may edit obj.
 func (p *pending) mutators(obj *pipeline.Object) []pipeline.ID {
 	var ids []pipeline.ID
 	for _, change := range p.mutating {
 		kind, _ := p.env.Cluster.Kind(obj.APIVersion(), obj.ID().Kind)
-		if intercepts(change.Manifest, obj.ID().Group, kind.Resource) || intercepts(change.Live, obj.ID().Group, kind.Resource) {
+		if intercepts(p.policyOf(change.Manifest), obj.ID().Group, kind.Resource) || intercepts(change.Live, obj.ID().Group, kind.Resource) {
 			ids = append(ids, change.ID)
 		}
 	}
 	return ids
 }
 
-func intercepts(configuration *pipeline.Object, group, resource string) bool {
-	for hook := range configuration.List("webhooks") {
-		for rule := range configuration.List("webhooks", hook, "rules") {
-			groups := configuration.List("webhooks", hook, "rules", rule, "apiGroups")
-			resources := configuration.List("webhooks", hook, "rules", rule, "resources")
-			if (slices.Contains(groups, any(group)) || slices.Contains(groups, "*")) &&
-				(slices.Contains(resources, any(resource)) || slices.Contains(resources, "*") || slices.Contains(resources, "*/*")) {
-				return true
-			}
-		}
+// policyOf returns the policy of a binding, if the app has it, and any other object as it is.
+func (p *pending) policyOf(obj *pipeline.Object) *pipeline.Object {
+	id := pipeline.ID{Group: kinds.AdmissionGroup, Kind: "MutatingAdmissionPolicy", Name: obj.Text("spec", "policyName")}
+	if i := slices.IndexFunc(p.env.Manifests, func(manifest *pipeline.Object) bool { return manifest.ID() == id }); i >= 0 {
+		return p.env.Manifests[i]
 	}
-	return false
+	return obj
+}
+
+func intercepts(mutator *pipeline.Object, group, resource string) bool {
+	rules := slices.Clone(mutator.List("spec", "matchConstraints", "resourceRules"))
+	for hook := range mutator.List("webhooks") {
+		rules = append(rules, mutator.List("webhooks", hook, "rules")...)
+	}
+	// The binding of a policy that is out of sight may be about anything.
+	return mutator.Text("spec", "policyName") != "" || slices.ContainsFunc(rules, func(rule any) bool {
+		has := func(key string, wanted ...any) bool {
+			value, _ := pipeline.Path{key}.Get(rule)
+			listed, _ := value.([]any)
+			return slices.ContainsFunc(wanted, func(each any) bool { return slices.Contains(listed, each) })
+		}
+		return has("apiGroups", group, "*") && has("resources", resource, "*", "*/*")
+	})
 }

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,7 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -102,21 +105,21 @@ var lifters = []struct {
 	{"because it is being terminated", []string{"Namespace"}},
 }
 
-// mayLift reports whether a change to ground bears on this kind of refusal.
-func mayLift(ground pipeline.ID, refusal error) bool {
+// mayLift reports whether a change to input bears on this kind of refusal.
+func mayLift(input pipeline.ID, refusal error) bool {
 	if isPolicy(refusal) {
-		return ground.Group == admissionGroup || ground.Kind == "Namespace"
+		return input.Group == kinds.AdmissionGroup || input.Kind == "Namespace"
 	}
 	for _, lifter := range lifters {
 		if says(refusal, lifter.phrase) {
-			return slices.Contains(lifter.kinds, ground.Kind)
+			return slices.Contains(lifter.kinds, input.Kind)
 		}
 	}
 	return true
 }
 
-// refusalFinding turns a refusal into an error at the line of the field it names.
-func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal error) error {
+// refuse turns a refusal into an error at the line of the field it names. Under KeepGoing it is a warning, and the write is left to fail.
+func (r *run) refuse(change *pipeline.Change, sent *pipeline.Object, op pipeline.Op, refusal error) error {
 	var path pipeline.Path
 	if details := statusOf(refusal).Details; details != nil && len(details.Causes) > 0 {
 		path = resolvePath(sent.Tree(), details.Causes[0].Field)
@@ -129,15 +132,27 @@ func (r *run) refusalFinding(sent *pipeline.Object, op pipeline.Op, refusal erro
 		message += "; create the namespace, or add it to the manifests"
 	case (isQuota(refusal) || isAllocation(refusal) || isPolicy(refusal)) && len(r.pending.prunes) > 0:
 		message += "; if what is to be pruned afterwards is in the way (" + listIDs(r.pending.prunes) + "), use --prune-first"
-	case op == pipeline.Update && apierrors.IsInvalid(refusal) && says(refusal, "immutable", "Forbidden", "may not change"):
+	case says(refusal, "dry run", "dry-run", "dryRun", "DryRun"):
+		message += "; if only dry-runs are refused, " + withoutDryRuns
+	case op != pipeline.Update || !apierrors.IsInvalid(refusal) || !says(refusal, "immutable", "Forbidden", "may not change"):
+	case kinds.StoresData(change.Live) && !sent.ID().Is("apps", "StatefulSet"), change.Live.Text("spec", "type") == "LoadBalancer":
+		message += "; write that field as the cluster has it, or keep it with a rebase rule"
+	default:
 		message += "; to delete and recreate it, annotate it with " + marks.UpdateStrategy + ": " + string(pipeline.FallbackOnReplace)
 	}
 	refused := &refusedWrite{sent.Finding(pipeline.Error, path, message), op, sent, refusal}
+	if r.KeepGoing && !r.env.Applying {
+		change.Approximate = "the server refuses it"
+		r.env.Report(warning.Refused.At(sent, path, "%s", message))
+		return nil
+	}
 	if r.mayPass(sent, refusal) {
 		return passing{refused, refusal}
 	}
 	return refused
 }
+
+const withoutDryRuns = "pass --server-dry-run=false, or annotate it with " + marks.DryRun + `: "false"`
 
 // refusedWrite is a finding that keeps the server's own error, for callers that word it themselves.
 type refusedWrite struct {
@@ -165,4 +180,12 @@ func listIDs(ids []pipeline.ID) string {
 		names = append(names, "and more")
 	}
 	return strings.Join(names, ", ")
+}
+
+// dryRunError words a dry-run that got no verdict.
+func dryRunError(id pipeline.ID, err error) error {
+	if statusOf(err).Code >= http.StatusInternalServerError && id.IsCustom() {
+		return fmt.Errorf("%s: dry-run: %w; if that API cannot do dry-runs, %s", id, err, withoutDryRuns)
+	}
+	return fmt.Errorf("%s: dry-run: %w", id, err)
 }

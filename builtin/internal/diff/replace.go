@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"davit.dev/davit/internal/marks"
@@ -12,6 +11,9 @@ import (
 // checkReplacement makes sure that an object can be created again before it is
 // deleted. --validate=false does not waive that.
 func (u *update) checkReplacement(ctx context.Context) error {
+	if u.DryRun == pipeline.DryRunOff {
+		return nil
+	}
 	_, _, err := u.env.Cluster.DryRun(ctx, pipeline.Create, u.Replacement)
 	switch why := whyNoAnswer(err); {
 	case err == nil:
@@ -20,10 +22,10 @@ func (u *update) checkReplacement(ctx context.Context) error {
 		u.Approximate = why // The apply asks again, and deletes nothing without an answer.
 		return nil
 	case !isRefusal(err):
-		return fmt.Errorf("%s: dry-run: %w", u.ID, err)
+		return dryRunError(u.ID, err)
 	}
-	if u.Needs, err = u.weigh(ctx, pipeline.Create, u.Replacement, u.Live, err); err != nil {
-		return u.refusalFinding(u.Replacement, pipeline.Create, err)
+	if u.Needs, err = u.awaitedBy(ctx, pipeline.Create, u.Replacement, u.Live, err); err != nil {
+		return u.refuse(u.Change, u.Replacement, pipeline.Create, err)
 	}
 	if len(u.Needs) > 0 {
 		u.Approximate = excusedBy(u.ID, u.Needs)

@@ -26,6 +26,11 @@ func checkStrategies(manifest *pipeline.Object) error {
 			return unknownStrategy(manifest, key)
 		}
 	}
+	for _, key := range []string{marks.DryRun, marks.Protect} {
+		if value, ok := manifest.Annotation(key); ok && !slices.Contains([]string{"", "true", "false"}, value) {
+			return manifest.Finding(pipeline.Error, marks.Annotation(key), fmt.Sprintf(`the annotation %s must be "true" or "false", not %q`, key, value))
+		}
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"davit.dev/davit/builtin/internal/fields"
 	"davit.dev/davit/builtin/internal/spelling"
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -21,9 +22,9 @@ func unknownField(warning string) (field string, ok bool) {
 
 func (r *run) reportWarnings(ctx context.Context, sent *pipeline.Object, warnings []string) {
 	r.reportTypos(ctx, sent, warnings)
-	for _, warning := range warnings {
-		if _, isTypo := unknownField(warning); !isTypo && !r.HideServerWarnings {
-			r.env.Report(sent.Finding(pipeline.Warning, nil, warning))
+	for _, text := range warnings {
+		if _, isTypo := unknownField(text); !isTypo && !r.HideServerWarnings {
+			r.env.Report(warning.Server.At(sent, nil, "%s", text))
 		}
 	}
 }
@@ -67,7 +68,7 @@ func (r *run) reportTypo(sent *pipeline.Object, path pipeline.Path, field, sugge
 	} else {
 		message += ": check its spelling and indentation"
 	}
-	r.env.Report(sent.Finding(pipeline.Warning, path, message))
+	r.env.Report(warning.UnknownField.At(sent, path, "%s", message))
 }
 
 func nearest(unknown pipeline.Path, known []string) string {
@@ -76,12 +77,7 @@ func nearest(unknown pipeline.Path, known []string) string {
 }
 
 func schemaOf(crd, obj *pipeline.Object) map[string]any {
-	for i := range crd.List("spec", "versions") {
-		if obj.APIVersion() == crd.Text("spec", "group")+"/"+crd.Text("spec", "versions", i, "name") {
-			return crd.Map("spec", "versions", i, "schema", "openAPIV3Schema")
-		}
-	}
-	return nil
+	return kinds.CRDVersion(crd, obj.APIVersion()).Map("schema", "openAPIV3Schema")
 }
 
 // walkSchema visits the fields that a structural schema would have pruned.

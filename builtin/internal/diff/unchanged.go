@@ -5,24 +5,95 @@ import (
 	"maps"
 	"slices"
 
+	"davit.dev/davit/builtin/internal/defaults"
+	"davit.dev/davit/builtin/internal/owners"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
-// provablyUnchanged reports whether a write would change nothing, without asking
-// the server. The fingerprint shows that no field has left the manifest, the
-// subset that none was edited or removed in the cluster, and field ownership that
-// none was added there. A false answer only costs a dry-run.
+// provablyUnchanged reports whether a write would change nothing, without asking the server.
+// The fingerprint shows that the manifest is the one that was written, and ownership that
+// nobody has changed the object since. A false answer only costs a dry-run.
 func (u *update) provablyUnchanged() bool {
-	if redact.IsSecret(u.sent.ID()) {
-		return pipeline.Equal(u.unstamped(asStored(u.wanted)).Tree(), u.unstamped(u.before).Tree())
+	wanted, before := u.unstamped(asStored(u.wanted)).Tree(), u.unstamped(u.before).Tree()
+	if redact.IsSecret(u.ID) {
+		return pipeline.Equal(wanted, before)
 	}
+	return u.writtenFromThisManifest() && u.stays(nil, wanted, before, owners.Of(u.Live), false)
+}
+
+func (u *update) writtenFromThisManifest() bool {
 	return u.provenance == sameManifest &&
 		u.sent.HasAnnotation(marks.Fingerprint) && // not so if a user's rule or plugin rebased it
-		len(u.Live.List("metadata", "managedFields")) > 0 &&
-		isSubset(u.unstamped(u.wanted).Tree(), u.before.Tree()) &&
-		len(u.foreignEdits()) == 0
+		len(u.Live.List("metadata", "managedFields")) > 0
+}
+
+// stays reports whether writing wanted, which may be nil, leaves live as it is.
+// ours is set inside a value that the server tracks as a whole, and that is ours alone.
+func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, ours bool) bool {
+	if pipeline.Equal(wanted, live) {
+		return true
+	}
+	ours = ours || set.Whole() && set.OnlyOurs()
+	typed := !u.ID.IsCustom()
+	wantedFields, isMap := wanted.(map[string]any)
+	wantedItems, isList := wanted.([]any)
+	switch live := live.(type) {
+	case nil:
+		return typed && defaults.IsDropped(path, wanted)
+	case map[string]any:
+		if !isMap && wanted != nil || set.Whole() && !ours && len(live) > 0 {
+			return false
+		}
+		for key, value := range wantedFields {
+			if _, stored := live[key]; !stored && !u.stays(path.Child(key), value, nil, nil, ours) {
+				return false
+			}
+		}
+		for key, value := range live {
+			child, below := path.Child(key), set.Field(key)
+			// Nobody owns a default that the server added to an applied object, or derived.
+			isDefault := typed && wantedFields[key] == nil && len(below) == 0 && (defaults.Is(child, value) || defaults.IsDerived(child, value, live))
+			if !isDefault && !u.stays(child, wantedFields[key], value, below, ours) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		if !isList || len(wantedItems) != len(live) {
+			return wanted == nil && ours
+		}
+		for i, item := range live {
+			below, keys := set.Item(item)
+			written, _ := wantedItems[i].(map[string]any)
+			stored, _ := item.(map[string]any)
+			moved := slices.ContainsFunc(keys, func(key string) bool { return written[key] != nil && !pipeline.Equal(written[key], stored[key]) })
+			if moved || !u.stays(path.Child(i), wantedItems[i], item, below, ours) {
+				return false
+			}
+		}
+		return true
+	}
+	// Replicas that we wrote may have been kept for an autoscaler that has gone since.
+	if wanted == nil && len(path) == 2 && path[1] == "replicas" {
+		return typed && defaults.Is(path, live)
+	}
+	return ours || wanted != nil && typed && sameQuantity(path, wanted, live)
+}
+
+// withoutRewrites gives after the live value wherever the manifest has not changed and the field is still ours alone.
+// What differs there was rewritten as it was written, perhaps by admission that acts only on creation.
+func (u *update) withoutRewrites(after *pipeline.Object) *pipeline.Object {
+	if redact.IsSecret(u.ID) || !u.provablyUnchanged() {
+		return after
+	}
+	for _, d := range pipeline.Differences(u.before.Tree(), after.Tree()) {
+		if sent, ok := u.wanted.Get(d.Path...); ok && !d.Added && !d.Removed && pipeline.Equal(sent, d.After) {
+			after = after.With(d.Path, d.Before)
+		}
+	}
+	return after
 }
 
 // isSubset reports whether live has every field of wanted. Lists must match in

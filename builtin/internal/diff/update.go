@@ -27,22 +27,29 @@ func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
 	u := &update{run: r, Change: change, before: visible(change.Live)}
 	u.sent = r.sendable(change.Manifest, change.Desired, change.Live)
 	u.wanted, u.provenance = visible(u.sent), r.provenance(change, u.sent)
+	u.before, u.wanted = u.withStatus(u.before, change.Live), u.withStatus(u.wanted, u.sent)
+	if r.env.Cluster != nil && !r.asksServer(change.Manifest) {
+		u.DryRun = pipeline.DryRunOff
+	}
+	strategy := r.updateStrategy(change.Desired)
 	u.Adopts = r.env.Cluster != nil && !r.env.App.Labels(change.Live)
 	switch {
 	case r.env.Cluster == nil:
 		u.conclude(u.wanted, u.causes(u.wanted))
+	case u.staysHeadless() && !u.Adopts && (strategy == pipeline.FallbackOnReplace || strategy == pipeline.AlwaysReplace):
+		return u.replaceHeadless(ctx)
 	case !r.DryRunEverything && u.provablyUnchanged():
 		u.Reason = "the cluster has what the manifest says, and nobody else has edited it"
 		u.conclude(nil, nil)
 	default:
 		rebased := change.Desired
-		if err := u.compare(ctx); err != nil || u.Op == "" {
+		if err := u.compare(ctx); err != nil {
 			return err
 		}
 		if _, _, isVersion := marks.VersionOf(u.Live); u.Op == pipeline.Update && !u.MetadataOnly && (u.Replaces || isVersion && !u.Adopts) {
 			u.After = u.withoutRebased(u.After, rebased)
 		}
-		u.warnOfFixedFields()
+		u.warnOfHeadless()
 	}
 	return nil
 }
@@ -58,7 +65,15 @@ func (u *update) compare(ctx context.Context) error {
 		u.reportSchemaTypos(u.sent, crd)
 		return nil
 	}
+	if u.DryRun == pipeline.DryRunOff {
+		u.approximate("dry-runs are turned off")
+		return nil
+	}
 	reply, warnings, err := u.env.Cluster.DryRun(ctx, pipeline.Update, u.sent)
+	if sent := u.withoutBlocking(ctx, err); sent != nil {
+		u.sent, u.wanted = sent, u.withStatus(visible(sent), sent)
+		reply, warnings, err = u.env.Cluster.DryRun(ctx, pipeline.Update, u.sent)
+	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) && isAbout(err, u.ID) {
 		return u.moved(ctx, u.Change)
 	}
@@ -68,7 +83,7 @@ func (u *update) compare(ctx context.Context) error {
 	if err := u.checkSchemaIsCurrent(u.sent, warnings); err != nil {
 		return err
 	}
-	after := u.withoutMadeUp(visible(reply))
+	after := u.withoutRewrites(u.withoutMadeUp(u.withStatus(visible(reply), reply)))
 	causes, err := u.withoutVolatile(ctx, after)
 	if apierrors.IsConflict(err) {
 		return u.moved(ctx, u.Change)
@@ -106,9 +121,9 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 		return nil
 	}
 	if !isRefusal(refusal) {
-		return fmt.Errorf("%s: dry-run: %w", u.ID, refusal)
+		return dryRunError(u.ID, refusal)
 	}
-	needs, refusal := u.weigh(ctx, pipeline.Update, u.sent, nil, refusal)
+	needs, refusal := u.awaitedBy(ctx, pipeline.Update, u.sent, nil, refusal)
 	if refusal == nil {
 		u.approximate(excusedBy(u.ID, needs), needs...)
 		return nil
@@ -134,7 +149,7 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 		u.Reason += ", and the server refuses to update it in place"
 		return u.checkReplacement(ctx)
 	}
-	return u.refusalFinding(u.sent, pipeline.Update, refusal)
+	return u.refuse(u.Change, u.sent, pipeline.Update, refusal)
 }
 
 // conclude completes the change. After is nil if it is known to equal before.
@@ -185,7 +200,7 @@ func (u *update) concludeUnchanged(after *pipeline.Object, strategy pipeline.Str
 	if restamped := u.restamped(u.Live, u.sent); restamped != u.Live {
 		u.Op, u.MetadataOnly, u.Reason = pipeline.Update, true, "only its app version, apiVersion or identity annotation changes"
 		u.Desired = u.sent.WithTree(restamped.Without(pipeline.Path{"metadata", "managedFields"}).Tree())
-		u.Before, u.After = u.before.With(pipeline.Path{"apiVersion"}, writtenAs(u.Live)), visible(u.Desired)
+		u.Before, u.After = u.before.With(pipeline.Path{"apiVersion"}, marks.WrittenAs(u.Live)), u.withStatus(visible(u.Desired), u.Desired)
 	}
 }
 

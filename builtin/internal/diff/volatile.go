@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"davit.dev/davit/builtin/internal/defaults"
 	"davit.dev/davit/pipeline"
 )
 
@@ -32,7 +33,7 @@ func (u *update) withoutVolatile(ctx context.Context, after *pipeline.Object) ([
 		if err != nil {
 			return nil, err
 		}
-		unstable := pipeline.Differences(after.Tree(), visible(reply).Tree())
+		unstable := pipeline.Differences(after.Tree(), u.withoutRewrites(u.withStatus(visible(reply), reply)).Tree())
 		causes = slices.DeleteFunc(causes, func(cause pipeline.Difference) bool {
 			return slices.ContainsFunc(unstable, func(d pipeline.Difference) bool { return cause.Path.HasPrefix(d.Path) })
 		})
@@ -47,5 +48,5 @@ func (u *update) isOurs(cause pipeline.Difference) bool {
 		return true
 	}
 	// The default returns where someone else had set a value.
-	return slices.ContainsFunc(u.foreignEdits(), cause.Path.HasPrefix) && isDefault(cause.Path, cause.After)
+	return slices.ContainsFunc(u.foreignEdits(), cause.Path.HasPrefix) && defaults.Is(cause.Path, cause.After)
 }

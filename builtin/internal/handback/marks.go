@@ -19,7 +19,7 @@ type marker struct {
 }
 
 func newMarker(rules *config.Config) marker {
-	return marker{rules, slices.Concat(rebase.Defaults(rules), rebase.User(rules))}
+	return marker{rules, slices.Concat(rebase.KappDefaults(rules), rebase.User(rules))}
 }
 
 // annotations returns what kapp would have left on live after applying manifest.

@@ -6,6 +6,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -148,7 +149,7 @@ func (r *review) rebaseObstacles(ours, theirs *pipeline.Object) (obstacles []Obs
 			}, d.Path)
 		} else if d.Removed && (byRule || slices.Equal(d.Path, pipeline.Path{"spec", "replicas"})) {
 			r.Warnings = append(r.Warnings, pipeline.Finding{
-				Severity: pipeline.Warning, ID: ours.ID(), Path: d.Path, By: byHandBack,
+				Severity: pipeline.Warning, Code: string(warning.HandBack), ID: ours.ID(), Path: d.Path, By: byHandBack,
 				Message: fmt.Sprintf("kapp's next update will not keep %s, as davit does; %s", d.Path, keep),
 			})
 		}

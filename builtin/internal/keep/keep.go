@@ -1,34 +1,36 @@
 // Package keep holds the rebase stages that need no rule: where a manifest is
-// silent, they keep what autoscalers, controllers and the server itself have set.
+// silent, they keep what operators, admission and the server itself have set.
+//
+// merge.go is the one mechanism, and managers.go the table that steers it. The rest
+// covers what managedFields cannot tell.
 package keep
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/pipeline"
 )
 
-// Stages returns the stages, with one more for each of a Config's fieldManagerRules.
-func Stages(rules *config.Config) []pipeline.Rebaser {
-	builtin := func(name string) pipeline.Origin { return pipeline.Origin{Kind: pipeline.FromBuiltin, Name: name} }
-	stages := []pipeline.Rebaser{
-		eachPair{builtin("kept: allocated by the server"), allocated},
-		eachPair{builtin("kept: the rollout restart stamp"), restartStamp},
-		eachPair{builtin("kept: set by a Kubernetes controller"), func(pair pipeline.Pair) *pipeline.Object {
-			return managedBy(pair, isKubernetesController)
-		}},
-		scaled{builtin("kept: replicas set by scaling")},
+// StagePrefix starts the name of each stage that keeps fields without a rule.
+const StagePrefix = "kept: "
+
+// Stages returns the stages, with one more for each of a Config's fieldManagerRules that keeps.
+// With revertForeign, only what Kubernetes itself has set is kept without a rule.
+func Stages(rules *config.Config, revertForeign bool) []pipeline.Rebaser {
+	builtin := func(name string) pipeline.Origin {
+		return pipeline.Origin{Kind: pipeline.FromBuiltin, Name: StagePrefix + name}
 	}
-	for _, rule := range rules.FieldManagerRules {
-		stages = append(stages, eachPair{rule.Origin, func(pair pipeline.Pair) *pipeline.Object {
-			if !rule.Matches(pair.Desired) {
-				return pair.Desired
-			}
-			return managedBy(pair, func(manager string) bool { return slices.Contains(rule.Managers, manager) })
-		}})
+	stages := []pipeline.Rebaser{
+		eachPair{builtin("allocated by the server"), allocated},
+		eachPair{builtin("the rollout restart stamp"), restartStamp},
+		byOwner{builtin("written by others"), table{rules: rules.FieldManagerRules, rule: -1, revertForeign: revertForeign}},
+		scaled{builtin("replicas set by scaling")},
+	}
+	for i, rule := range rules.FieldManagerRules {
+		if rule.Action != config.Revert {
+			stages = append(stages, byOwner{rule.Origin, table{rules: rules.FieldManagerRules, rule: i}})
+		}
 	}
 	return stages
 }
@@ -60,13 +62,4 @@ func restartStamp(pair pipeline.Pair) *pipeline.Object {
 		return pair.Desired
 	}
 	return fill(pair.Desired, pair.Live, "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
-}
-
-// A manager's name is that of its program, so distributions that bundle the
-// controllers into one have their own.
-func isKubernetesController(manager string) bool {
-	return strings.HasSuffix(manager, "cloud-controller-manager") || slices.Contains([]string{
-		"kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet",
-		"clusterrole-aggregation-controller", "k3s", "kubelite",
-	}, manager)
 }

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -37,9 +38,9 @@ func (scaled) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pa
 			if targeted {
 				desired = kept
 			} else if autoscalers.hidden[desired.ID().Namespace] && !desired.ID().IsCustom() && !env.Applying {
-				env.Report(desired.Finding(pipeline.Warning, nil, fmt.Sprintf(
+				env.Report(warning.ReplicasReset.At(desired, nil,
 					"spec.replicas goes from %d to its default, but you may not see whether an autoscaler governs it: "+
-						"write the count in the manifest, or get the right to list horizontalpodautoscalers", count)))
+						"write the count in the manifest, or get the right to list horizontalpodautoscalers", count))
 			}
 		}
 		rebased[i] = desired
@@ -73,8 +74,7 @@ func (a *autoscalers) target(ctx context.Context, id pipeline.ID) (bool, error) 
 // isPruned reports an autoscaler that goes in this run. A count kept for its sake
 // would be a change in the next.
 func (a *autoscalers) isPruned(autoscaler *pipeline.Object) bool {
-	strategy, _ := autoscaler.Annotation(marks.DeleteStrategy)
-	return strategy != string(pipeline.Orphan) &&
+	return marks.KeptBy(autoscaler) == "" &&
 		slices.ContainsFunc(a.env.Prunable, func(obj *pipeline.Object) bool { return obj.ID() == autoscaler.ID() })
 }
 

@@ -29,14 +29,17 @@ type Stage struct {
 	ownership  []config.PathRule
 	scoping    []config.ScopingRule
 	additional map[string]string
+	// skipPods leaves pod templates with the labels of ours that they have in the cluster.
+	skipPods bool
 }
 
 // New returns the stage for a Config's rules.
-func New(rules *config.Config, skipDefaultScoping bool) *Stage {
+func New(rules *config.Config, skipDefaultScoping, skipPods bool) *Stage {
 	return &Stage{
 		Origin:     pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "ownership labels"},
 		ownership:  rules.OwnershipLabelRules,
 		additional: rules.AdditionalLabels,
+		skipPods:   skipPods,
 		scoping: slices.DeleteFunc(slices.Clone(rules.LabelScopingRules), func(rule config.ScopingRule) bool {
 			return skipDefaultScoping && rule.MarkedDefault
 		}),
@@ -54,10 +57,12 @@ type run struct {
 	foreign map[string][]foreignService
 	// templates has the labels of the app's pod templates, by each of them.
 	templates map[podLabel][]map[string]any
+	// strangers has, by namespace, pods of others that a Service may select.
+	strangers map[string][]*pipeline.Object
 }
 
 // Transform implements pipeline.Transformer.
-func (s *Stage) Transform(_ context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
+func (s *Stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
 	r := &run{
 		Stage: s, env: env, live: version.NewIndex(env),
 		idKeys:    slices.Compact([]string{env.App.LabelKey, marks.App}),
@@ -70,9 +75,19 @@ func (s *Stage) Transform(_ context.Context, env *pipeline.Env, objects []*pipel
 		}
 	}
 	// Services come last: their scope depends on the labels that pods end up with.
+	scoped := slices.Clone(objects)
+	var changed []*pipeline.Object
 	for i, obj := range objects {
 		if isService(obj) && !obj.HasAnnotation(marks.Exists) {
-			objects[i] = r.scopeService(obj)
+			if scoped[i] = r.scopeService(obj); scoped[i] != obj {
+				changed = append(changed, obj)
+			}
+		}
+	}
+	r.findStrangers(ctx, changed)
+	for i, obj := range objects {
+		if scoped[i] != obj {
+			objects[i] = r.unscopeIfLossy(ctx, obj, scoped[i])
 		}
 	}
 	return objects, nil
@@ -92,14 +107,18 @@ func (r *run) label(manifest *pipeline.Object) *pipeline.Object {
 			continue
 		}
 		for _, path := range places(rule.Path, manifest) {
-			obj = withLabels(obj, path, labels)
+			if r.skipPods && rule.IsDefault() && !slices.Equal(path, metadataLabels) {
+				obj = r.mirror(manifest, obj, path, r.live.Current(manifest).Map(path...))
+			} else {
+				obj = withLabels(obj, path, labels)
+			}
 			if isPodTemplate(manifest, path) {
 				templates = append(templates, path)
 			}
 		}
 	}
 	for _, rule := range r.scoping {
-		if !rule.Matches(manifest) {
+		if !rule.Matches(manifest) || r.skipPods && rule.IsDefault() {
 			continue
 		}
 		for _, path := range rule.Path.Find(manifest.Tree()) {

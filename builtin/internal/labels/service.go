@@ -1,9 +1,11 @@
 package labels
 
 import (
+	"context"
 	"slices"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -106,8 +108,7 @@ func (r *run) scopeService(service *pipeline.Object) *pipeline.Object {
 		return service.With(serviceSelector.Child(key), r.env.App.LabelValue)
 	case live != nil:
 		return r.scopeAsLive(service, live)
-	case len(selector) == 0:
-		// It selects nothing. With a label, the cluster would overwrite its endpoints.
+	case r.skipPods, len(selector) == 0: // That selects nothing. With a label, the cluster would overwrite its endpoints.
 		return service
 	}
 	// Scoping must not cost the Service a pod: all that it selects must agree.
@@ -127,11 +128,24 @@ func (r *run) scopeAsLive(service, live *pipeline.Object) *pipeline.Object {
 			scoped = scoped.With(serviceSelector.Child(key), id)
 		}
 	}
-	selector := scoped.Map(serviceSelector...)
-	if scoped != service && !pipeline.Equal(selector, live.Map(serviceSelector...)) && r.deploysPods(live) && len(r.selected(service.ID().Namespace, selector)) == 0 {
-		r.env.Report(service.Finding(pipeline.Warning, serviceSelector,
+	return scoped
+}
+
+// unscopeIfLossy returns the Service as its manifest has it if the scope would cost it a pod, unless the user's own rule asks for that.
+func (r *run) unscopeIfLossy(ctx context.Context, service, scoped *pipeline.Object) *pipeline.Object {
+	selector, live := scoped.Map(serviceSelector...), r.live.Current(service)
+	if _, byUser := r.scopesService(service); byUser {
+		return scoped
+	}
+	for _, key := range r.idKeys {
+		if id, ok := selector[key]; ok && len(service.Map(serviceSelector...)) > 0 && r.losesPods(ctx, service, key, id) {
+			return service
+		}
+	}
+	if live != nil && !pipeline.Equal(selector, live.Map(serviceSelector...)) && r.deploysPods(live) && len(r.selected(service.ID().Namespace, selector)) == 0 {
+		r.env.Report(warning.IneffectiveRule.At(service, serviceSelector,
 			"the new selector stays scoped to this app, but matches none of its pod templates; to select other pods, "+
-				"annotate the Service with "+marks.DisableScopingRules))
+				"annotate the Service with %s", marks.DisableScopingRules))
 	}
 	return scoped
 }

@@ -9,6 +9,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/spelling"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -56,7 +57,7 @@ func (Annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Pl
 			for _, path := range place.Find(obj.Tree()) {
 				for key, value := range obj.Map(path...) {
 					if problem := meant.problem(key, value); problem != "" {
-						env.Report(obj.Finding(pipeline.Warning, path.Child(key), problem))
+						env.Report(warning.MisspeltAnnotation.At(obj, path.Child(key), "%s", problem))
 					}
 				}
 			}

@@ -13,20 +13,26 @@ const (
 	prunePriority      = -2
 	referencePriority  = -1
 	bindingPriority    = 1
+	wavePriority       = 1 << 29
 	allocationPriority = 1 << 30
 )
 
 // Stages returns the built-in orderers. Prunes follow the upserts, or with
 // pruneFirst precede them.
-func Stages(rules *config.Config, pruneFirst bool) []pipeline.Orderer {
-	return []pipeline.Orderer{
+func Stages(rules *config.Config, pruneFirst, syncWaves bool) []pipeline.Orderer {
+	stages := []pipeline.Orderer{
 		changeRules{builtin("change rules"), rules},
 		references{builtin("order of references")},
 		allocations{builtin("order of allocations")},
 		retiredVersions{builtin("order of API versions")},
 		aggregates{builtin("order of aggregated roles")},
+		teardown{builtin("order of deletes")},
 		prunes{builtin("order of prunes"), pruneFirst},
 	}
+	if syncWaves {
+		stages = append(stages, waves{builtin("sync waves")})
+	}
+	return stages
 }
 
 func builtin(name string) pipeline.Origin {

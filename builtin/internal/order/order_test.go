@@ -54,7 +54,7 @@ func (s scenario) review(t testing.TB, env *pipeline.Env) (*pipeline.Plan, error
 		to.Namespace = "ns"
 		plan.Refs = append(plan.Refs, pipeline.Ref{From: plan.Changes[ref[0]].ID, To: to})
 	}
-	return plan, pipeline.Pipeline{Order: order.Stages(configtest.Rules(t, s.rules), s.pruneFirst)}.Review(t.Context(), env, plan)
+	return plan, pipeline.Pipeline{Order: order.Stages(configtest.Rules(t, s.rules), s.pruneFirst, true)}.Review(t.Context(), env, plan)
 }
 
 func waits(graph pipeline.Graph) string {

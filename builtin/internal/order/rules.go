@@ -9,6 +9,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -163,7 +164,7 @@ func (b *ruleBuilder) complain(change *pipeline.Change, origin pipeline.Origin, 
 		b.errs = append(b.errs, finding)
 		return
 	}
-	finding.Severity = pipeline.Warning
+	finding.Severity, finding.Code = pipeline.Warning, string(warning.IneffectiveRule)
 	finding.Message += "; it is ignored"
 	b.env.Report(finding)
 }

@@ -65,7 +65,7 @@ func TestACycleOfManyIsFoundWithLittleMemory(t *testing.T) {
 		s.steps = append(s.steps, fmt.Sprint("create ", pod, "p", i, marked("group: g, rule: upsert after upserting g")))
 	}
 	plan, _ := s.review(t, &pipeline.Env{})
-	stages := pipeline.Pipeline{Order: order.Stages(configtest.Rules(t, ""), false)}
+	stages := pipeline.Pipeline{Order: order.Stages(configtest.Rules(t, ""), false, true)}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	err := stages.Review(t.Context(), &pipeline.Env{}, plan)
@@ -80,7 +80,7 @@ func BenchmarkOrder(b *testing.B) {
 		for name, s := range crowds(size) {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				plan, err := s.review(b, &pipeline.Env{})
-				stages := pipeline.Pipeline{Order: order.Stages(configtest.Rules(b, s.rules), false)}
+				stages := pipeline.Pipeline{Order: order.Stages(configtest.Rules(b, s.rules), false, true)}
 				for err == nil && b.Loop() {
 					err = stages.Review(b.Context(), &pipeline.Env{}, plan)
 				}

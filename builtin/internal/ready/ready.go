@@ -52,8 +52,8 @@ type judge struct {
 	rules   []config.WaitRule
 	masker  *mask.Masker
 	watches stopwatches
-	// reporting tells, by apiVersion and kind, whether a CRD declares a status.
-	reporting sync.Map
+	// promises has a promise for each apiVersion and kind.
+	promises sync.Map
 }
 
 func (j *judge) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.Object) ([]pipeline.Readiness, error) {
@@ -81,7 +81,7 @@ func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Obje
 	case "apps/Deployment":
 		return j.deployment(ctx, env, obj)
 	case "apps/StatefulSet":
-		return statefulSet(obj)
+		return statefulSet(ctx, env, obj)
 	case "apps/DaemonSet":
 		return daemonSet(obj)
 	case "batch/Job":

@@ -44,7 +44,7 @@ func (c condition) isTrue() bool  { return c.status == "True" }
 func (c condition) isFalse() bool { return c.status == "False" }
 
 func (c condition) isStale(obj *pipeline.Object) bool {
-	return c.generation != 0 && c.generation != generation(obj)
+	return c.generation != 0 && c.generation < generation(obj)
 }
 
 // cause returns ": Reason (message: text)", or as much of it as there is.

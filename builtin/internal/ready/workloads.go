@@ -1,15 +1,17 @@
 package ready
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-func statefulSet(obj *pipeline.Object) pipeline.Readiness {
+func statefulSet(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {
 	if !isObserved(obj) {
 		return unobserved(obj)
 	}
@@ -22,7 +24,11 @@ func statefulSet(obj *pipeline.Object) pipeline.Readiness {
 	}
 	switch surplus := number(obj, "status", "replicas") - wanted; {
 	case updated < toUpdate && !onDelete:
-		return waiting("Waiting for %d replicas to be updated", toUpdate-updated)
+		verdict := waiting("Waiting for %d replicas to be updated", toUpdate-updated)
+		if available < wanted {
+			verdict.Hint = stuckPodHint(ctx, env, obj)
+		}
+		return verdict
 	case available < wanted:
 		return waiting("Waiting for %d replicas to be ready", wanted-available)
 	case surplus > 0:
@@ -130,4 +136,20 @@ func runsImage(pod *pipeline.Object, containers, image string) bool {
 		}
 	}
 	return false
+}
+
+// stuckPodHint names a pod of an older template that is not ready. The rollout waits for it, and never replaces it.
+func stuckPodHint(ctx context.Context, env *pipeline.Env, set *pipeline.Object) string {
+	if !env.Applying || env.Cluster == nil {
+		return ""
+	}
+	pods, _ := env.Cluster.List(ctx, "v1", "Pod", set.ID().Namespace, kinds.Selector(set).String())
+	for _, pod := range pods {
+		revision, _ := pod.Label("controller-revision-hash")
+		if revision != set.Text("status", "updateRevision") && !marks.IsTerminating(pod) && !conditionOf(pod, "Ready").isTrue() &&
+			pod.Text("metadata", "ownerReferences", 0, "uid") == marks.UID(set) {
+			return fmt.Sprintf("pod %s is not ready and has an older template, and Kubernetes will not replace it until it is: delete that pod, which keeps its volume claims", pod.ID().Name)
+		}
+	}
+	return ""
 }

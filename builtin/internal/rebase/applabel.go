@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -18,7 +19,7 @@ func (appLabel) Rebase(_ context.Context, env *pipeline.Env, pairs []pipeline.Pa
 		obj := pair.Desired
 		unchanged[i] = obj
 		if env.App.Labels(pair.Manifest) && !env.App.Labels(obj) && !obj.HasAnnotation(marks.Noop) {
-			env.Report(obj.Finding(pipeline.Warning, pipeline.Path{"metadata", "labels", env.App.LabelKey},
+			env.Report(warning.IneffectiveRule.At(obj, pipeline.Path{"metadata", "labels", env.App.LabelKey},
 				"this leaves it without the app's label, so it is no part of the app and will not be pruned or deleted: let the rule name only the labels that it is for"))
 		}
 	}

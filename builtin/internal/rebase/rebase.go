@@ -11,11 +11,20 @@ import (
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/mask"
 	"davit.dev/davit/builtin/internal/ytt"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
 // Defaults returns the stages of the default rules. They go before all others.
 func Defaults(rules *config.Config) []pipeline.Rebaser {
+	own := *rules
+	own.RebaseRules = slices.DeleteFunc(slices.Clone(rules.RebaseRules), func(rule config.RebaseRule) bool { return rule.KappOnly })
+	return KappDefaults(&own)
+}
+
+// KappDefaults is Defaults as kapp has them.
+func KappDefaults(rules *config.Config) []pipeline.Rebaser {
 	return append(stages(rules, true), serviceAccounts{
 		pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "default rebase rule for ServiceAccounts"},
 	})
@@ -89,7 +98,7 @@ func warnOfOverridden(env *pipeline.Env, rule config.RebaseRule, before, after *
 	for _, key := range slices.Sorted(maps.Keys(after.Map("stringData"))) {
 		if before.Text("data", key) != after.Text("data", key) {
 			env.Report(pipeline.Finding{
-				Severity: pipeline.Warning, ID: after.ID(), At: rule.Origin,
+				Severity: pipeline.Warning, Code: string(warning.IneffectiveRule), ID: after.ID(), At: rule.Origin,
 				Message: fmt.Sprintf("the cluster's value of %q is not kept, because stringData overrides it: write that key under data, in base64", key),
 			})
 		}
@@ -99,7 +108,7 @@ func warnOfOverridden(env *pipeline.Env, rule config.RebaseRule, before, after *
 func apply(ctx context.Context, rule config.RebaseRule, pair pipeline.Pair) (*pipeline.Object, error) {
 	obj := pair.Desired
 	if rule.Ytt != nil {
-		values := map[string]any{"existing": pair.Live.Tree(), "new": pair.Manifest.Tree(), "_current": obj.Tree()}
+		values := map[string]any{"existing": pair.Live.Without(marks.Annotation(marks.Identity)).Tree(), "new": pair.Manifest.Tree(), "_current": obj.Tree()}
 		tree, err := ytt.Overlay(ctx, rule.Ytt.Contract.Overlay, obj.Tree(), values)
 		if err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ func rebased(t *testing.T, rules string, manifest, live *pipeline.Object) (*pipe
 	t.Helper()
 	config := configtest.Rules(t, rules)
 	pair := pipeline.Pair{Manifest: manifest, Desired: manifest, Live: live}
-	for _, stage := range slices.Concat(rebase.Defaults(config), rebase.User(config)) {
+	for _, stage := range slices.Concat(rebase.KappDefaults(config), rebase.User(config)) {
 		objects, err := stage.Rebase(t.Context(), &pipeline.Env{}, []pipeline.Pair{pair})
 		if err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/version"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -34,11 +35,17 @@ func (s *Stage) Refs(_ context.Context, env *pipeline.Env, objects []*pipeline.O
 			targets[anywhere] = append(targets[anywhere], obj)
 		}
 	}
+	policies := map[pipeline.ID]*pipeline.Object{}
+	for _, obj := range env.Manifests {
+		if obj.ID().Group == kinds.AdmissionGroup {
+			policies[obj.ID()] = obj
+		}
+	}
 	var refs []pipeline.Ref
 	var errs []error
 	for _, obj := range objects {
 		found := s.byRule(obj, targets)
-		for _, ref := range builtIn(obj) {
+		for _, ref := range slices.Concat(kinds.ConfigRefs(obj), policyParams(obj, policies)) {
 			if !slices.ContainsFunc(found, func(other pipeline.Ref) bool { return slices.Equal(other.Path, ref.Path) }) {
 				found = append(found, ref)
 			}

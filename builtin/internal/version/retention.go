@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -106,7 +107,7 @@ func (u *uses) in(ctx context.Context, namespace string) (*namespaceUses, error)
 		return nil, fmt.Errorf("find the versions that pods still use: %w", err)
 	}
 	for _, pod := range pods {
-		if phase := pod.Text("status", "phase"); !marks.IsTerminating(pod) && phase != "Succeeded" && phase != "Failed" {
+		if kinds.IsRunning(pod) {
 			found.collect(pod)
 		}
 	}
@@ -134,31 +135,7 @@ func (u *uses) untouched(namespace string) []*pipeline.Object {
 }
 
 func (n *namespaceUses) collect(obj *pipeline.Object) {
-	for key, value := range obj.Tree() {
-		if key != "metadata" && key != "status" {
-			n.collectNames(value)
-		}
-	}
-	for key, value := range obj.Map("metadata", "annotations") {
-		if marks.HasKey(key, marks.ExplicitRef) {
-			n.collectNames(value)
-		}
-	}
-}
-
-func (n *namespaceUses) collectNames(node any) {
-	switch node := node.(type) {
-	case map[string]any:
-		for _, value := range node {
-			n.collectNames(value)
-		}
-	case []any:
-		for _, value := range node {
-			n.collectNames(value)
-		}
-	case string:
-		for _, name := range marks.VersionNames(node) {
-			n.names[name] = true
-		}
+	for _, name := range marks.VersionsNamedBy(obj) {
+		n.names[name] = true
 	}
 }

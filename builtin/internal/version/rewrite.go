@@ -5,6 +5,7 @@ import (
 
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -59,7 +60,7 @@ func (r *run) warnUnversioned(consumer *pipeline.Object, ref pipeline.Ref, named
 	} else if named != nil {
 		problem = "which is not versioned: annotate it with " + marks.Versioned
 	}
-	r.env.Report(consumer.Finding(pipeline.Warning, ref.Path, "the explicit reference names "+ref.To.String()+", "+problem))
+	r.env.Report(warning.UnversionedRef.At(consumer, ref.Path, "the explicit reference names %s, %s", ref.To, problem))
 }
 
 // targetOf returns the versioned object whose name a reference gets, or nil.

@@ -62,6 +62,7 @@ func newGroupDeployCommand(e *env) *cobra.Command {
 	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
 		set.StringVarP(&flags.directory, "directory", "d", "", "The `folder` that has a subfolder for each app")
 	})
+	addSOPSFlag(cmd, &flags.deploy.deploy.Sources)
 	flags.deploy.registerShared(cmd)
 	flags.deploy.registerApplying(cmd)
 	flags.delete.apply.registerAs(cmd, "delete-", true)

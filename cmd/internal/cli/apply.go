@@ -39,10 +39,11 @@ names the app: --app and the namespaces, if you give them, must agree with it.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runApply(cmd.Context(), e, &f, args[0]) },
 	}
 	f.app.register(cmd)
-	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep"))
+	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep", "revisions-max-to-keep"))
 	borrowFlags(cmd, f.diff.register, allBut("diff-filter", "diff-anchored", "diff-against-last-applied"))
 	borrowFlags(cmd, f.apply.register, allBut(planShapingFlags...))
 	addRollbackOnFailureFlag(cmd, &f.stored.RollbackOnFailure)
+	f.registerLimits(cmd)
 	f.logs.register(cmd)
 	addStoredPluginFlags(cmd, &f.stored.Plugins)
 	e.out.addFlag(cmd, planFormats...)

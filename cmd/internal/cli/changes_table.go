@@ -45,6 +45,9 @@ func changesTable(out *output, changes []*pipeline.Change, summary engine.Summar
 }
 
 func strategyText(change *pipeline.Change) string {
+	if change.Hook != "" {
+		return "hook " + change.Hook
+	}
 	switch change.Strategy {
 	case "", pipeline.FallbackOnUpdate, pipeline.FallbackOnUpdateOrNoop, pipeline.FallbackOnReplace, pipeline.AlwaysReplace, pipeline.Skip, pipeline.Orphan:
 		return strings.ReplaceAll(string(change.Strategy), "-", " ")

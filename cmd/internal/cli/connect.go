@@ -67,10 +67,15 @@ func (c *cluster) onEvent(event engine.Event) {
 	switch event.Type {
 	case engine.EventWarning:
 		c.out.Warn(event.Message)
+		c.out.later = append(c.out.later, pipeline.Finding{Severity: pipeline.Warning, Code: event.Code, Message: event.Message})
 	case engine.EventServerWarning:
 		if c.flags.warnings {
 			c.out.dialect.ServerWarning(pipeline.Finding{Severity: pipeline.Warning, Message: event.Message}, c.out.hasWarned(event.Message))
 		}
+	case engine.EventHookLog:
+		c.out.Notice(ui.SafeLines(c.out.scrub(event.Message)))
+	case engine.EventHeld:
+		c.out.Notice(ui.Safe(c.out.scrub(event.Change.ID.String() + " is " + event.Message)))
 	case engine.EventLocked:
 		c.out.Notice(ui.Safe("Waiting for the app's lock, which is held by " + event.Message))
 	default:

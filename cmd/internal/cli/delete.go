@@ -44,7 +44,7 @@ If a filter spares anything, the app stays. An app that does not exist is no err
   # Delete its Jobs, and keep the rest
   davit delete -a shop --filter-kind Job`,
 		Annotations: trait(decorated),
-		RunE:        func(cmd *cobra.Command, _ []string) error { return runDelete(cmd.Context(), e, &flags) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runDelete(cmd.Context(), e, &flags, false) },
 	}
 	flags.app.register(cmd)
 	addPreviousAppFlag(cmd, &flags.previousApp)
@@ -55,7 +55,7 @@ If a filter spares anything, the app stays. An app that does not exist is no err
 	return cmd
 }
 
-func runDelete(ctx context.Context, e *env, f *deleteFlags) error {
+func runDelete(ctx context.Context, e *env, f *deleteFlags, forget bool) error {
 	if _, _, err := e.cluster.connectTo(ctx, &f.app); err != nil {
 		return err
 	}
@@ -63,6 +63,7 @@ func runDelete(ctx context.Context, e *env, f *deleteFlags) error {
 	if err != nil {
 		return err
 	}
+	deletion.Forget = forget
 	p := newPresenter(e, &f.runFlags)
 	return p.conclude(deletion.Run(ctx, e.operation(), p))
 }

@@ -20,6 +20,9 @@ left the manifests. Nothing is written before you agree.`,
 		Example: `  # Deploy a folder, and see the text diff before agreeing
   davit deploy -a shop -f config/ --diff-changes
 
+  # Deploy a Helm chart, or take its release over
+  davit deploy -a shop --chart ./shop --values prod.yaml
+
   # Deploy what another tool prints; stdin is taken, so agree beforehand
   cat config/*.yaml | davit deploy -a shop -f - --yes
 

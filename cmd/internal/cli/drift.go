@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
@@ -22,6 +23,7 @@ type driftFlags struct {
 	discovery   discoveryFlags
 	plugins     operation.Plugins
 	lockTimeout time.Duration
+	stages      stageFlags
 }
 
 func newDriftCommand(e *env) *cobra.Command {
@@ -41,7 +43,8 @@ deployed. The exit status is 0 without drift, 3 with drift, and 1 on an error.`,
 		RunE:        func(cmd *cobra.Command, _ []string) error { return runDrift(cmd.Context(), e, &f) },
 	}
 	f.app.register(cmd)
-	borrowFlags(cmd, f.diff.register, only("diff-context", "diff-line-numbers", "diff-mask"))
+	borrowFlags(cmd, f.diff.register, only("diff-context", "diff-line-numbers", "diff-mask", "diff-against-last-applied"))
+	borrowFlags(cmd, f.stages.register, only("server-dry-run", "revert-foreign-fields"))
 	addFlags(cmd, "Diff", func(set *pflag.FlagSet) {
 		set.BoolVarP(&f.diff.changes, "diff-changes", "c", true, "Show the text diff of each object")
 	})
@@ -59,6 +62,14 @@ type driftDocument struct {
 	Drifted  bool                  `json:"drifted"`
 	Changes  []report.ChangeEntry  `json:"changes"`
 	Findings []report.FindingEntry `json:"findings"`
+	// Kept is no drift.
+	Kept []keptEntry `json:"kept"`
+}
+
+type keptEntry struct {
+	Object  pipeline.ID `json:"object"`
+	Path    string      `json:"path"`
+	Manager string      `json:"manager"`
 }
 
 func runDrift(ctx context.Context, e *env, f *driftFlags) error {
@@ -67,15 +78,20 @@ func runDrift(ctx context.Context, e *env, f *driftFlags) error {
 	if err != nil {
 		return err
 	}
-	drift, err := operation.Drift{Target: f.discovery.scope(target), Plugins: f.plugins, AwaitLock: f.lockTimeout}.Run(ctx, e.operation())
+	drift, err := operation.Drift{
+		Target: f.discovery.scope(target), Plugins: f.plugins, AwaitLock: f.lockTimeout,
+		NoDryRuns: !f.stages.serverDryRun, RevertForeignFields: f.stages.revertForeign, DryRunEverything: !f.diff.againstLastApplied,
+	}.Run(ctx, e.operation())
 	if err != nil {
 		return err
 	}
 	plan := report.Plan{App: drift.App, Cluster: client.Server(), Changes: drift.Changes, Findings: drift.Findings, Title: "Drift"}
+	kept := mapped(drift.Kept, func(k engine.KeptField) keptEntry { return keptEntry{k.ID, k.Path.String(), k.Manager} })
+	plan.Remarks = keptRemarks(kept)
 	document := e.out.view.PlanDocument(plan)
 	switch e.out.format {
 	case "json":
-		e.out.printJSON(driftDocument{report.NewEnvelope("Drift"), drift.App, drift.Revision.Number, len(drift.Changes) > 0, document.Changes, document.Findings})
+		e.out.printJSON(driftDocument{report.NewEnvelope("Drift"), drift.App, drift.Revision.Number, len(drift.Changes) > 0, document.Changes, document.Findings, kept})
 	case "markdown":
 		e.out.Data([]byte(e.out.view.Markdown(plan)))
 	default:
@@ -87,6 +103,9 @@ func runDrift(ctx context.Context, e *env, f *driftFlags) error {
 				return err
 			}
 		}
+		for _, remark := range plan.Remarks {
+			e.out.Line(ui.Safe(remark))
+		}
 		e.out.warn(drift.Findings...)
 	}
 	if len(drift.Changes) > 0 {
@@ -96,12 +115,32 @@ func runDrift(ctx context.Context, e *env, f *driftFlags) error {
 	return nil
 }
 
+// keptRemarks gives a line to each object and manager.
+func keptRemarks(kept []keptEntry) (lines []string) {
+	for len(kept) > 0 {
+		first := kept[0]
+		var paths []string
+		for ; len(kept) > 0 && kept[0].Object == first.Object && kept[0].Manager == first.Manager; kept = kept[1:] {
+			paths = append(paths, kept[0].Path)
+		}
+		lines = append(lines, fmt.Sprintf("Kept, and no drift: %s has %s from %s", first.Object, strings.Join(shortened(paths), ", "), first.Manager))
+	}
+	return lines
+}
+
+func shortened(paths []string) []string {
+	const shown = 5
+	if len(paths) <= shown {
+		return paths
+	}
+	return append(paths[:shown], fmt.Sprintf("and %d more", len(paths)-shown))
+}
+
 var driftStates = map[pipeline.Op]string{
 	pipeline.Create: "missing", pipeline.Exists: "missing", pipeline.Update: "changed", pipeline.Delete: "extra",
 }
 
 func driftTable(changes []report.ChangeEntry) ui.Table {
-	const fieldsShown = 5
 	table := ui.Table{
 		Title: "Drift", Content: "objects",
 		Columns: slices.Concat(objectColumns, []ui.Column{{Title: "Drift"}, {Title: "Fields"}, {Title: "By"}}),
@@ -111,14 +150,11 @@ func driftTable(changes []report.ChangeEntry) ui.Table {
 		for _, field := range change.Fields {
 			paths, managers = append(paths, field.Path), append(managers, field.Managers...)
 		}
-		if len(paths) > fieldsShown {
-			paths = append(paths[:fieldsShown], fmt.Sprintf("and %d more", len(paths)-fieldsShown))
-		}
 		slices.Sort(managers)
 		obj := change.Object
 		table.Rows = append(table.Rows, ui.Row(
 			namespaceText(obj.Namespace), obj.Name, obj.Kind, obj.APIVersion,
-			driftStates[change.Op], strings.Join(paths, "\n"), strings.Join(slices.Compact(managers), "\n"),
+			driftStates[change.Op], strings.Join(shortened(paths), "\n"), strings.Join(slices.Compact(managers), "\n"),
 		))
 	}
 	return table

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,6 +77,11 @@ func runExplain(ctx context.Context, e *env, f *deployFlags, args []string) erro
 	}
 	question := explain.Question{Plan: run.Plan}
 	if question.Change, err = target.Find(run.Plan.Changes, run.Target.Namespace); err != nil {
+		for id, why := range run.Plan.Dropped {
+			if _, missed := target.Find([]*pipeline.Change{{ID: id}}, run.Target.Namespace); missed == nil {
+				return fmt.Errorf("%s is not deployed: it was %s", id, why)
+			}
+		}
 		return err
 	}
 	if question.Change.Op == pipeline.Create {

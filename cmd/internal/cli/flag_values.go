@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/internal/marks/warning"
 )
 
 // oneOf is a flag that takes one of a few words.
@@ -68,4 +72,55 @@ func pairs(flag string, values []string) (map[string]string, error) {
 		result[key] = value
 	}
 	return result, nil
+}
+
+// refuseEmpty makes an error of an empty source or filter. That is an unset variable in a script, and would prune or spare the wrong objects.
+func refuseEmpty(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if strings.Contains(flag.Name, "filter") || slices.Contains([]string{"file", "file2", "kustomize", "chart", "values", "pipeline", "refuse"}, flag.Name) {
+			flag.Value = nonEmpty{flag.Value}
+		}
+	})
+}
+
+type nonEmpty struct{ pflag.Value }
+
+func (v nonEmpty) Set(text string) error {
+	if strings.TrimSpace(text) == "" || v.Type() == "stringSlice" && slices.Contains(strings.Split(text, ","), "") {
+		return errors.New("it is empty; is a variable unset?")
+	}
+	return v.Value.Set(text)
+}
+
+// optional is a number that may be left out.
+type optional struct{ value **int }
+
+func (o optional) Type() string { return "int" }
+
+func (o optional) String() string {
+	if *o.value == nil {
+		return ""
+	}
+	return strconv.Itoa(**o.value)
+}
+
+func (o optional) Set(text string) error {
+	*o.value = new(int)
+	return atLeast(0, *o.value, 0).Set(text)
+}
+
+// warningCodes is a list of the codes of warnings.
+type warningCodes struct{ codes *[]string }
+
+func (w warningCodes) Type() string   { return "stringSlice" }
+func (w warningCodes) String() string { return strings.Join(*w.codes, ",") }
+
+func (w warningCodes) Set(text string) error {
+	for code := range strings.SplitSeq(text, ",") {
+		if !slices.Contains(warning.All, warning.Code(code)) && !strings.HasPrefix(code, warning.PluginPrefix) {
+			return fmt.Errorf("no warning has the code %q; -o json and the error of --strict show a warning's code", code)
+		}
+		*w.codes = append(*w.codes, code)
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/builtin/helm"
 	"davit.dev/davit/cmd/internal/plugincmd"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/operation"
@@ -98,6 +99,31 @@ func (f *discoveryFlags) scope(target engine.Target) engine.Target {
 // addSourceFlags adds the flags that name an app's manifests.
 func addSourceFlags(cmd *cobra.Command, sources *operation.Sources) {
 	addFileFlags(cmd, &sources.Files, new(bool))
+	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
+		set.StringArrayVarP(&sources.Kustomizations, "kustomize", "k", nil, "Build the kustomization in this `folder` (repeats)")
+	})
+	addSOPSFlag(cmd, sources)
+	addFlags(cmd, "Chart", func(set *pflag.FlagSet) {
+		c := &sources.Chart
+		set.StringVar(&c.Ref, "chart", "", "Render this Helm `chart`: a folder, an archive, oci://…, or a name with --repo")
+		set.StringVar(&c.Repo, "repo", "", "Look for the chart in the repository at this `URL`")
+		set.StringVar(&c.Version, "chart-version", "", "Take this `version` of the chart, or the newest in this range")
+		set.StringVar(&sources.ReleaseName, "release-name", "", "Give the chart this release `name`, in place of the app's")
+		set.StringSliceVar(&c.Values, "values", nil, "Read the chart's values from this `file`, URL or - (repeats)")
+		set.StringArrayVar(&c.Set, "set", nil, "Set a value, as `KEY=VALUE` (repeats)")
+		set.StringArrayVar(&c.SetString, "set-string", nil, "Set a value to a string, as `KEY=VALUE` (repeats)")
+		set.StringArrayVar(&c.SetJSON, "set-json", nil, "Set a value, as `KEY=JSON` (repeats)")
+		set.StringArrayVar(&c.SetFile, "set-file", nil, "Set a value to the text of a file, as `KEY=PATH` (repeats)")
+		set.StringArrayVar(&c.SetLiteral, "set-literal", nil, "Set a value to a string with commas and all, as `KEY=VALUE` (repeats)")
+		set.BoolVar(&c.Regenerate, "regenerate", false, "Make the chart's random values and certificates anew")
+		set.DurationVar(&c.Timeout, "chart-timeout", helm.DefaultTimeout, "Give up on the chart's templates after this long")
+	})
+}
+
+func addSOPSFlag(cmd *cobra.Command, sources *operation.Sources) {
+	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
+		set.BoolVar(&sources.SOPS, "sops", false, "Decrypt files and values with your sops program, in memory")
+	})
 }
 
 func addFileFlags(cmd *cobra.Command, files *[]string, sort *bool) {

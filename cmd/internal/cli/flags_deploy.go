@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/operation"
 )
 
@@ -37,7 +39,7 @@ func (f *deployFlags) operation(ctx context.Context, e *env) (operation.Deploy, 
 func (f *deployFlags) translate(e *env) (operation.Deploy, error) {
 	d := f.deploy
 	request := &d.Request
-	if mistake := f.diff.unknownOp(); mistake != nil && request.Strict {
+	if mistake := f.diff.unknownOp(); mistake != nil && request.Strict && !slices.Contains(f.guards.IgnoreWarnings, string(warning.UnknownFilterOp)) {
 		return d, mistake
 	}
 	target := f.discovery.scope(f.app.target())
@@ -47,6 +49,9 @@ func (f *deployFlags) translate(e *env) (operation.Deploy, error) {
 	request.Concurrency = f.apply.concurrency
 	d.Execution = f.execution()
 	d.Stages = f.stages.options(e, &f.runFlags, &f.discovery)
+	if !f.stages.labelPodsFlag.Changed {
+		d.Stages.SkipPodLabels = d.Sources.Rendered()
+	}
 	if !e.out.dialect.WarnsOfDryRuns() && !request.Strict {
 		d.Stages.HideServerWarnings = true
 	}
@@ -84,6 +89,7 @@ func (f *deployFlags) registerShared(cmd *cobra.Command) {
 	f.apply.register(&cobra.Command{}) // the defaults, for a command that only plans
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVar(&request.Version, "app-version", "", "Record this `version` of the app, in place of the Config's")
+		set.BoolVar(&request.CreateNamespace, "create-namespace", false, "Create the app's namespace first, if it is missing")
 		set.StringSliceVar(&f.labels, "labels", nil, "Put this `key=value` label on the app's record (repeats)")
 	})
 	addFlags(cmd, "Input", func(set *pflag.FlagSet) {
@@ -92,14 +98,14 @@ func (f *deployFlags) registerShared(cmd *cobra.Command) {
 		set.StringSliceVar(&f.mapNamespaces, "map-ns", nil, "Move manifests `from=to` another namespace; each namespace then needs one (repeats)")
 	})
 	f.diff.register(cmd)
-	addStrictFlag(cmd, &request.Strict)
+	addStrictFlags(cmd, &request.Strict, &f.guards.IgnoreWarnings)
 	f.stages.register(cmd)
 	addAllowFlags(cmd, &f.deploy.Allowed)
 	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
 		set.BoolVar(&f.lookUp, "existing-non-labeled-resources-check", true, "Look for objects that exist without the app's label, to adopt them or refuse")
 		set.Var(atLeast(1, &request.LookupConcurrency, 100), "existing-non-labeled-resources-check-concurrency", "Look for this `number` of them at once")
 	})
-	addPluginFlags(cmd, &f.deploy.Plugins)
+	addStoredPluginFlags(cmd, &f.deploy.Plugins)
 	f.filter.register(cmd)
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&request.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept input with no manifests, and prune everything")
@@ -118,7 +124,6 @@ func (f *deployFlags) registerApplying(cmd *cobra.Command) {
 	f.record.register(cmd)
 	f.logs.register(cmd)
 	addRollbackOnFailureFlag(cmd, &f.deploy.RollbackOnFailure)
-	addWithoutPluginsFlag(cmd, &f.deploy.Plugins)
 	addAllSecretsFlag(cmd, &f.deploy.Request.RevisionAllSecrets)
 }
 
@@ -128,9 +133,10 @@ func addPreviousAppFlag(cmd *cobra.Command, name *string) {
 	})
 }
 
-func addStrictFlag(cmd *cobra.Command, strict *bool) {
+func addStrictFlags(cmd *cobra.Command, strict *bool, ignored *[]string) {
 	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
 		set.BoolVar(strict, "strict", false, "Make every warning an error, before anything is written")
+		set.Var(warningCodes{ignored}, "ignore-warning", "Under --strict, let the warnings with this `code` pass (repeats)")
 	})
 }
 

@@ -10,15 +10,16 @@ import (
 
 // recordFlags are about what a deploy leaves on record.
 type recordFlags struct {
-	keepChanges int
-	specFile    string
-	registered  bool
+	keepChanges, keepRevisions int
+	specFile                   string
+	registered                 bool
 }
 
 func (f *recordFlags) register(cmd *cobra.Command) {
 	f.registered = true
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.Var(atLeast(0, &f.keepChanges, 200), "app-changes-max-to-keep", "Keep this `number` of app changes; 0 writes none")
+		set.Var(atLeast(1, &f.keepRevisions, 10), "revisions-max-to-keep", "Keep this `number` of revisions, and always the last successful one")
 		set.StringVar(&f.specFile, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
 	})
 }

@@ -23,7 +23,19 @@ type runFlags struct {
 	guards engine.Selection
 }
 
+func (f *runFlags) registerLimits(cmd *cobra.Command) {
+	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
+		set.StringSliceVar(&f.guards.Refuse, "refuse", nil, "Refuse a plan with these `changes`: deletes-data, deletes, replaces, restarts, adopts")
+		set.Var(optional{&f.guards.MaxDeletes}, "max-deletes", "Refuse a plan that deletes more than this `number` of objects")
+	})
+}
+
 func (f *runFlags) registerGuards(cmd *cobra.Command) {
+	f.registerLimits(cmd)
+	addFlags(cmd, "Apply", func(set *pflag.FlagSet) {
+		f.guards.Hooks = "run"
+		set.Var(oneOf(&f.guards.Hooks, "run", "skip", "plain"), "hooks", "The `mode` of Helm's and Argo CD's hooks: run, skip, or plain to deploy them as ordinary objects")
+	})
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&f.guards.DeleteContents, "dangerous-allow-deleting-contents", false, "Delete a Namespace or CRD although it holds objects that the app does not own, or still wants")
 	})
@@ -31,7 +43,7 @@ func (f *runFlags) registerGuards(cmd *cobra.Command) {
 
 func (f *runFlags) execution() operation.Execution {
 	options := f.apply.options()
-	options.KeepChanges = f.record.changesToKeep()
+	options.KeepChanges, options.KeepRevisions = f.record.changesToKeep(), f.record.keepRevisions
 	return operation.Execution{DiffOnly: f.diff.only(), Apply: options}
 }
 

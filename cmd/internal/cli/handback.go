@@ -13,6 +13,7 @@ import (
 	"davit.dev/davit/cmd/internal/kapp"
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
@@ -74,7 +75,7 @@ func runHandBack(ctx context.Context, e *env, f *deployFlags) error {
 	for _, mark := range result.Marks {
 		document.Annotated = append(document.Annotated, report.Ref(mark.Live))
 	}
-	if err = showHandBack(e.out, result, deploy.Request.Strict); err == nil && !f.diff.only() {
+	if err = showHandBack(e.out, result, deploy.Request.Strict && !slices.Contains(f.guards.IgnoreWarnings, string(warning.HandBack))); err == nil && !f.diff.only() {
 		if len(result.Marks) > 0 {
 			err = e.out.Confirm(ctx)
 		}
@@ -109,7 +110,7 @@ func showHandBack(out *output, result builtin.HandBack, strict bool) error {
 	if slices.ContainsFunc(result.Marks, func(mark builtin.KappMark) bool { return redact.IsSecret(mark.Live.ID()) }) {
 		warnings = append(warnings, pipeline.Finding{
 			Severity: pipeline.Warning,
-			Code:     "secret-in-annotation",
+			Code:     string(warning.HandBack),
 			Message:  "kapp's annotations expose Secret values: they hold them in clear text, for every tool that shows annotations",
 		})
 	}
@@ -118,8 +119,8 @@ func showHandBack(out *output, result builtin.HandBack, strict bool) error {
 	} else if err := out.Table(table); err != nil {
 		return err
 	}
-	for _, warning := range warnings {
-		out.Notice(out.view.Finding(warning))
+	for _, finding := range warnings {
+		out.Notice(out.view.Finding(finding))
 	}
 	if strict && len(warnings) > 0 {
 		return errors.New("--strict makes these warnings errors")

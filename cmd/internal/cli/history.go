@@ -30,8 +30,8 @@ func newHistoryCommand(e *env) *cobra.Command {
 		Short: "List an app's revisions, or compare two",
 		Long: `List an app's revisions, newest first, or compare two.
 
-Each deploy that changes something stores a revision: the manifests after transforms, and
-the rules. The last 10 are kept.`,
+Each deploy that changes an object or a manifest stores a revision: the manifests after transforms, and
+the rules. The last 10 are kept, unless the deploy had --revisions-max-to-keep.`,
 		Example: `  davit history -a shop
 
   # What did revision 5 change?
@@ -96,6 +96,9 @@ func revisionRow(out *output, r engine.Revision) []ui.Cell {
 	case r.Partial:
 		note = "partial deploy"
 	}
+	if why, _, _ := strings.Cut(r.Failure, "\n"); why != "" {
+		note = strings.TrimPrefix(note+"; "+why, "; ")
+	}
 	result := ui.Cell{Text: resultOf(r)}
 	if !r.Succeeded {
 		result.Paint = out.Red
@@ -119,6 +122,7 @@ type revisionEntry struct {
 	AppVersion         string        `json:"appVersion,omitempty"`
 	AppVersionInferred bool          `json:"appVersionInferred,omitempty"`
 	Result             string        `json:"result"`
+	Failure            string        `json:"failure,omitempty"`
 	Current            bool          `json:"current"`
 	Partial            bool          `json:"partial"`
 	Whole              bool          `json:"whole"`
@@ -131,13 +135,15 @@ type pluginEntry struct {
 	Name   string   `json:"name"`
 	Digest string   `json:"digest"`
 	Hooks  []string `json:"hooks"`
+	Ref    string   `json:"ref,omitempty"`
+	Grants []string `json:"grants,omitempty"`
 }
 
 func newRevisionEntry(r engine.Revision) revisionEntry {
 	return revisionEntry{
 		Number: r.Number, Time: r.Time, By: r.By, AppVersion: r.Version, AppVersionInferred: r.VersionInferred, Result: resultOf(r),
-		Current: r.Current, Partial: r.Partial, Whole: r.Whole, Restores: r.Restores, Objects: r.Objects,
-		Plugins: mapped(r.Plugins, func(p engine.Plugin) pluginEntry { return pluginEntry(p) }),
+		Failure: r.Failure, Current: r.Current, Partial: r.Partial, Whole: r.Whole, Restores: r.Restores, Objects: r.Objects,
+		Plugins: mapped(r.Plugins, func(p engine.Plugin) pluginEntry { return pluginEntry{p.Name, p.Digest, p.Hooks, p.Ref, p.Grants} }),
 	}
 }
 

@@ -29,6 +29,8 @@ type output struct {
 	printed  bool // -o json has its document
 	// warned has the messages of the findings that were shown.
 	warned sync.Map
+	// later has the warnings that came as events, one at a time, for the document of the run.
+	later []pipeline.Finding
 }
 
 // open chooses the dialect, by the program's name.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"davit.dev/davit/internal/operation"
 )
 
 // planShapingFlags are the apply flags that decide what a plan holds.
@@ -59,7 +61,7 @@ func runPlan(ctx context.Context, e *env, f *deployFlags, path string) error {
 		if err = writePrivate(path, file); err != nil {
 			err = fmt.Errorf("--out %s: %w", path, err)
 		} else {
-			e.out.Linef("The plan is stored. To carry it out: %s apply %s", e.program, shellWord(path))
+			e.out.Linef("The plan is stored. To carry it out: %s apply %s", e.program, operation.ShellWord(path))
 		}
 	}
 	if e.out.format == "json" {

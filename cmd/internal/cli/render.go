@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/internal/operation"
+	"davit.dev/davit/pipeline"
 )
 
 func newRenderCommand(e *env) *cobra.Command {
 	var render operation.Render
+	var trace bool
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print the manifests as the plugins leave them, with no cluster",
@@ -19,12 +24,18 @@ As JSON it is one List.`,
 		Example: `  # See how the files are read
   davit render -f config/
 
+  # Render a chart, hooks and all
+  davit render --chart ./shop --values prod.yaml
+
   # See what a plugin does to them
   davit render -f config/ --plugin mirror.wasm --plugin-config mirror.registry=mirror.example.com`,
 		Annotations: trait(dataOnly),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if trace {
+				render.Trace = func(stage pipeline.Origin, changes []*pipeline.Change) { printTrace(e.out, stage, changes) }
+			}
 			objects, err := render.Run(cmd.Context(), e.operation())
-			if err != nil {
+			if err != nil || trace {
 				return err
 			}
 			return printRaw(e.out, objects)
@@ -33,11 +44,19 @@ As JSON it is one List.`,
 	addSourceFlags(cmd, &render.Sources)
 	addPluginFlags(cmd, &render.Plugins)
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.StringVarP(&render.App.Name, "app", "a", "", "Tell the plugins that the app has this `name`")
-		set.StringVarP(&render.App.Namespace, "namespace", "n", "", "Tell the plugins that the app is in this `namespace`")
+		set.StringVarP(&render.App.Name, "app", "a", "", "Tell plugins and the chart that the app has this `name`")
+		set.StringVarP(&render.App.Namespace, "namespace", "n", "", "Tell plugins and the chart that the app is in this `namespace`")
 		set.StringVar(&render.App.Version, "app-version", "", "Tell the plugins that the app has this `version`, in place of the Config's")
 	})
-	addStrictFlag(cmd, &render.Strict)
+	addStrictFlags(cmd, &render.Strict, &render.IgnoreWarnings)
+	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
+		set.BoolVar(&trace, "trace", false, "In place of the manifests, print what each plugin changed, as a masked diff")
+	})
 	e.out.addFlag(cmd, "yaml", "json")
 	return cmd
+}
+
+func printTrace(out *output, stage pipeline.Origin, changes []*pipeline.Change) {
+	out.Block(ui.Safe(fmt.Sprintf("=== %s: %d changed", stage, len(changes))) + "\n")
+	printDiffs(out, changes, &diffFlags{context: 2})
 }

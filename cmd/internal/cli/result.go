@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"davit.dev/davit/cmd/internal/report"
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/diagnose"
 	"davit.dev/davit/internal/operation"
@@ -36,6 +37,9 @@ func (p *presenter) Applying(ctx context.Context, run *operation.Run) (ended fun
 		if run.Result.TrimmedChanges > 0 {
 			out.Linef("Deleted %d older app changes", run.Result.TrimmedChanges)
 		}
+		if run.Err == nil && run.Notes != "" && run.Plan.Changed() {
+			out.Notice("\nNotes:\n" + ui.SafeLines(out.scrub(run.Notes)))
+		}
 		if run.Err != nil && started.Load() {
 			wayBack := ""
 			if !run.WillRollBack(ctx) {
@@ -56,8 +60,10 @@ type runDocument struct {
 }
 
 func (p *presenter) runDocument(run *operation.Run) *runDocument {
+	plan := p.reportOf(run.Plan)
+	plan.Findings, p.out.later = slices.Concat(plan.Findings, p.out.later), nil
 	document := &runDocument{
-		ResultDocument: p.out.view.ResultDocument(string(run.Kind), p.reportOf(run.Plan), run.Result, p.diagnoses[run], run.Err),
+		ResultDocument: p.out.view.ResultDocument(string(run.Kind), plan, run.Result, p.diagnoses[run], run.Err),
 	}
 	if run.Result != nil {
 		document.Revision, document.Restores = run.Result.Revision, run.Plan.Restores()

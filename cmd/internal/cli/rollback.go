@@ -45,10 +45,10 @@ revision holds. It needs neither the old files nor the transforms that made them
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.IntVar(&request.To, "to", 0, "Go back to the revision with this `number`, as history lists it")
 	})
-	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep"))
+	borrowFlags(cmd, f.record.register, only("app-changes-max-to-keep", "revisions-max-to-keep"))
 	borrowFlags(cmd, f.diff.register, allBut("diff-filter", "diff-anchored"))
-	addStrictFlag(cmd, &request.Strict)
-	borrowFlags(cmd, f.stages.register, allBut("app-version-annotation", "default-label-scoping-rules"))
+	addStrictFlags(cmd, &request.Strict, &f.guards.IgnoreWarnings)
+	borrowFlags(cmd, f.stages.register, allBut("app-version-annotation", "default-label-scoping-rules", "label-pods"))
 	f.apply.register(cmd)
 	f.logs.register(cmd)
 	addStoredPluginFlags(cmd, &f.rollback.Plugins)

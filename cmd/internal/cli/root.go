@@ -17,7 +17,7 @@ import (
 func newRoot(e *env) *cobra.Command {
 	root := &cobra.Command{
 		Use:   strings.ReplaceAll(e.program, " ", "-"),
-		Short: "Deploy plain Kubernetes manifests as one named app",
+		Short: "Deploy Kubernetes manifests, charts and kustomizations as one named app",
 		Example: `  # Show what would change, ask, apply, and wait until it is ready
   davit deploy -a shop -f config/ --diff-changes
 
@@ -48,11 +48,13 @@ func newRoot(e *env) *cobra.Command {
 		newExplainCommand(e),
 		newPlanCommand(e),
 		newApplyCommand(e),
+		newTestCommand(e),
 		newAppGroupCommand(e),
 	)
 	addCommands(root, "Look",
 		newListCommand(e),
 		newInspectCommand(e),
+		newStatusCommand(e),
 		newDriftCommand(e),
 		newLogsCommand(e),
 		newLabelCommand(e),
@@ -64,6 +66,8 @@ func newRoot(e *env) *cobra.Command {
 		newRollbackCommand(e),
 		newAppChangeCommand(e),
 		newRenameCommand(e),
+		newForgetCommand(e),
+		newRecoverCommand(e),
 		newHandBackCommand(e),
 	)
 	plugin := plugincmd.Command(func() hclog.Logger { return e.log })
@@ -137,6 +141,7 @@ func equip(e *env, cmd *cobra.Command) {
 		cmd.Args = noArguments
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
+	refuseEmpty(cmd)
 	completeFlags(e, cmd)
 	addFlags(cmd, outputFlagGroup, func(set *pflag.FlagSet) {
 		set.Bool("tty", cmd.Annotations[traitKey] == decorated, "Decorate the output even if it is not a terminal")

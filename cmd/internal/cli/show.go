@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"davit.dev/davit/cmd/internal/kapp"
 	"davit.dev/davit/cmd/internal/report"
@@ -84,6 +85,9 @@ func (p *presenter) showPlan(run *operation.Run) error {
 	if err := showChanges(out, plan, diff); err != nil {
 		return err
 	}
+	if run.Kind == operation.KindTest && len(plan.Changes) == 0 {
+		out.Linef("App '%s' has no test hooks", plan.App.Name)
+	}
 	if run.Kind == operation.KindDelete && plan.Partial() {
 		out.Linef("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
 			plan.App.Name, plan.App.Namespace)
@@ -92,9 +96,7 @@ func (p *presenter) showPlan(run *operation.Run) error {
 	if diff.summary {
 		summarized = plan.Changes
 	}
-	out.dialect.Notices(summarized, mapped(plan.Left, func(left engine.Leftover) string {
-		return ui.Safe(fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason))
-	}))
+	out.dialect.Notices(summarized, mapped(slices.Concat(run.Notices, remarksOf(plan)), ui.Safe))
 	if diff.graph && out.format == "" {
 		out.Block(out.view.Mermaid(plan.Graph))
 	}
@@ -134,5 +136,11 @@ func printDiffs(out *output, changes []*pipeline.Change, flags *diffFlags) {
 }
 
 func (p *presenter) reportOf(plan *engine.Plan) report.Plan {
-	return report.Plan{App: plan.App, Cluster: p.cluster.client.Server(), Changes: plan.Changes, Graph: plan.Graph, Findings: plan.Findings}
+	return report.Plan{App: plan.App, Cluster: p.cluster.client.Server(), Changes: plan.Changes, Graph: plan.Graph, Findings: plan.Findings, Remarks: remarksOf(plan)}
+}
+
+func remarksOf(plan *engine.Plan) []string {
+	return slices.Concat(plan.Notices, mapped(plan.Left, func(left engine.Leftover) string {
+		return fmt.Sprintf("Left in the cluster: %s: %s", left.Object, left.Reason)
+	}))
 }

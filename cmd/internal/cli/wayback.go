@@ -2,10 +2,9 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/operation"
 )
 
 // rollbackCommand returns the command that undoes a failed run, or "" if there is no way back.
@@ -22,23 +21,14 @@ func rollbackCommand(program string, cluster *clusterFlags, result *engine.Resul
 		{"user", cluster.overrides.Context.AuthInfo}, {"as", cluster.overrides.AuthInfo.Impersonate},
 	} {
 		if flag[1] != "" {
-			command += " --" + flag[0] + " " + shellWord(flag[1])
+			command += " --" + flag[0] + " " + operation.ShellWord(flag[1])
 		}
 	}
 	for _, group := range cluster.overrides.AuthInfo.ImpersonateGroups {
-		command += " --as-group " + shellWord(group)
+		command += " --as-group " + operation.ShellWord(group)
 	}
 	if cluster.inline != "" {
 		command += " --kubeconfig-yaml ..." // It holds credentials.
 	}
 	return command
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -56,7 +56,7 @@ func (d Dialect) ServerWarning(warning pipeline.Finding, _ bool) {
 // Progress starts to show a run line by line, without colour, on a terminal too.
 func (d Dialect) Progress(ctx context.Context, children report.Children) *report.Progress {
 	d.View.Color = false
-	return d.View.NewPlainProgress(ctx, d.UI, children, report.PlainStyle{Cause: cause})
+	return d.View.NewPlainProgress(ctx, d.UI, children, report.PlainStyle{Cause: cause, RepeatsHeading: true})
 }
 
 func cause(e engine.Event) string {

@@ -37,6 +37,20 @@ The plugin is named after the folder. A Go project gets its own copy of the SDK,
 	return cmd
 }
 
+func newUpgradeSDKCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "upgrade-sdk DIR", Short: "Replace a Go project's copy of the SDK with this davit's", Args: arguments(1),
+		Example: "  davit plugin upgrade-sdk team-label",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := project.UpgradeSDK(args[0])
+			if err == nil {
+				say(cmd, "Wrote %s", path)
+			}
+			return err
+		},
+	}
+}
+
 func newBuildCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
@@ -80,9 +94,11 @@ func newTestCommand(hosts hostSource) *cobra.Command {
 		Long: `Builds DIR, and runs every hook on each folder in DIR/testdata. A case has these files:
 
   input.yaml     the manifests
+  input/         files for a parse hook (optional)
   live.yaml      the app's objects in the cluster (optional)
   cluster.yaml   other objects that a lookup can find (optional)
-  options.yaml   config, grants and limits, as in a pipeline file (optional)
+  options.yaml   config, grants and limits, as in a pipeline file, and app, namespace,
+                 operation and partial, as in a request (optional)
   expected.yaml  the result, which --update writes`,
 		Example: `  davit plugin test team-label
 

@@ -15,7 +15,7 @@ import (
 func Command(log func() hclog.Logger) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin",
-		Short: "Write, test and ship WASM plugins",
+		Short: "List, write, test and ship plugins",
 		Example: `  # From nothing to a deploy through a plugin of your own
   davit plugin new team-label
   davit plugin test team-label
@@ -24,7 +24,7 @@ func Command(log func() hclog.Logger) *cobra.Command {
 	}
 	hosts := hostSource(log)
 	cmd.AddCommand(
-		newNewCommand(), newBuildCommand(), newTestCommand(hosts), newDescribeCommand(hosts),
+		newListCommand(hosts), newNewCommand(), newUpgradeSDKCommand(), newBuildCommand(), newTestCommand(hosts), newDescribeCommand(hosts),
 		newPushCommand(hosts), newPullCommand(hosts), newLockCommand(hosts),
 	)
 	return cmd

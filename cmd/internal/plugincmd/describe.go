@@ -25,6 +25,27 @@ type pluginDocument struct {
 	abi.Description
 }
 
+func newListCommand(hosts hostSource) *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the ready-made plugins", Args: arguments(0),
+		Example: "  davit plugin list\n  davit plugin describe builtin:images",
+		RunE: hosts.with(func(cmd *cobra.Command, host *plugins.Host, _ []string) error {
+			var rows [][]string
+			for _, name := range slices.Sorted(maps.Keys(host.Builtin)) {
+				module, err := host.Open(cmd.Context(), "builtin:"+name, "")
+				if err != nil {
+					return err
+				}
+				rows = append(rows, []string{module.Ref, module.Description.Summary})
+			}
+			var text strings.Builder
+			writeRows(&text, "", rows)
+			_, err := io.WriteString(cmd.OutOrStdout(), text.String())
+			return err
+		}),
+	}
+}
+
 func newDescribeCommand(hosts hostSource) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
@@ -109,7 +130,7 @@ func writeRows(text *strings.Builder, indent string, rows [][]string) {
 func matchersText(matchers []abi.Matcher) string {
 	var texts []string
 	for _, m := range matchers {
-		text := cmp.Or(m.Kind, "*")
+		text := cmp.Or(m.File, m.Kind, "*")
 		if m.Group != "" && (m.Group != abi.CoreGroup || m.Kind == "") {
 			text += "." + m.Group
 		}

@@ -11,7 +11,8 @@ import (
 )
 
 func newPushCommand(hosts hostSource) *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	cmd := &cobra.Command{
 		Use:   "push FILE oci://HOST/NAME:TAG",
 		Short: "Upload a module to an OCI registry",
 		Long: `Uploads with your Docker credentials, as a CNCF WASM artifact. It prints the artifact's
@@ -19,6 +20,7 @@ reference by digest, which is what cosign signs, and the module's digest, which 
 		Example: "  davit plugin push team-label.wasm oci://registry.example.com/plugins/team-label:1.0.0",
 		Args:    arguments(2),
 		RunE: hosts.with(func(cmd *cobra.Command, host *plugins.Host, args []string) error {
+			host.KeepTags = !force
 			pushed, digest, err := host.Push(cmd.Context(), args[0], args[1])
 			if err != nil {
 				return err
@@ -27,6 +29,8 @@ reference by digest, which is what cosign signs, and the module's digest, which 
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "Overwrite a tag that has another module")
+	return cmd
 }
 
 func newPullCommand(hosts hostSource) *cobra.Command {

@@ -28,6 +28,8 @@ func name(id pipeline.ID) string { return ui.Safe(id.String()) }
 // action is the word for what really happens to a change's object.
 func action(change *pipeline.Change) string {
 	switch {
+	case change.Hook != "":
+		return "hook"
 	case change.Op == pipeline.Update && change.Strategy == pipeline.Skip:
 		return "skip"
 	case change.Op == pipeline.Update && change.Replaces:

@@ -25,6 +25,8 @@ func (v View) Failure(result *engine.Result, found []diagnose.Diagnosis, rollbac
 	slices.SortStableFunc(outcomes, func(a, b engine.Outcome) int { return a.Change.ID.Compare(b.Change.ID) })
 	written := p.outcomes("Applied", outcomes, engine.Unhealthy, engine.Applied, engine.Done)
 	written += p.outcomes("Cut off, so perhaps applied", outcomes, engine.Unconfirmed)
+	written += p.outcomes("Deleted, and not created again", outcomes, engine.Removed)
+	written += p.outcomes("Deleted, and put back as it was", outcomes, engine.Restored)
 	if written == 0 && len(outcomes) > 0 {
 		p.heading("Nothing was applied.")
 	}

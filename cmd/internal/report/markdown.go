@@ -39,6 +39,9 @@ func (v View) Markdown(plan Plan) string {
 	for _, finding := range plan.Findings {
 		findings = append(findings, fmt.Sprintf("- **%s**: %s", markdownText(string(finding.Severity)), markdownCode(v.findingText(finding))))
 	}
+	for _, remark := range plan.Remarks {
+		findings = append(findings, "- "+markdownCode(remark))
+	}
 	if len(findings) > 0 {
 		text.WriteString("\n" + fit(findings, 2*listShare, "- and %d more"))
 	}

@@ -14,6 +14,7 @@ type PlanDocument struct {
 	Changes  []ChangeEntry  `json:"changes"`
 	Order    []StepEntry    `json:"order"`
 	Findings []FindingEntry `json:"findings"`
+	Remarks  []string       `json:"remarks,omitempty"`
 }
 
 // ChangeEntry is one object with something to apply or wait for.
@@ -22,6 +23,7 @@ type ChangeEntry struct {
 	Op          pipeline.Op       `json:"op"`
 	Strategy    pipeline.Strategy `json:"strategy,omitempty"`
 	Wait        pipeline.Wait     `json:"wait"`
+	Hook        string            `json:"hook,omitempty"`
 	Reason      string            `json:"reason,omitempty"`
 	Source      string            `json:"source,omitempty"`
 	Replaces    bool              `json:"replaces"`
@@ -69,7 +71,7 @@ type FindingEntry struct {
 func (v View) PlanDocument(plan Plan) *PlanDocument {
 	document := &PlanDocument{
 		Envelope: NewEnvelope("Plan"), App: plan.App, Cluster: plan.Cluster, Summary: summarize(plan.Changes),
-		Changes: []ChangeEntry{}, Order: []StepEntry{}, Findings: v.findingEntries(plan.Findings),
+		Changes: []ChangeEntry{}, Order: []StepEntry{}, Findings: v.findingEntries(plan.Findings), Remarks: plan.Remarks,
 	}
 	for _, change := range sortedChanges(pending(plan.Changes)) {
 		document.Changes = append(document.Changes, v.changeEntry(change))
@@ -101,7 +103,7 @@ func (v View) findingEntries(findings []pipeline.Finding) []FindingEntry {
 func (v View) changeEntry(change *pipeline.Change) ChangeEntry {
 	entry := ChangeEntry{
 		Object: Ref(subject(change)), Op: change.Op, Strategy: change.Strategy, Wait: change.Wait,
-		Reason: change.Reason, Approximate: v.Secrets.Scrub(change.Approximate),
+		Hook: change.Hook, Reason: change.Reason, Approximate: v.Secrets.Scrub(change.Approximate),
 		Replaces: change.Replaces, Adopts: change.Adopts, Restarts: change.Restarts, DeletesData: lostData(change) != "",
 		Fields: v.fieldEntries(change),
 	}

@@ -24,6 +24,8 @@ const (
 type PlainStyle struct {
 	// Cause words why a change is tried again, or why a wait broke off.
 	Cause func(engine.Event) string
+	// RepeatsHeading prints the heading of a wait again as soon as some changes are done and others remain.
+	RepeatsHeading bool
 }
 
 // plainProgress prints lines in kapp's layout. kapp applies a batch and then waits, while
@@ -208,6 +210,7 @@ func (p *plainProgress) children(change *pipeline.Change, below []*pipeline.Obje
 
 // flush prints the news of waits, under a heading if none is in force.
 func (p *plainProgress) flush(now time.Time) {
+	done := p.done
 	for _, wait := range p.queued {
 		wait.isQueued = false
 		if !wait.isOver && now.Sub(wait.at) < roundLength {
@@ -228,6 +231,9 @@ func (p *plainProgress) flush(now time.Time) {
 		}
 	}
 	p.queued = nil
+	if p.style.RepeatsHeading && p.done > done && len(p.waits) > 0 {
+		p.section(now, p.waitingTitle(), p.done)
+	}
 }
 
 func (p *plainProgress) waitingTitle() string {

@@ -45,6 +45,8 @@ var stateNames = map[engine.State]string{
 	engine.Rejected:    "rejected",
 	engine.Applied:     "applied",
 	engine.Unhealthy:   "unhealthy",
+	engine.Removed:     "removed",
+	engine.Restored:    "restored",
 	engine.Done:        "done",
 }
 
@@ -55,14 +57,14 @@ func (v View) ResultDocument(kind string, plan Plan, result *engine.Result, foun
 	if err != nil {
 		document.Error = v.Secrets.Scrub(err.Error())
 	}
-	outcomes := map[pipeline.ID]engine.Outcome{}
+	outcomes := map[*pipeline.Change]engine.Outcome{}
 	if result != nil {
 		for _, outcome := range result.Outcomes {
-			outcomes[outcome.Change.ID] = outcome
+			outcomes[outcome.Change] = outcome
 		}
 	}
 	for i, change := range sortedChanges(pending(plan.Changes)) {
-		outcome, ok := outcomes[change.ID]
+		outcome, ok := outcomes[change]
 		if !ok {
 			outcome.State = engine.NotStarted
 		}

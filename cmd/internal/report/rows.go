@@ -71,9 +71,11 @@ func (v View) changeNotes(change *pipeline.Change, blame *explain.Blame) []strin
 		notes = append(notes, "approximate: "+v.Secrets.Scrub(change.Approximate))
 	}
 	if blame.Maker.Name != "" {
-		notes = append(notes, "made by "+explain.OriginText(blame.Maker))
+		notes = append(notes, strings.TrimSuffix("made by "+explain.OriginText(blame.Maker)+", from "+change.Manifest.Source().String(), ", from "))
 	}
 	switch before, after := change.Before, change.After; {
+	case change.Hook != "", change.Deletes() && strings.HasPrefix(change.Reason, "dropped by"):
+		notes = append(notes, change.Reason)
 	case change.Op == pipeline.Create && before != nil:
 		notes = append(notes, "a new version, compared with "+before.ID().Name)
 	case change.Op == pipeline.Delete && change.Strategy == pipeline.Orphan:

@@ -32,6 +32,8 @@ type Plan struct {
 	Changes  []*pipeline.Change
 	Graph    pipeline.Graph
 	Findings []pipeline.Finding
+	// Remarks say what stays, and what is done besides the changes.
+	Remarks []string
 	// Title heads a Markdown report. It is "Plan" if empty.
 	Title string
 }

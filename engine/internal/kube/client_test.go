@@ -404,8 +404,8 @@ func TestDiscoveryWithoutAggregation(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []Resource{
-		{schema.GroupVersionKind{Version: "v1", Kind: "Pod"}, "pods", true, true, false},
-		{schema.GroupVersionKind{Group: "a.test", Version: "v1", Kind: "Widget"}, "widgets", false, false, false},
+		{schema.GroupVersionKind{Version: "v1", Kind: "Pod"}, "pods", true, true, false, false},
+		{schema.GroupVersionKind{Group: "a.test", Version: "v1", Kind: "Widget"}, "widgets", false, false, false, false},
 	}
 	if got := catalog.Preferred(); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -25,11 +25,13 @@ type Resource struct {
 	Namespaced bool
 	Listable   bool
 	Deletable  bool
+	// SeparateStatus is set if the kind has a status subresource.
+	SeparateStatus bool
 }
 
 // Core returns a namespaced resource of the core group, which needs no discovery.
 func Core(kind, plural string) Resource {
-	return Resource{schema.GroupVersionKind{Version: "v1", Kind: kind}, plural, true, true, true}
+	return Resource{GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: kind}, Plural: plural, Namespaced: true, Listable: true, Deletable: true}
 }
 
 // APIVersion returns the resource's group and version as manifests write them.
@@ -137,6 +139,7 @@ type discoveryDocument struct {
 				Resource, Scope string
 				ResponseKind    struct{ Kind string }
 				Verbs           []string
+				Subresources    []struct{ Subresource string }
 			}
 		}
 	}
@@ -167,6 +170,9 @@ func (c *Client) discoverRoot(ctx context.Context, root string) ([]servedVersion
 			}
 			for _, r := range version.Resources {
 				served.add(r.ResponseKind.Kind, r.Resource, r.Scope == "Namespaced", r.Verbs)
+				for _, sub := range r.Subresources {
+					served.add("", r.Resource+"/"+sub.Subresource, false, nil)
+				}
 			}
 			all = append(all, served)
 		}
@@ -174,10 +180,16 @@ func (c *Client) discoverRoot(ctx context.Context, root string) ([]servedVersion
 	return all, nil
 }
 
+// add takes a resource or, after it, one of its subresources.
 func (s *servedVersion) add(kind, plural string, namespaced bool, verbs []string) {
-	if kind != "" && !strings.Contains(plural, "/") {
+	if parent, isStatus := strings.CutSuffix(plural, "/status"); isStatus {
+		if i := slices.IndexFunc(s.resources, func(r Resource) bool { return r.Plural == parent }); i >= 0 {
+			s.resources[i].SeparateStatus = true
+		}
+	} else if kind != "" && !strings.Contains(plural, "/") {
 		s.resources = append(s.resources, Resource{
-			s.WithKind(kind), plural, namespaced, slices.Contains(verbs, "list"), slices.Contains(verbs, "delete"),
+			GroupVersionKind: s.WithKind(kind), Plural: plural, Namespaced: namespaced,
+			Listable: slices.Contains(verbs, "list"), Deletable: slices.Contains(verbs, "delete"),
 		})
 	}
 }
@@ -215,4 +227,17 @@ func (c *Client) discoverEachVersion(ctx context.Context, doc *discoveryDocument
 		})
 	}
 	return all, group.Wait()
+}
+
+// Version returns the server's Kubernetes version.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	rep, err := c.do(ctx, &request{method: http.MethodGet, path: "/version"})
+	var info struct{ GitVersion string }
+	if err == nil {
+		err = json.Unmarshal(rep.body, &info)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the server's version: %w", err)
+	}
+	return info.GitVersion, nil
 }

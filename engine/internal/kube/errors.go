@@ -9,6 +9,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -126,3 +128,23 @@ func isDialFailure(err error) bool {
 	var op *net.OpError
 	return errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect")
 }
+
+// ExceededCounts returns the resources, such as "secrets", of which a quota allows no more.
+// It returns none if the error is another, or is about more than a number of objects.
+func ExceededCounts(err error) []string {
+	match := quotaRefusal.FindStringSubmatch(fmt.Sprint(err))
+	if !apierrors.IsForbidden(err) || match == nil {
+		return nil
+	}
+	var resources []string
+	for requested := range strings.SplitSeq(match[1], ",") {
+		resource, isCount := strings.CutSuffix(strings.TrimPrefix(requested, "count/"), "=1")
+		if !isCount {
+			return nil
+		}
+		resources = append(resources, resource)
+	}
+	return slices.Compact(resources)
+}
+
+var quotaRefusal = regexp.MustCompile(`exceeded quota: [^,]+, requested: (\S+), used:`)

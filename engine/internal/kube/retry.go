@@ -15,16 +15,19 @@ import (
 
 const (
 	defaultAttempts = 16 // about ten seconds of backoff
-	firstBackoff    = 20 * time.Millisecond
-	maxBackoff      = time.Second
-	maxRetryAfter   = 30 * time.Second
+	// A new CRD's cache fills within these, long before the second that the server asks for.
+	warmUpAttempts = 4
+	firstBackoff   = 20 * time.Millisecond
+	maxBackoff     = time.Second
+	maxRetryAfter  = 30 * time.Second
 	// A server that says "later" is alive, and gets more patience than one that fails.
 	overloadPatience = 2 * time.Minute
 )
 
 // do sends req until it succeeds, fails for good or runs out of attempts.
 func (c *Client) do(ctx context.Context, req *request) (reply, error) {
-	started, repeated := time.Now(), false
+	started := time.Now()
+	var repeated, refreshed bool
 	for attempt := 1; ; attempt++ {
 		rep, err := c.send(ctx, req)
 		rep.repeated = repeated
@@ -33,12 +36,15 @@ func (c *Client) do(ctx context.Context, req *request) (reply, error) {
 			return rep, nil
 		case ctx.Err() != nil:
 			return rep, context.Cause(ctx)
+		case apierrors.IsUnauthorized(err) && !refreshed:
+			refreshed = true // the refusal has made a credential plugin fetch a new token
+			continue
 		case !c.worthRetrying(req, err, attempt, time.Since(started)):
 			return rep, err
 		}
 		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
 		pause := Backoff(attempt)
-		if !isWarmingUp(err) {
+		if !isWarmingUp(err) || attempt > warmUpAttempts {
 			pause = max(pause, askedDelay(err))
 		}
 		if err := Sleep(ctx, pause); err != nil {
@@ -55,9 +61,7 @@ func (c *Client) worthRetrying(req *request, err error, attempt int, spent time.
 		return false // a wrong address, not a restarting server
 	case IsWebhookDown(err):
 		return attempt < 2 // slow to fail and slow to recover: the caller decides
-	case apierrors.IsUnauthorized(err):
-		return attempt < 2 // the refusal has made a credential plugin fetch a new token
-	case isOverload(err):
+	case apierrors.IsTooManyRequests(err):
 		return spent < overloadPatience
 	}
 	// A request that hangs takes a whole timeout at each attempt.

@@ -3,12 +3,12 @@ package kube
 import (
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -73,25 +73,12 @@ func replaceWord(text, word, with string) string {
 }
 
 // secretValues returns the plain values of a Secret, and nothing for other objects.
-func secretValues(tree map[string]any) []string {
-	if tree["kind"] != "Secret" || tree["apiVersion"] != "v1" {
+func secretValues(tree map[string]any) (values []string) {
+	if tree["kind"] != "Secret" {
 		return nil
 	}
-	var values []string
-	for _, field := range []string{"data", "stringData"} {
-		entries, _ := tree[field].(map[string]any)
-		for _, entry := range entries {
-			value, ok := entry.(string)
-			if !ok {
-				value = fmt.Sprint(entry)
-			}
-			if field == "data" {
-				if plain, err := base64.StdEncoding.DecodeString(value); err == nil {
-					value = string(plain)
-				}
-			}
-			values = append(values, value)
-		}
+	for _, value := range redact.Values(pipeline.NewObject(tree, pipeline.Source{})) {
+		values = append(values, value.Plain)
 	}
 	return values
 }

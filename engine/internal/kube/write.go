@@ -8,10 +8,9 @@ import (
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-)
 
-// fieldManager is kapp's, so that either tool sees the other's fields as its own.
-const fieldManager = "kapp"
+	"davit.dev/davit/internal/marks"
+)
 
 // Create makes an object. If a reply was lost and the repeat fails, Create
 // looks for the object that the first attempt made; tree must have a name.
@@ -76,7 +75,7 @@ func (c *Client) write(ctx context.Context, method string, r Resource, tree map[
 	if method == http.MethodPut {
 		name = Meta(tree, "name")
 	}
-	query := url.Values{"fieldManager": {fieldManager}}
+	query := url.Values{"fieldManager": {marks.FieldManager}}
 	if dryRun {
 		query.Set("dryRun", "All")
 		query.Set("fieldValidation", "Warn")
@@ -94,7 +93,7 @@ func (c *Client) MergePatch(ctx context.Context, r Resource, namespace, name str
 		return nil, fmt.Errorf("encode a patch of %s: %w", r.Kind, err)
 	}
 	rep, err := c.do(ctx, &request{
-		method: http.MethodPatch, path: r.path(namespace, name), query: url.Values{"fieldManager": {fieldManager}},
+		method: http.MethodPatch, path: r.path(namespace, name), query: url.Values{"fieldManager": {marks.FieldManager}},
 		contentType: "application/merge-patch+json", body: body,
 	})
 	if err != nil {
@@ -113,8 +112,17 @@ type Preconditions struct {
 // It reports whether the object is known to be gone; an absent one is not an error.
 // A version that is not served is one: see [IsUnserved].
 func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string, pre Preconditions) (gone bool, err error) {
+	return c.delete(ctx, r, namespace, name, pre, "Background")
+}
+
+// DeleteAlone is Delete, but has the object's dependents stay.
+func (c *Client) DeleteAlone(ctx context.Context, r Resource, namespace, name string, pre Preconditions) (gone bool, err error) {
+	return c.delete(ctx, r, namespace, name, pre, "Orphan")
+}
+
+func (c *Client) delete(ctx context.Context, r Resource, namespace, name string, pre Preconditions, propagation string) (gone bool, err error) {
 	body, err := json.Marshal(map[string]any{
-		"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": pre,
+		"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation, "preconditions": pre,
 	})
 	if err != nil {
 		return false, err

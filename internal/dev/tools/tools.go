@@ -73,6 +73,13 @@ var (
 		buildTime: "many minutes",
 		optional:  true,
 	}
+	SOPS = Tool{
+		programs:  []string{"sops"},
+		conda:     []string{"go-sops"},
+		build:     goInstall("github.com/getsops/sops/v3/cmd/sops@v3.11.0"),
+		buildTime: "many minutes",
+		optional:  true,
+	}
 	Linter = Tool{
 		programs:  []string{"golangci-lint"},
 		conda:     []string{"golangci-lint=2.12"},
@@ -83,7 +90,7 @@ var (
 
 // Named returns the tool that has the program.
 func Named(program string) (Tool, bool) {
-	for _, t := range []Tool{ControlPlane, Kubectl, Helm, Oras, Cosign, Linter} {
+	for _, t := range []Tool{ControlPlane, Kubectl, Helm, Oras, Cosign, SOPS, Linter} {
 		if slices.Contains(t.programs, program) {
 			return t, true
 		}

@@ -17,6 +17,13 @@ func Of(key, apiVersion string) string { return "v1;" + key + ";" + apiVersion }
 
 // Names reports whether a value of Annotation names the object with that ID key.
 func Names(value, key string) bool {
-	parts := strings.Split(value, ";")
-	return len(parts) == 3 && parts[0] == "v1" && parts[1] == key
+	_, ok := APIVersion(value, key)
+	return ok
+}
+
+// APIVersion returns the last part of a value that names the object with that ID key,
+// which may itself hold a semicolon.
+func APIVersion(value, key string) (string, bool) {
+	apiVersion, ok := strings.CutPrefix(value, Of(key, ""))
+	return apiVersion, ok && !strings.Contains(apiVersion, ";")
 }

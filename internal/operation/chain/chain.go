@@ -4,14 +4,19 @@ package chain
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
 
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/builtin/readymade"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
 	"davit.dev/davit/sdk/abi"
@@ -21,8 +26,8 @@ import (
 type Request struct {
 	// Files are pipeline files, whose steps run ahead of Refs.
 	Files, Refs []string
-	// Configs are NAME.KEY=VALUE, and Grants are NAME=GRANT.
-	Configs, Grants []string
+	// Configs are NAME.KEY=VALUE, ConfigFiles NAME.KEY=PATH, and Grants NAME=GRANT.
+	Configs, ConfigFiles, Grants []string
 	// Timeout and Memory, unless empty, replace the limits of every step.
 	Timeout, Memory string
 }
@@ -30,9 +35,22 @@ type Request struct {
 // Chain is the plugins of one command, in order.
 type Chain struct {
 	Pipeline pipeline.Pipeline
-	Plugins  []plugins.Info
+	Plugins  []Plugin
 
 	host *plugins.Host
+}
+
+// Plugin is a step of a loaded chain.
+type Plugin struct {
+	*plugins.Plugin
+	// config is all that steers it, as JSON.
+	config string
+}
+
+// HashConfig returns a salted hash of the step's config. like is an earlier one whose salt to use, or "".
+func (p Plugin) HashConfig(like string) string {
+	salt, _, _ := strings.Cut(cmp.Or(like, rand.Text()), ":")
+	return fmt.Sprintf("%s:%x", salt, sha256.Sum256([]byte(salt+p.config)))
 }
 
 // Close ends the plugins' processes. A nil Chain has none.
@@ -44,7 +62,7 @@ func (c *Chain) Close() {
 
 // NewHost returns a host that can run KRM functions too.
 func NewHost(log hclog.Logger) *plugins.Host {
-	return &plugins.Host{Log: log, DecodeYAML: manifest.Decode}
+	return &plugins.Host{Log: log, DecodeYAML: manifest.Decode, Builtin: readymade.All()}
 }
 
 // step is a plugin on its way into a chain.
@@ -77,23 +95,44 @@ func (r Request) load(ctx context.Context, chain *Chain) error {
 		return err
 	}
 	var errs []error
+	steps, overrides := separateOverrides(steps)
 	for _, s := range steps {
-		s.module, err = chain.host.Open(ctx, s.Ref, s.Digest)
+		ref, err := s.verified(ctx, chain.host, s.Digest == "")
+		if err == nil {
+			s.module, err = chain.host.Open(ctx, ref, s.Digest)
+		}
 		errs = append(errs, locate(s.Step, err))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if err := errors.Join(assignNames(steps), r.override(steps)); err != nil {
+	if err := assignNames(steps); err != nil {
+		return err
+	}
+	for _, later := range overrides { // of steps that go by their module's name
+		s, err := find(steps, later.Options.Name)
+		if err != nil {
+			return locate(later.Step, fmt.Errorf(`a step with no "ref" overrides an earlier one, but %w`, err))
+		}
+		s.override(later.Step)
+	}
+	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.Disabled() })
+	for _, s := range steps {
+		errs = append(errs, locate(s.Step, s.readConfigFrom()))
+	}
+	if err := errors.Join(append(errs, r.override(steps))...); err != nil {
 		return err
 	}
 	for _, s := range steps {
+		if len(s.Options.Config) == 0 {
+			s.Options.Config = nil
+		}
 		plugin, err := s.module.Configure(s.Options)
 		if err != nil {
 			errs = append(errs, locate(s.Step, err))
 			continue
 		}
-		chain.Pipeline, chain.Plugins = chain.Pipeline.Then(plugin.Pipeline), append(chain.Plugins, plugin.Info)
+		chain.Pipeline, chain.Plugins = chain.Pipeline.Then(plugin.Pipeline), append(chain.Plugins, Plugin{plugin, compact([]any{s.Options.Config, s.Options.Match})})
 	}
 	return errors.Join(errs...)
 }
@@ -111,6 +150,9 @@ func (r Request) steps() (steps []*step, err error) {
 			return nil, fmt.Errorf("--plugin-memory: %w", err)
 		}
 	}
+	if len(r.Files) == 0 {
+		r.Files = filepath.SplitList(os.Getenv("DAVIT_PIPELINE"))
+	}
 	for _, path := range r.Files {
 		file, err := ReadFile(path)
 		if err != nil {
@@ -123,7 +165,7 @@ func (r Request) steps() (steps []*step, err error) {
 	}
 	for _, ref := range r.Refs {
 		if ref == "" {
-			return nil, errors.New("--plugin is empty; give the path of a .wasm file, or oci://HOST/NAME:TAG")
+			return nil, errors.New("--plugin is empty; give the path of a .wasm file, oci://HOST/NAME:TAG or builtin:NAME")
 		}
 		steps = append(steps, &step{Step: Step{Ref: ref, Options: limits}})
 	}
@@ -157,21 +199,27 @@ func assignNames(steps []*step) error {
 	return nil
 }
 
-// override applies --plugin-config and --plugin-grant.
+// override applies --plugin-config-file, --plugin-config and --plugin-grant.
 func (r Request) override(steps []*step) error {
 	var errs []error
-	for _, setting := range r.Configs {
+	for i, setting := range slices.Concat(r.ConfigFiles, r.Configs) {
+		flag := "--plugin-config"
+		if i < len(r.ConfigFiles) {
+			flag += "-file"
+		}
 		// The value stays out of messages, since it may be a credential.
 		address, value, hasValue := strings.Cut(setting, "=")
 		name, key, _ := strings.Cut(address, ".")
 		s, err := find(steps, name)
 		if !hasValue || key == "" {
 			err = errors.New("write it as NAME.KEY=VALUE")
+		} else if err == nil && i < len(r.ConfigFiles) {
+			err = s.setFromFile(key, value)
 		} else if err == nil {
 			s.Options.Config, err = setConfig(s.Options.Config, s.module.Description.Config, key, value)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("--plugin-config %s: %w", address, err))
+			errs = append(errs, fmt.Errorf("%s %s: %w", flag, address, err))
 		}
 	}
 	for _, setting := range r.Grants {

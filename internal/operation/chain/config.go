@@ -3,6 +3,8 @@ package chain
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,12 +15,16 @@ import (
 // setConfig sets one KEY=VALUE. The schema says how to read both, so that 1.10 stays text
 // where text is wanted, and a key of a map of labels keeps its dots.
 func setConfig(config map[string]any, schemaText json.RawMessage, key, text string) (map[string]any, error) {
+	return setParsed(config, schemaText, key, func(node schema) (any, error) { return node.parse(text) })
+}
+
+func setParsed(config map[string]any, schemaText json.RawMessage, key string, parse func(schema) (any, error)) (map[string]any, error) {
 	node := readSchema(schemaText)
 	if config["apiVersion"] != nil && config["kind"] != nil && node.property("kind") == nil {
 		node = nil // a KRM function's own kind of config, which has no schema
 	}
 	path, node := node.follow(key)
-	value, err := node.parse(text)
+	value, err := parse(node)
 	if err != nil {
 		return config, err
 	}
@@ -73,4 +79,36 @@ func (s schema) parse(text string) (any, error) {
 		return manifest.Decode("the value", []byte(text))
 	}
 	return text, nil
+}
+
+// setFromFile sets a key to a file's text or, where the schema wants a map or a list, to what it holds as YAML.
+func (s *step) setFromFile(key, path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	s.Options.Config, err = setParsed(s.Options.Config, s.module.Description.Config, key, func(node schema) (any, error) {
+		if node.allows("string") || len(node.types()) == 0 {
+			return string(text), nil
+		}
+		return manifest.Decode(path, text)
+	})
+	return err
+}
+
+func (s *step) readConfigFrom() (err error) {
+	for _, key := range slices.Sorted(maps.Keys(s.ConfigFrom)) {
+		from := s.ConfigFrom[key]
+		if value, isSet := os.LookupEnv(from.Env); isSet {
+			s.Options.Config, err = setConfig(s.Options.Config, s.module.Description.Config, key, value)
+		} else if from.Env != "" {
+			err = fmt.Errorf("$%s is not set", from.Env)
+		} else {
+			err = s.setFromFile(key, from.File)
+		}
+		if err != nil {
+			return fmt.Errorf("configFrom.%s: %w", key, err)
+		}
+	}
+	return nil
 }

@@ -40,9 +40,23 @@ type Step struct {
 	Ref     string
 	Digest  string
 	Options plugins.Options
+	// ConfigFrom has the config keys whose values are elsewhere.
+	ConfigFrom map[string]ConfigSource
+	Verify     *Verify
+	// Enabled is nil unless the step says.
+	Enabled *bool
 	// Source is where the step is written. The line is 0 if it cannot be told.
 	Source pipeline.Source
 }
+
+// ConfigSource is a file or an environment variable.
+type ConfigSource struct {
+	File string `json:"file"`
+	Env  string `json:"env"`
+}
+
+// Disabled reports whether the step is switched off.
+func (s Step) Disabled() bool { return s.Enabled != nil && !*s.Enabled }
 
 // ReadFile reads a pipeline file, and reports all that is wrong with its steps at once.
 func ReadFile(path string) (*File, error) {
@@ -92,12 +106,17 @@ func (f *File) checkTop() ([]any, error) {
 func readStep(entry any, dir string) (step Step, err error) {
 	fields, _ := entry.(map[string]any)
 	ref, _ := fields["ref"].(string)
-	step.Ref = resolve(ref, dir)
-	if step.Options, err = ReadOptions(fields, "ref", "digest"); err != nil {
+	if ref != "" {
+		step.Ref = resolve(ref, dir)
+	}
+	if step.Options, err = ReadOptions(fields, "ref", "digest", "configFrom", "verify", "enabled"); err != nil {
 		return step, err
 	}
-	if ref == "" {
-		return step, errors.New(`a step needs a "ref": a path or oci://HOST/NAME:TAG`)
+	if ref == "" && step.Options.Name == "" {
+		return step, errors.New(`a step needs a "ref": a path, oci://HOST/NAME:TAG or builtin:NAME; or the "name" of a step to override`)
+	}
+	if err := step.readExtras(fields, dir); err != nil {
+		return step, err
 	}
 	if digest, pinned := fields["digest"]; pinned {
 		if step.Digest, _ = digest.(string); !validDigest.MatchString(step.Digest) {
@@ -107,11 +126,38 @@ func readStep(entry any, dir string) (step Step, err error) {
 	return step, nil
 }
 
+func (s *Step) readExtras(fields map[string]any, dir string) error {
+	if err := convert(fields["enabled"], &s.Enabled, "true or false"); err != nil {
+		return fmt.Errorf(`"enabled": %w`, err)
+	}
+	if err := convert(fields["configFrom"], &s.ConfigFrom, "KEY: {file: PATH} or KEY: {env: NAME}"); err != nil {
+		return fmt.Errorf(`"configFrom": %w`, err)
+	}
+	for key, from := range s.ConfigFrom {
+		if (from.File == "") == (from.Env == "") {
+			return fmt.Errorf(`"configFrom": %s needs either "file" or "env"`, key)
+		}
+		if from.File != "" {
+			s.ConfigFrom[key] = ConfigSource{File: resolve(from.File, dir)}
+		}
+	}
+	if err := convert(fields["verify"], &s.Verify, "{key: FILE} or {identity: NAME, issuer: URL}"); err != nil {
+		return fmt.Errorf(`"verify": %w`, err)
+	}
+	if _, written := fields["verify"]; written && !s.Verify.isComplete() {
+		return errors.New(`"verify" needs either "key", or "identity" and "issuer"`)
+	}
+	if s.Verify != nil && s.Verify.Key != "" && !strings.Contains(s.Verify.Key, "://") {
+		s.Verify.Key = resolve(s.Verify.Key, dir)
+	}
+	return nil
+}
+
 func resolve(ref, dir string) string {
 	if location, isKRM := strings.CutPrefix(ref, "krm:"); isKRM {
 		return "krm:" + resolve(location, dir)
 	}
-	if strings.HasPrefix(ref, "oci://") || filepath.IsAbs(ref) {
+	if strings.HasPrefix(ref, "oci://") || strings.HasPrefix(ref, "builtin:") || filepath.IsAbs(ref) {
 		return ref
 	}
 	return filepath.Join(dir, filepath.FromSlash(ref))

@@ -3,6 +3,7 @@ package chain
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"davit.dev/davit/plugins"
 )
@@ -24,11 +25,17 @@ func Lock(ctx context.Context, host *plugins.Host, path string, update bool) ([]
 	var pins []Pin
 	digests := make([]string, len(file.Steps))
 	for i, step := range file.Steps {
-		want := step.Digest
-		if update {
-			want = ""
+		if step.Ref == "" || strings.HasPrefix(step.Ref, "builtin:") {
+			continue
+		} // it has no bytes of its own
+		// With no pin, a tag is looked up again, whatever the cache holds.
+		ref, err := step.verified(ctx, host, true)
+		if err == nil {
+			_, digests[i], err = host.Fetch(ctx, ref, "")
 		}
-		_, digests[i], err = host.Fetch(ctx, step.Ref, want)
+		if err == nil && !update && step.Digest != "" && step.Digest != digests[i] {
+			err = &plugins.Error{Plugin: step.Ref, Err: &plugins.PinError{Pinned: step.Digest, Found: digests[i]}}
+		}
 		errs = append(errs, locate(step, err))
 		pins = append(pins, Pin{Ref: step.Ref, Digest: digests[i], Changed: digests[i] != step.Digest})
 	}

@@ -33,11 +33,13 @@ func refLines(text []byte, entries []any) []int {
 	return found
 }
 
-// Pin writes a digest for each step into the file, keeping its comments and layout.
+// Pin writes each step's digest, unless that is empty, into the file, keeping its comments and layout.
 func (f *File) Pin(digests []string) error {
 	want := pipeline.NewObject(f.tree, pipeline.Source{})
 	for i, digest := range digests {
-		want = want.With(pipeline.Path{"plugins", i, "digest"}, digest)
+		if digest != "" {
+			want = want.With(pipeline.Path{"plugins", i, "digest"}, digest)
+		}
 	}
 	if pipeline.Equal(want.Tree(), f.tree) {
 		return nil
@@ -67,6 +69,9 @@ func (f *File) edited(digests []string) []byte {
 	}
 	digestLines := linesWithDigests(lines)
 	for i, step := range f.Steps {
+		if digests[i] == "" {
+			continue
+		}
 		if step.Digest != "" && len(digestLines[step.Digest]) > 0 {
 			at := digestLines[step.Digest][0]
 			digestLines[step.Digest] = digestLines[step.Digest][1:]

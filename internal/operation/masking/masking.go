@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -172,4 +173,16 @@ func (s *Secrets) readValue(value any) {
 
 func statesOf(change *pipeline.Change) []*pipeline.Object {
 	return []*pipeline.Object{change.Manifest, change.Desired, change.Live, change.Before, change.After}
+}
+
+// LearnValues has texts scrubbed that are in no object, such as a plugin's key.
+func (s *Secrets) LearnValues(values ...string) {
+	if len(values) == 0 {
+		return
+	}
+	data := map[string]any{}
+	for i, value := range values {
+		data[strconv.Itoa(i)] = value
+	}
+	s.LearnObjects(pipeline.NewObject(map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": data}, pipeline.Source{}))
 }

@@ -4,13 +4,9 @@ package oci
 
 import (
 	"context"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -19,13 +15,10 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
-	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
-	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
-	"oras.land/oras-go/v2/registry/remote/errcode"
-	"oras.land/oras-go/v2/registry/remote/retry"
+
+	"davit.dev/davit/internal/registries"
 )
 
 // Scheme starts every reference to a registry.
@@ -56,25 +49,7 @@ func Open(ref string) (*Repository, error) {
 	} else if !ok || parsed.Reference == "" {
 		return nil, errors.New(advice)
 	}
-	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: dockerCredential}
-	client.SetUserAgent("davit")
-	return &Repository{&remote.Repository{Reference: parsed, Client: client}}, nil
-}
-
-func dockerCredential(ctx context.Context, host string) (auth.Credential, error) {
-	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-	if err != nil {
-		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
-	}
-	credential, err := credentials.Credential(store)(ctx, host)
-	if err != nil && strings.Contains(err.Error(), "auth field") {
-		// oras-go quotes the decoded entry, which is the password. Its error has no exported type.
-		err = fmt.Errorf("the entry for %s in %s is malformed; log in again", host, store.ConfigPath())
-	}
-	if err != nil {
-		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
-	}
-	return credential, nil
+	return &Repository{registries.Open(parsed)}, nil
 }
 
 // Name returns the repository's name without its host.
@@ -88,7 +63,7 @@ func (r *Repository) Resolve(ctx context.Context) (ocispec.Descriptor, error) {
 	reference := r.remote.Reference.Reference
 	for range maxIndexDepth {
 		var data []byte
-		err := r.do(ctx, resolveTimeout, func(ctx context.Context) (err error) {
+		err := registries.Do(ctx, r.remote, resolveTimeout, func(ctx context.Context) (err error) {
 			_, data, err = oras.FetchBytes(ctx, r.remote, reference, oras.DefaultFetchBytesOptions)
 			return err
 		})
@@ -120,7 +95,7 @@ func mayHoldModule(entry ocispec.Descriptor) bool {
 
 // Fetch downloads a layer and checks it against its digest.
 func (r *Repository) Fetch(ctx context.Context, layer ocispec.Descriptor) (module []byte, err error) {
-	err = r.do(ctx, transferTimeout, func(ctx context.Context) error {
+	err = registries.Do(ctx, r.remote, transferTimeout, func(ctx context.Context) error {
 		module, err = content.FetchAll(ctx, r.remote, layer)
 		return err
 	})
@@ -150,7 +125,7 @@ func (r *Repository) Push(ctx context.Context, module []byte, file string, annot
 		return "", err
 	}
 	pushed := r.remote.Reference
-	err = r.do(ctx, transferTimeout, func(ctx context.Context) error {
+	err = registries.Do(ctx, r.remote, transferTimeout, func(ctx context.Context) error {
 		if _, err := oras.PushBytes(ctx, r.remote, configType, config); err != nil {
 			return err
 		}
@@ -164,48 +139,13 @@ func (r *Repository) Push(ctx context.Context, module []byte, file string, annot
 	return Scheme + pushed.String(), err
 }
 
-// do makes requests over TLS. As with Docker, only a registry on loopback may do without.
-func (r *Repository) do(ctx context.Context, timeout time.Duration, requests func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	host := r.remote.Reference.Registry
-	err := requests(ctx)
-	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(host) {
-		r.remote.PlainHTTP = true
-		err = requests(ctx)
-	}
-	switch code := status(err); {
-	case errors.Is(err, auth.ErrBasicCredentialNotFound), code == http.StatusUnauthorized, code == http.StatusForbidden:
-		return fmt.Errorf("the registry refused access; log in with \"docker login %s\" or \"oras login %[1]s\": %w", host, err)
-	case errors.Is(err, errdef.ErrNotFound):
-		return fmt.Errorf("the registry does not have it: %w", err)
-	case errors.As(err, new(x509.UnknownAuthorityError)):
-		return fmt.Errorf("%w; add the registry's CA to the system's, or on Linux name its file in SSL_CERT_FILE", err)
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return fmt.Errorf("a registry needs TLS unless it is on loopback: %w", err)
-	}
-	return err
-}
-
-// Unreachable reports whether an error says that the registry gave no real answer.
-func Unreachable(err error) bool {
-	var network *net.OpError
-	return errors.As(err, &network) || errors.Is(err, context.DeadlineExceeded) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusRequestTimeout ||
-		status(err) >= http.StatusInternalServerError || status(err) == http.StatusTooManyRequests
-}
-
-func status(err error) int {
-	var response *errcode.ErrorResponse
-	if errors.As(err, &response) {
-		return response.StatusCode
-	}
-	return 0
-}
-
-func isLoopback(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+// Exact returns the reference with its manifest's digest in place of the tag.
+func (r *Repository) Exact(ctx context.Context) (string, error) {
+	exact := r.remote.Reference
+	err := registries.Do(ctx, r.remote, resolveTimeout, func(ctx context.Context) error {
+		descriptor, err := r.remote.Resolve(ctx, r.remote.Reference.Reference)
+		exact.Reference = descriptor.Digest.String()
+		return err
+	})
+	return Scheme + exact.String(), err
 }

@@ -55,7 +55,7 @@ func serveParent() {
 
 	cacheDir, module := <-c.frames, <-c.frames
 	var end outcome
-	if err := c.load(codeCache(cacheDir.data), module.data, workers); err != nil {
+	if err := c.load(string(cacheDir.data), module.data, workers); err != nil {
 		end.Failure = firstLine(err)
 	}
 	for {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/tetratelabs/wazero"
@@ -11,24 +14,26 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
 
+const codeFolder = "wazero"
+
 // program is a module that is ready to run.
 type program struct {
 	runtime wazero.Runtime
 	module  wazero.CompiledModule
 }
 
-// load takes the module's machine code from the cache, or makes it and puts it there.
-func (c *child) load(cache codeCache, module []byte, workers int) (err error) {
-	ctx := experimental.WithCompilationWorkers(context.Background(), workers)
-	var cached bool
-	if c.program, cached = cache.get(ctx, module); cached {
-		return nil
+// load takes the module's machine code from cacheDir, or makes it and puts it there. An empty cacheDir keeps nothing.
+func (c *child) load(cacheDir string, module []byte, workers int) (err error) {
+	if cacheDir != "" {
+		cacheDir = filepath.Join(cacheDir, codeFolder)
 	}
-	c.send(frame{kind: frameCompiling})
-	c.flush()
-	debug.SetGCPercent(200)
-	defer debug.SetGCPercent(-1)
-	c.program, err = cache.build(ctx, module)
+	if cached, _ := fs.Glob(os.DirFS(cacheDir), "*/*"); cacheDir == "" || len(cached) == 0 {
+		c.send(frame{kind: frameCompiling})
+		c.flush()
+		debug.SetGCPercent(200)
+		defer debug.SetGCPercent(-1)
+	}
+	c.program, err = compile(experimental.WithCompilationWorkers(context.Background(), workers), cacheDir, module)
 	return err
 }
 

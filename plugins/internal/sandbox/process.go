@@ -22,10 +22,11 @@ type process struct {
 	stderr bytes.Buffer // only the Go runtime writes here, when the child crashes
 }
 
-func startProcess() (*process, error) {
-	self, err := executable()
-	if err != nil {
-		return nil, err
+func startProcess(self string) (_ *process, err error) {
+	if self == "" {
+		if self, err = executable(); err != nil {
+			return nil, err
+		}
 	}
 	p := &process{cmd: exec.Command(self, childArgument)}
 	p.cmd.Args[0] = "davit"

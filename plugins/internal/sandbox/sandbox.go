@@ -28,6 +28,9 @@ const (
 // Sandbox runs one module, one call at a time, each in a fresh instance. Its process starts
 // with the first call. It is safe for concurrent use.
 type Sandbox struct {
+	// Executable, if set before the first call, is started in place of the running program.
+	Executable string
+
 	module    []byte
 	cacheDir  string
 	onCompile func()
@@ -152,7 +155,7 @@ func (s *Sandbox) load(ctx context.Context) error {
 	}
 	var err error
 	for _, dir := range attempts {
-		if s.process, err = startProcess(); err != nil {
+		if s.process, err = startProcess(s.Executable); err != nil {
 			return fmt.Errorf("start the sandbox: %w", err)
 		}
 		var end outcome

@@ -18,6 +18,7 @@ import (
 const (
 	tokenPrefix = "davit-secret-token-"
 	tokenDigits = 8
+	tokenCount  = 100_000_000
 )
 
 func token(number int) string { return fmt.Sprintf("%s%0*d", tokenPrefix, tokenDigits, number) }
@@ -86,10 +87,8 @@ func (v *Vault) restoreValue(section string, each value) (string, bool) {
 func (v *Vault) lookUp(text string) (value, bool) {
 	digits, isToken := strings.CutPrefix(text, tokenPrefix)
 	number, err := strconv.Atoi(digits)
-	if !isToken || len(digits) != tokenDigits || err != nil || number < 0 || number >= len(v.values) {
-		return value{}, false
-	}
-	return v.values[number], true
+	found, known := v.values[number]
+	return found, isToken && len(digits) == tokenDigits && err == nil && known
 }
 
 // substitute replaces the tokens in a text, also inside stretches of base64, such as the

@@ -7,27 +7,21 @@ package secrets
 import (
 	"encoding/base64"
 	"fmt"
+	"hash/fnv"
 	"maps"
-	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
 // Values shorter than this are too common to search text for.
 const shortest = 4
 
-// copies are annotations in which tools keep a copy of the object.
-var copies = []string{
-	"kubectl.kubernetes.io/last-applied-configuration",
-	"kapp.k14s.io/original", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-full", "kapp.k14s.io/original-diff-md5",
-	"objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
-}
-
 // Vault holds the Secret values of one call.
 type Vault struct {
 	granted bool
-	values  []value
+	values  map[int]value
 	tokens  map[place]int
 	known   map[string]bool
 }
@@ -44,7 +38,7 @@ type place struct {
 
 // NewVault returns a vault. With the grant it hides nothing, but still redacts.
 func NewVault(granted bool) *Vault {
-	return &Vault{granted: granted, tokens: map[place]int{}, known: map[string]bool{}}
+	return &Vault{granted: granted, values: map[int]value{}, tokens: map[place]int{}, known: map[string]bool{}}
 }
 
 // Conceal returns obj as the plugin may see it. The result is for encoding only.
@@ -67,8 +61,8 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 		at := place{obj.ID(), key, each}
 		number, ok := v.tokens[at]
 		if !ok {
-			number, v.tokens[at] = len(v.values), len(v.values)
-			v.values = append(v.values, each)
+			number = v.numberFor(at)
+			v.tokens[at], v.values[number] = number, each
 		}
 		text := token(number)
 		if section == "data" {
@@ -122,13 +116,13 @@ func (v *Vault) Scrubber() *pipeline.Scrubber {
 	return scrubber
 }
 
-func isSecret(obj *pipeline.Object) bool { return obj.ID().Is("", "Secret") }
+func isSecret(obj *pipeline.Object) bool { return redact.IsSecret(obj.ID()) }
 
 // hiddenAnnotations are the known copies, and on a Secret any that repeats one of its values.
 func hiddenAnnotations(obj *pipeline.Object) map[string]any {
 	var hidden map[string]any
 	for key, text := range obj.Map("metadata", "annotations") {
-		if slices.Contains(copies, key) || isSecret(obj) && repeatsValue(obj, fmt.Sprint(text)) {
+		if redact.IsCopy(key) || isSecret(obj) && repeatsValue(obj, fmt.Sprint(text)) {
 			if hidden == nil {
 				hidden = map[string]any{}
 			}
@@ -146,27 +140,19 @@ func repeatsValue(secret *pipeline.Object, text string) bool {
 	return found
 }
 
-// eachValue visits a Secret's values in a stable order. A section that is wrongly not a map
-// counts as one value with no key, so that it stays hidden too.
 func eachValue(secret *pipeline.Object, visit func(section, key string, each value)) {
-	for _, section := range []string{"data", "stringData"} {
-		entries, isMap := secret.Tree()[section].(map[string]any)
-		if !isMap {
-			entries = map[string]any{"": secret.Tree()[section]}
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			if entries[key] == nil {
-				continue
-			}
-			text := fmt.Sprint(entries[key])
-			each := value{text, encode(text)}
-			if section == "data" {
-				each.encoded = text
-				if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
-					each.plain = string(plain)
-				}
-			}
-			visit(section, key, each)
+	for _, v := range redact.Values(secret) {
+		visit(v.Section, v.Key, value{v.Plain, v.Encoded})
+	}
+}
+
+// numberFor depends on the Secret and the key alone, so that what a plugin computes from a token does not change with other Secrets.
+func (v *Vault) numberFor(at place) int {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(at.id.Key() + " " + at.key))
+	for number := int(hash.Sum32() % tokenCount); ; number = (number + 1) % tokenCount {
+		if _, taken := v.values[number]; !taken {
+			return number
 		}
 	}
 }

@@ -14,12 +14,16 @@ import (
 	"sync/atomic"
 
 	"gopkg.in/yaml.v3"
+
+	"davit.dev/davit/internal/marks/warning"
 )
 
 // A Problem is an error or a warning about a line of the text.
 type Problem struct {
 	Line    int
 	Message string
+	// Code is that of a warning.
+	Code warning.Code
 }
 
 func problemf(line int, format string, args ...any) *Problem {
@@ -40,6 +44,8 @@ type Document struct {
 type Decoder struct {
 	// UnwrapLists replaces each list of objects with its items.
 	UnwrapLists bool
+	// LastKeyWins makes a key with two values a warning.
+	LastKeyWins bool
 
 	aliasBytes atomic.Int64
 	lastParsed parseCache
@@ -88,7 +94,7 @@ func (d *Decoder) decodeChunk(c *chunk) (docs []Document, errs []Problem) {
 	}
 	values, errs := d.values(roots)
 	for i, v := range values {
-		b := builder{yaml12: c.yaml12}
+		b := builder{yaml12: c.yaml12, lastKeyWins: d.LastKeyWins}
 		tree := b.document(v)
 		if errs = append(errs, b.errs...); len(b.errs) > 0 || tree == nil {
 			continue

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -86,7 +87,7 @@ func checkListKeys(n *yaml.Node) []Problem {
 	shallow.Content = nil
 	for key, value := range pairs(n) {
 		if !isMergeKey(key) {
-			value = &yaml.Node{Kind: yaml.ScalarNode}
+			value = &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(len(shallow.Content))}
 		}
 		shallow.Content = append(shallow.Content, key, value)
 	}

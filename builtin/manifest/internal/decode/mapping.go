@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"davit.dev/davit/builtin/internal/fields"
+	"davit.dev/davit/internal/marks/warning"
 )
 
 const (
@@ -28,13 +29,19 @@ func (b *builder) mapping(n *yaml.Node, t fields.Type) map[string]any {
 		if !ok {
 			continue
 		}
-		if _, twice := out[key]; twice {
+		if value := n.Content[i+1]; b.isSecret && n.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" && i > 0 {
+			// Most likely a part of a value, so it must not reach a message, a diff or the cluster as a key.
+			b.warnAs(warning.SecretSlip, value.Line, "%s has a key with no value, which is left out; if a value holds a comma, put it in quotes", b.where())
+			continue
+		}
+		value := b.field(key, n.Content[i+1], t)
+		if earlier, twice := out[key]; twice && !b.mayRepeat(n, i, reflect.DeepEqual(earlier, value)) {
 			if b.duplicate(n, i) {
 				return out
 			}
 			continue
 		}
-		out[key] = b.field(key, n.Content[i+1], t)
+		out[key] = value
 	}
 	if len(merges) > 0 {
 		b.merge(out, n, merges, t)
@@ -89,6 +96,24 @@ func (b *builder) key(n *yaml.Node) (key string, ok bool) {
 func startsWithOddSpace(text string) bool {
 	r, _ := utf8.DecodeRuneInString(text)
 	return r >= utf8.RuneSelf && unicode.In(r, unicode.Zs, unicode.Cf)
+}
+
+// mayRepeat warns of the key at i, and reports true, if its second use does no harm.
+func (b *builder) mayRepeat(n *yaml.Node, i int, sameValue bool) bool {
+	key, consequence := target(n.Content[i]).Value, "with the same value"
+	if !sameValue {
+		consequence = "and the last value counts"
+	}
+	// A second name at the top is a second object, however much the two have in common.
+	secondObject := len(b.path) == 0 && countKey(n, "metadata") > 1 && countKey(n, "kind") > 1
+	if secondObject && !b.lastKeyWins || !sameValue && !b.lastKeyWins {
+		return false
+	}
+	if len(b.warnings) < maxProblems {
+		first, _ := lookup(n, key)
+		b.warnAs(warning.DuplicateKey, n.Content[i].Line, "the key %s is given twice in %s (first on line %d), %s; remove one of the two", quoteKey(key), b.where(), first.Line, consequence)
+	}
+	return true
 }
 
 // duplicate reports the key at i, and whether it starts a second object, whose

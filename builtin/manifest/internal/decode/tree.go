@@ -11,13 +11,14 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"davit.dev/davit/builtin/internal/fields"
+	"davit.dev/davit/internal/marks/warning"
 )
 
 // A builder makes the tree of one document.
 type builder struct {
-	yaml12         bool
-	path           []step
-	errs, warnings []Problem
+	yaml12, lastKeyWins, isSecret bool
+	path                          []step
+	errs, warnings                []Problem
 }
 
 // A step is a map's key, or a list's index if that is not negative.
@@ -28,6 +29,7 @@ type step struct {
 
 func (b *builder) document(v value) any {
 	apiVersion, kind := v.typeMeta()
+	b.isSecret = apiVersion == "v1" && kind == "Secret"
 	tree := b.build(v.node, typeOf(apiVersion, kind))
 	if object, ok := tree.(map[string]any); ok && v.kind != "" {
 		object["apiVersion"], object["kind"] = apiVersion, kind
@@ -160,7 +162,11 @@ func (b *builder) fail(line int, format string, args ...any) {
 }
 
 func (b *builder) warn(line int, format string, args ...any) {
+	b.warnAs(warning.AmbiguousYAML, line, format, args...)
+}
+
+func (b *builder) warnAs(code warning.Code, line int, format string, args ...any) {
 	if len(b.warnings) < maxProblems {
-		b.warnings = append(b.warnings, *problemf(line, format, args...))
+		b.warnings = append(b.warnings, Problem{line, fmt.Sprintf(format, args...), code})
 	}
 }

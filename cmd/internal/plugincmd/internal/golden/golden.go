@@ -3,6 +3,7 @@ package golden
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"davit.dev/davit/internal/operation/chain"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
+	"davit.dev/davit/sdk/abi"
 )
 
 // Case is the folder of one case.
@@ -83,6 +85,9 @@ func (c Case) Run(ctx context.Context, module *plugins.Module, update bool) (Out
 type fixture struct {
 	input, live, others []*pipeline.Object
 	options             plugins.Options
+	// files are those under input/, for a parse hook.
+	files   []pipeline.File
+	request abi.Request
 }
 
 func (c Case) read() (f fixture, err error) {
@@ -95,17 +100,39 @@ func (c Case) read() (f fixture, err error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return f, err
 	}
-	if _, err := os.Stat(c.path("input.yaml")); err != nil && len(f.live) == 0 {
+	if f.files, err = c.inputFiles(); err != nil {
+		return f, err
+	}
+	if _, err := os.Stat(c.path("input.yaml")); err != nil && len(f.live)+len(f.files) == 0 {
 		return f, fmt.Errorf("%s is missing", c.path("input.yaml"))
 	}
 	fields, isMap := options.(map[string]any)
-	if f.options, err = chain.ReadOptions(fields); options != nil && !isMap {
+	if f.options, err = chain.ReadOptions(fields, "app", "namespace", "operation", "partial"); options != nil && !isMap {
 		err = errors.New("it must be a map")
+	}
+	if text, _ := json.Marshal(fields); err == nil {
+		err = json.Unmarshal(text, &f.request)
 	}
 	if err != nil {
 		return f, fmt.Errorf("%s: %w", c.path("options.yaml"), err)
 	}
 	return f, nil
+}
+
+func (c Case) inputFiles() (files []pipeline.File, err error) {
+	folder := os.DirFS(string(c))
+	err = fs.WalkDir(folder, "input", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(folder, path)
+		files = append(files, pipeline.File{Name: path, Data: data})
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return files, err
 }
 
 // objects names the file without its folder, so that results do not depend on where a project lies.

@@ -8,8 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"davit.dev/davit/builtin"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
+	"davit.dev/davit/sdk/abi"
 )
 
 // result is the tree of expected.yaml. A section with nothing in it is left out.
@@ -36,7 +41,14 @@ func (r result) plan(ctx context.Context, module *plugins.Module, f fixture) err
 	}
 	stages := plugin.Pipeline
 	stages.Diff = plainDiffer{}
+	operation := abi.OperationInstall
+	if len(f.live) > 0 {
+		operation = abi.OperationUpgrade
+	}
+	app := f.request.App
 	env := &pipeline.Env{
+		App:       pipeline.App{Name: cmp.Or(app.Name, "app"), Namespace: app.Namespace, Version: app.Version},
+		Operation: cmp.Or(f.request.Operation, operation), Partial: f.request.Partial, Namespace: f.request.Namespace,
 		Cluster: fixedCluster(slices.Concat(f.live, f.others)), Live: map[pipeline.ID]*pipeline.Object{},
 		OnFinding: func(finding pipeline.Finding) {
 			finding.At = pipeline.Origin{} // a line number would change with every edit of the input
@@ -46,6 +58,13 @@ func (r result) plan(ctx context.Context, module *plugins.Module, f fixture) err
 	for _, obj := range f.live {
 		env.Live[obj.ID()] = obj
 	}
+	for _, parser := range stages.Parse {
+		parsed, err := pipeline.Parse(ctx, env, parser, slices.DeleteFunc(f.files, func(file pipeline.File) bool { return !parser.Matches(file.Name) })...)
+		if err != nil {
+			return err
+		}
+		f.input = append(f.input, parsed.Objects...)
+	}
 	rendered, err := stages.Render(ctx, env, f.input)
 	if err != nil {
 		return err
@@ -54,8 +73,16 @@ func (r result) plan(ctx context.Context, module *plugins.Module, f fixture) err
 	if err == nil {
 		err = stages.Review(ctx, env, plan)
 	}
-	if err == nil {
-		r.describe(plan, len(stages.Transform)+len(stages.Rebase) > 0)
+	if err != nil {
+		return err
+	}
+	r.describe(plan, len(stages.Parse)+len(stages.Transform)+len(stages.Rebase) > 0)
+	writes := slices.DeleteFunc(plan.Changes, func(change *pipeline.Change) bool { return !change.Writes() })
+	verdicts, err := stages.Admit(ctx, env, writes)
+	for i, verdict := range verdicts {
+		if verdict.State != pipeline.Ready {
+			r.add("gate", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", writes[i].ID, verdict.State, verdict.Message), ": "))
+		}
 	}
 	return err
 }
@@ -64,6 +91,9 @@ func (r result) describe(plan *pipeline.Plan, edits bool) {
 	for _, change := range plan.Changes {
 		if edits && change.Desired != nil {
 			r.add("objects", change.Desired.Tree())
+		}
+		for _, same := range change.Same {
+			r.add("same", fmt.Sprintf("%s at %s", change.ID, same.Path))
 		}
 		if verdict := change.Readiness; verdict.By.Kind == pipeline.FromPlugin {
 			r.add("ready", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", change.ID, verdict.State, verdict.Message), ": "))
@@ -86,17 +116,23 @@ func (r result) describe(plan *pipeline.Plan, edits bool) {
 	}
 }
 
-// plainDiffer takes every object that exists for an update, since there is no server to ask.
+// plainDiffer is the built-in differ with no server, so a hook is sent what a deploy would send it.
 type plainDiffer struct{ pipeline.Origin }
 
-func (plainDiffer) Diff(_ context.Context, _ *pipeline.Env, changes []*pipeline.Change) error {
+func (plainDiffer) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline.Change) error {
+	rules, _, _, _ := builtin.Load(nil) // the defaults are valid
+	offline, err := rules.Pipeline(builtin.Options{Offline: true})
+	if err != nil {
+		return err
+	}
+	withoutServer := *env
+	withoutServer.Cluster = nil
 	for _, change := range changes {
-		change.Op, change.Wait = pipeline.Update, pipeline.WaitReconcile
-		if change.Live == nil {
-			change.Op = pipeline.Create
-		} else if change.Manifest == nil {
-			change.Op, change.Wait = pipeline.Delete, pipeline.WaitDelete
+		desired := change.Desired
+		if err := offline.Diff.Diff(ctx, &withoutServer, []*pipeline.Change{change}); err != nil {
+			return err
 		}
+		change.Desired = desired // without davit's own annotations
 	}
 	return nil
 }
@@ -120,8 +156,14 @@ func (c fixedCluster) Get(_ context.Context, _ string, id pipeline.ID) (*pipelin
 	return nil, nil
 }
 
-func (fixedCluster) List(context.Context, string, string, string, string) ([]*pipeline.Object, error) {
-	return nil, errors.ErrUnsupported
+func (c fixedCluster) List(_ context.Context, apiVersion, kind, namespace, selector string) ([]*pipeline.Object, error) {
+	wanted, err := labels.Parse(selector)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(c), func(obj *pipeline.Object) bool {
+		return obj.APIVersion() != apiVersion || obj.ID().Kind != kind || namespace != "" && obj.ID().Namespace != namespace || !wanted.Matches(kinds.Labels(obj))
+	}), nil
 }
 
 func (fixedCluster) DryRun(context.Context, pipeline.Op, *pipeline.Object) (*pipeline.Object, []string, error) {

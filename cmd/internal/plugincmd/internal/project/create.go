@@ -46,7 +46,7 @@ func Create(dir, language string) (string, error) {
 		}
 	}
 	if language == "go" {
-		err = copyTree(filepath.Join(dir, "third_party", "davit", "sdk"), sdk.Source(), ".", name)
+		err = copyTree(sdkFolder(dir), sdk.Source(), ".", name)
 	}
 	return name, err
 }
@@ -76,4 +76,15 @@ func copyTree(dir string, files fs.FS, root, name string) error {
 		}
 		return os.WriteFile(target, []byte(strings.ReplaceAll(string(text), namePlaceholder, name)), 0o644)
 	})
+}
+
+func sdkFolder(project string) string { return filepath.Join(project, "third_party", "davit", "sdk") }
+
+// UpgradeSDK overwrites the files of a project's copy of the SDK, and returns its folder.
+func UpgradeSDK(project string) (string, error) {
+	dir := sdkFolder(project)
+	if _, err := os.Stat(filepath.Join(dir, "plugin.go")); err != nil {
+		return "", fmt.Errorf(`%s has no copy of the SDK in %s; that is for Go projects that "davit plugin new" has made`, project, dir)
+	}
+	return dir, copyTree(dir, sdk.Source(), ".", namePlaceholder)
 }

@@ -1,0 +1,186 @@
+package helm
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/Masterminds/sprig/v3"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+)
+
+// unrepeatable are the template functions that return something else each time.
+var unrepeatable = []string{
+	"randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes", "randInt", "uuidv4", "shuffle", "now", "ago",
+	"genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+	"htpasswd", "bcrypt", "encryptAES",
+}
+
+// stored is the JSON in a revision. Its form is part of revision format 2.
+type stored struct {
+	// Values has each result, by template, function, a hash of the arguments, and the number of the call.
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+	// Revision is .Release.Revision for as long as the chart and its values have the hash Input.
+	Revision int    `json:"revision,omitempty"`
+	Input    string `json:"input,omitempty"`
+}
+
+// generator gives each call of an unrepeatable function the result that it had in the last deploy.
+type generator struct {
+	regenerate bool
+	now        time.Time
+
+	stored
+	// frames has the templates that are being rendered, the innermost last.
+	frames []frame
+	// used has the keys of this render, and renewed the templates and functions that gained one.
+	used, renewed map[string]bool
+	notices       []string
+}
+
+type frame struct {
+	template string
+	calls    map[string]int
+}
+
+// instrument makes each template say when it starts and ends, on its own first and last line. One that
+// another includes, as for a checksum, thus gets the same values as on its own.
+func (g *generator) instrument(c *chart.Chart) (generates, countsRevisions bool) {
+	for _, t := range c.Templates {
+		generates = generates || slices.ContainsFunc(unrepeatable, func(name string) bool { return bytes.Contains(t.Data, []byte(name)) }) || bytes.Contains(t.Data, []byte("tpl"))
+		countsRevisions = countsRevisions || bytes.Contains(t.Data, []byte(".Revision"))
+	}
+	c.Templates = slices.Clone(c.Templates) // two aliases of one subchart share them
+	for i, t := range c.Templates {
+		if marked := *t; !strings.HasPrefix(path.Base(t.Name), "_") {
+			marked.Data = fmt.Appendf(nil, "{{enter %q}}%s{{leave}}", path.Join(c.ChartFullPath(), t.Name), t.Data)
+			c.Templates[i] = &marked
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		subGenerates, subCounts := g.instrument(sub)
+		generates, countsRevisions = generates || subGenerates, countsRevisions || subCounts
+	}
+	return generates, countsRevisions
+}
+
+func (g *generator) restore(data []byte) error {
+	if data != nil && json.Unmarshal(data, &g.stored) != nil && !g.regenerate {
+		return errors.New("the generated values of the last deploy cannot be read: --regenerate makes new ones")
+	}
+	if g.regenerate && len(g.Values) > 0 {
+		g.Values, g.notices = nil, append(g.notices, "The chart's random values and certificates are made anew, as --regenerate asks.")
+	}
+	return nil
+}
+
+// revision keeps the number of an unchanged chart, or a template that prints it would never rest.
+func (g *generator) revision(next int, c *chart.Chart, values map[string]any) int {
+	parts := []any{values}
+	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
+		parts = append(parts, charts[0].Metadata, charts[0].Values)
+		for _, f := range slices.Concat(charts[0].Templates, charts[0].Files) {
+			parts = append(parts, f.Name, f.Data)
+		}
+	}
+	if input := hash(parts); input != g.Input {
+		g.Input, g.Revision = input, max(next, g.Revision+1)
+	}
+	return g.Revision
+}
+
+func hash(value any) string {
+	text, _ := json.Marshal(value) // templates hold nothing that JSON cannot
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:12])
+}
+
+func (g *generator) functions() template.FuncMap {
+	g.used, g.renewed, g.frames = map[string]bool{}, map[string]bool{}, []frame{{calls: map[string]int{}}}
+	functions := template.FuncMap{
+		"enter": func(name string) string {
+			g.frames = append(g.frames, frame{name, map[string]int{}})
+			return ""
+		},
+		"leave": func() string {
+			g.frames = g.frames[:max(1, len(g.frames)-1)]
+			return ""
+		},
+	}
+	all := sprig.TxtFuncMap()
+	for _, name := range unrepeatable {
+		original := reflect.ValueOf(all[name])
+		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value { return g.call(name, original, args) }).Interface()
+	}
+	return functions
+}
+
+func (g *generator) call(name string, function reflect.Value, args []reflect.Value) []reflect.Value {
+	var arguments []any
+	for _, arg := range args {
+		arguments = append(arguments, arg.Interface())
+	}
+	current := g.frames[len(g.frames)-1]
+	site := current.template + " " + name
+	call := site + " " + hash(arguments)
+	current.calls[call]++
+	key := fmt.Sprint(call, " ", current.calls[call])
+	if !g.used[key] && isExpiring(g.Values[key], g.now) {
+		delete(g.Values, key)
+		g.notices = append(g.notices, "A certificate of "+current.template+" is made anew: it is in the last third of its life.")
+	}
+	results := []reflect.Value{{}, reflect.Zero(reflect.TypeFor[error]())}[:function.Type().NumOut()]
+	if g.Values[key] == nil {
+		if results = function.Call(args); len(results) == 2 && !results[1].IsNil() {
+			return results
+		}
+		if g.Values == nil {
+			g.Values = map[string]json.RawMessage{}
+		}
+		g.Values[key], _ = json.Marshal(results[0].Interface()) // a text, a number, a time or a certificate
+		g.renewed[site] = true
+	}
+	g.used[key] = true
+	// A new value takes the same way as a stored one, so that a time prints alike in both.
+	result := reflect.New(function.Type().Out(0))
+	if err := json.Unmarshal(g.Values[key], result.Interface()); err != nil {
+		panic("its stored result cannot be read: --regenerate makes a new one")
+	} // the template reports it
+	results[0] = result.Elem()
+	return results
+}
+
+func isExpiring(result json.RawMessage, now time.Time) bool {
+	var generated struct{ Cert string }
+	_ = json.Unmarshal(result, &generated) // most results are no certificate
+	block, _ := pem.Decode([]byte(generated.Cert))
+	if block == nil {
+		return false
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	return err == nil && certificate.NotAfter.Sub(now) < certificate.NotAfter.Sub(certificate.NotBefore)/3
+}
+
+// save keeps a value that was not asked for, as when lookup found the password, until its call gives way to another.
+func (g *generator) save() ([]byte, error) {
+	maps.DeleteFunc(g.Values, func(key string, _ json.RawMessage) bool {
+		words := strings.Split(key, " ")
+		return !g.used[key] && g.renewed[strings.Join(words[:max(0, len(words)-2)], " ")]
+	})
+	if len(g.Values) == 0 && g.Revision == 0 {
+		return nil, nil
+	}
+	return json.Marshal(g.stored)
+}

@@ -1,0 +1,226 @@
+package helm
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"davit.dev/davit/builtin/internal/child"
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/pipeline"
+)
+
+// This file runs in the child.
+
+var job = child.Job[request, question, answer, rendered]{Name: "chart", Work: render}
+
+func init() { job.ServeIfChild() }
+
+type request struct {
+	Path   string
+	Chart  Chart
+	Values []file
+}
+
+type file struct{ Name, Text string }
+
+// question asks for a lookup, for what is stored, or else for the release.
+type question struct {
+	Lookup *lookup
+	Stored bool
+}
+
+type lookup struct{ APIVersion, Kind, Namespace, Name string }
+
+type answer struct {
+	Release    Release
+	HasCluster bool
+	Stored     []byte
+	Object     map[string]any
+	Refusal    string
+}
+
+type rendered struct {
+	CRDs, Templates   []file
+	AppVersion, Notes string
+	Generated         []byte
+	Notices, Secrets  []string
+	Typos             []typo
+	// Given has the path of each value that the user set.
+	Given []string
+}
+
+func render(r request, ask func(question) answer) (out rendered, err error) {
+	loaded, err := load(r.Path)
+	if err != nil {
+		return out, err
+	}
+	sources, values, err := mergeValues(r)
+	if err != nil {
+		return out, err
+	}
+	// Helm's errors quote values, and so do those that charts write.
+	var given pipeline.Scrubber
+	eachLeaf(nil, values, func(at pipeline.Path, value any) {
+		out.Given = append(out.Given, at.String())
+		if text, ok := value.(string); ok {
+			if given.Add(text); looksSecret.MatchString(fmt.Sprint(at[len(at)-1])) {
+				out.Secrets = append(out.Secrets, text)
+			}
+		}
+	})
+	out.Typos = findTypos(loaded, sources)
+	if err := renderLoaded(loaded, values, r.Chart, ask, &out); err != nil {
+		return rendered{}, errors.New(scrubBetweenPlaces(&given, err.Error()))
+	}
+	return out, nil
+}
+
+var place = regexp.MustCompile(`[\w./-]+/templates/[\w./-]+`)
+
+// scrubBetweenPlaces leaves the names of templates whole, which may well contain a value.
+func scrubBetweenPlaces(scrubber *pipeline.Scrubber, text string) (clean string) {
+	done := 0
+	for _, span := range place.FindAllStringIndex(text, -1) {
+		clean += scrubber.Scrub(text[done:span[0]]) + text[span[0]:span[1]]
+		done = span[1]
+	}
+	return clean + scrubber.Scrub(text[done:])
+}
+
+func load(path string) (*chart.Chart, error) {
+	loaded, err := loader.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if kind := loaded.Metadata.Type; kind != "" && kind != "application" {
+		return nil, fmt.Errorf("a %s chart cannot be deployed: give a chart that depends on it", kind)
+	}
+	for _, wanted := range loaded.Metadata.Dependencies {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
+			return nil, fmt.Errorf("Chart.yaml depends on %s, which is not under charts/: run \"helm dependency build\"", wanted.Name)
+		}
+	}
+	return loaded, nil
+}
+
+func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask func(question) answer, out *rendered) error {
+	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
+		return err
+	}
+	for _, crd := range loaded.CRDObjects() {
+		if text := string(crd.File.Data); strings.TrimSpace(text) != "" {
+			out.CRDs = append(out.CRDs, file{filepath.ToSlash(crd.Filename), text})
+		}
+	}
+	app := ask(question{})
+	release := app.Release
+	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
+		return fmt.Errorf("%q cannot name a release, so give --release-name: %w", release.Name, err)
+	}
+	capabilities, err := capabilitiesOf(release, out.CRDs)
+	if err != nil {
+		return err
+	}
+	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
+		return fmt.Errorf("it needs Kubernetes %s, and this is %s: choose another --chart-version", wanted, capabilities.KubeVersion.Version)
+	}
+	generator := &generator{regenerate: options.Regenerate, now: time.Now()}
+	if generates, countsRevisions := generator.instrument(loaded); generates || countsRevisions {
+		if err := generator.restore(ask(question{Stored: true}).Stored); err != nil {
+			return err
+		}
+		if countsRevisions {
+			release.Revision = generator.revision(release.Revision, loaded, values)
+		}
+	}
+	top, err := util.ToRenderValuesWithSchemaValidation(loaded, values, common.ReleaseOptions{
+		Name: release.Name, Namespace: release.Namespace, Revision: release.Revision, IsInstall: !release.IsUpgrade, IsUpgrade: release.IsUpgrade,
+	}, capabilities, false)
+	if err != nil {
+		return err
+	}
+	functions := generator.functions()
+	if app.HasCluster {
+		functions["lookup"] = lookupFunction(ask)
+	}
+	texts, err := engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		switch text := texts[name]; {
+		case name == path.Join(loaded.Name(), "templates", "NOTES.txt"):
+			out.Notes = strings.TrimSpace(text)
+		case !strings.HasSuffix(name, "NOTES.txt") && strings.TrimSpace(text) != "":
+			out.Templates = append(out.Templates, file{name, text})
+		}
+	}
+	out.AppVersion, out.Notices = loaded.AppVersion(), generator.notices
+	out.Generated, err = generator.save()
+	return err
+}
+
+// definedKind finds, without parsing megabytes of schema, whether a CRD's kind is served already.
+var definedKind = regexp.MustCompile(`(?m)^    kind: "?(\w+)`)
+
+// capabilitiesOf counts the chart's own CRDs as served, since they are written first.
+func capabilitiesOf(release Release, crds []file) (*common.Capabilities, error) {
+	capabilities := common.DefaultCapabilities.Copy()
+	if release.KubeVersion == "" {
+		return capabilities, nil
+	}
+	version, err := common.ParseKubeVersion(release.KubeVersion)
+	if err != nil {
+		return nil, err
+	}
+	capabilities.KubeVersion, capabilities.APIVersions = *version, release.APIVersions
+	for _, f := range crds {
+		found := definedKind.FindAllStringSubmatch(f.Text, -1)
+		unserved := func(kind []string) bool {
+			return !slices.ContainsFunc(release.APIVersions, func(served string) bool { return strings.HasSuffix(served, "/"+kind[1]) })
+		}
+		if release.IsUpgrade && len(found) > 0 && !slices.ContainsFunc(found, unserved) {
+			continue
+		}
+		objects, _, _ := manifest.Parse(f.Name, []byte(f.Text)) // the parent reports what is wrong
+		for _, crd := range objects {
+			for i := range crd.List("spec", "versions") {
+				apiVersion := crd.Text("spec", "group") + "/" + crd.Text("spec", "versions", i, "name")
+				capabilities.APIVersions = append(capabilities.APIVersions, apiVersion, apiVersion+"/"+kinds.DefinedBy(crd).Kind)
+			}
+		}
+	}
+	return capabilities, nil
+}
+
+func lookupFunction(ask func(question) answer) any {
+	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		found := ask(question{Lookup: &lookup{apiVersion, kind, namespace, name}})
+		if found.Refusal != "" {
+			return nil, errors.New(found.Refusal)
+		}
+		if found.Object == nil {
+			return map[string]any{}, nil
+		}
+		text, _ := json.Marshal(found.Object) // it came as JSON; this gives it a live object's types of number
+		tree, err := pipeline.DecodeJSON(text)
+		object, _ := tree.(map[string]any)
+		return object, err
+	}
+}

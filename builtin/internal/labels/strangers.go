@@ -1,0 +1,67 @@
+package labels
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/pipeline"
+)
+
+// findStrangers lists the running pods of others that the app's Services may select, with one
+// request for each namespace and label key. Without the right to list pods, there are none.
+func (r *run) findStrangers(ctx context.Context, services []*pipeline.Object) {
+	type place struct{ namespace, key string }
+	values := map[place][]string{}
+	for _, service := range services {
+		keys := slices.Sorted(maps.Keys(service.Map(serviceSelector...)))
+		if len(keys) > 0 && r.env.Cluster != nil {
+			at := place{service.ID().Namespace, keys[0]}
+			values[at] = append(values[at], service.Text(serviceSelector.Child(keys[0])...))
+		}
+	}
+	r.strangers = map[string][]*pipeline.Object{}
+	var mu sync.Mutex
+	var lists sync.WaitGroup
+	for at, wanted := range values {
+		lists.Go(func() {
+			slices.Sort(wanted)
+			selector := fmt.Sprintf("%s!=%s,%s in (%s)", r.env.App.LabelKey, r.env.App.LabelValue, at.key, strings.Join(slices.Compact(wanted), ","))
+			pods, _ := r.env.Cluster.List(ctx, "v1", "Pod", at.namespace, selector)
+			mu.Lock()
+			defer mu.Unlock()
+			r.strangers[at.namespace] = append(r.strangers[at.namespace], slices.DeleteFunc(pods, func(pod *pipeline.Object) bool { return !kinds.IsRunning(pod) })...)
+		})
+	}
+	lists.Wait()
+}
+
+// losesPods reports whether the label key=id in a Service's selector would leave out a pod that its manifest selects.
+// A second copy of the app does not count: keeping two apart is what the label is for.
+func (r *run) losesPods(ctx context.Context, service *pipeline.Object, key string, id any) bool {
+	selector, namespace := service.Map(serviceSelector...), service.ID().Namespace
+	if slices.ContainsFunc(r.selected(namespace, selector), func(labels map[string]any) bool { return !pipeline.Equal(labels[key], id) }) {
+		return true
+	}
+	return slices.ContainsFunc(r.strangers[namespace], func(pod *pipeline.Object) bool {
+		labels := pod.Map("metadata", "labels")
+		return selects(selector, labels) && !pipeline.Equal(labels[key], id) && !r.hasOwnService(ctx, pod)
+	})
+}
+
+// hasOwnService reports whether another app scopes a Service to a pod.
+func (r *run) hasOwnService(ctx context.Context, pod *pipeline.Object) bool {
+	id, labelled := pod.Label(r.env.App.LabelKey)
+	if !labelled {
+		return false
+	}
+	services, err := r.env.Cluster.List(ctx, "v1", "Service", pod.ID().Namespace, r.env.App.LabelKey+"="+id)
+	return err != nil || slices.ContainsFunc(services, func(service *pipeline.Object) bool {
+		selector := service.Map(serviceSelector...)
+		return selector[r.env.App.LabelKey] == id && selects(selector, pod.Map("metadata", "labels"))
+	})
+}

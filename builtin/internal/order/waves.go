@@ -1,0 +1,45 @@
+package order
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/pipeline"
+)
+
+// waves follows Argo CD's sync waves: each is ready before the next starts, and deletes go from the highest down.
+type waves struct{ pipeline.Origin }
+
+func (waves) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
+	ordering := pipeline.Ordering{Groups: map[string][]pipeline.ID{}, AwaitsUnchanged: true}
+	if !slices.ContainsFunc(plan.Changes, func(change *pipeline.Change) bool { return change.Object().HasAnnotation(marks.SyncWave) }) {
+		return ordering, nil
+	}
+	for _, deletes := range []bool{false, true} {
+		byWave := map[int][]pipeline.ID{}
+		for _, change := range plan.Changes {
+			if wave := marks.Wave(change.Object()); change.Pending() && (change.Op == pipeline.Delete) == deletes && (deletes || change.Manifest != nil) {
+				byWave[wave] = append(byWave[wave], change.ID)
+			}
+		}
+		numbers := slices.Sorted(maps.Keys(byWave))
+		if deletes {
+			slices.Reverse(numbers)
+		}
+		earlier := ""
+		for _, wave := range numbers {
+			group := groupOf(fmt.Sprint("wave ", wave), deletes)
+			ordering.Groups[group] = byWave[wave]
+			if earlier != "" {
+				ordering.Edges = append(ordering.Edges, pipeline.Edge{
+					First: pipeline.Node{Group: earlier}, Then: pipeline.Node{Group: group}, Why: "the annotation " + marks.SyncWave, Optional: true, Priority: wavePriority,
+				})
+			}
+			earlier = group
+		}
+	}
+	return ordering, nil
+}

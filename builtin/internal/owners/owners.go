@@ -1,0 +1,111 @@
+// Package owners reads a live object's managedFields, for walking them alongside the object.
+package owners
+
+import (
+	"slices"
+	"strings"
+
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
+	"davit.dev/davit/pipeline"
+)
+
+// Set is who owns a node of a live object, or something below it.
+type Set []Owner
+
+// Owner is one entry of managedFields, at one node.
+type Owner struct {
+	Manager, Subresource, APIVersion string
+	// fields is the FieldsV1 set below the node. It is empty if the node is owned as a whole.
+	fields map[string]any
+}
+
+// Of returns the owners of a live object's root.
+func Of(live *pipeline.Object) Set {
+	var set Set
+	for _, entry := range live.List("metadata", "managedFields") {
+		entry, _ := entry.(map[string]any)
+		var owner Owner
+		owner.Manager, _ = entry["manager"].(string)
+		owner.Subresource, _ = entry["subresource"].(string)
+		owner.APIVersion, _ = entry["apiVersion"].(string)
+		owner.fields, _ = entry["fieldsV1"].(map[string]any)
+		set = append(set, owner)
+		// A server-side apply owns the stringData that it sent, and not the data that comes of it.
+		if sent, ok := owner.fields["f:"+redact.StringData]; ok && redact.IsSecret(live.ID()) {
+			owner.fields = map[string]any{"f:" + redact.Data: sent}
+			set = append(set, owner)
+		}
+	}
+	return set
+}
+
+// IsOurs reports whether davit or kapp wrote it.
+func (o Owner) IsOurs() bool { return o.Manager == marks.FieldManager && o.Subresource == "" }
+
+// Made reports whether the owner added the node, and did not only edit something in it.
+func (o Owner) Made() bool { return len(o.fields) == 0 || o.fields["."] != nil }
+
+// Field returns the owners of a map's field.
+func (s Set) Field(key string) (below Set) {
+	for _, owner := range s {
+		if inner, ok := owner.fields["f:"+key].(map[string]any); ok {
+			owner.fields = inner
+			below = append(below, owner)
+		}
+	}
+	return below
+}
+
+// Item returns the owners of an item of a list that the server merges, and the fields that tell its items apart.
+func (s Set) Item(item any) (below Set, keys []string) {
+	fields, _ := item.(map[string]any)
+	for _, owner := range s {
+		for element, inner := range owner.fields {
+			form, text, _ := strings.Cut(element, ":")
+			if form != "k" && form != "v" {
+				continue
+			}
+			wanted, _ := pipeline.DecodeJSON([]byte(text))
+			key, _ := wanted.(map[string]any)
+			matches := form == "k" || pipeline.Equal(wanted, item)
+			if form == "k" {
+				keys = keys[:0]
+				for name, value := range key {
+					keys = append(keys, name)
+					matches = matches && pipeline.Equal(value, fields[name])
+				}
+			}
+			if matches {
+				found := owner
+				found.fields, _ = inner.(map[string]any)
+				below = append(below, found)
+			}
+		}
+	}
+	return below, keys
+}
+
+// Whole reports whether the node has owners, and none of them names a part of it.
+func (s Set) Whole() bool {
+	return len(s) > 0 && !slices.ContainsFunc(s, func(o Owner) bool { return len(o.fields) > 0 })
+}
+
+// OnlyOurs reports whether davit or kapp is the one owner.
+func (s Set) OnlyOurs() bool {
+	return len(s) > 0 && !slices.ContainsFunc(s, func(o Owner) bool { return !o.IsOurs() })
+}
+
+// Misses reports whether the owner names a field that node lacks, as one who wrote through another API version may.
+func (o Owner) Misses(node any) bool {
+	fields, _ := node.(map[string]any)
+	for element, inner := range o.fields {
+		key, isField := strings.CutPrefix(element, "f:")
+		below := Owner{}
+		below.fields, _ = inner.(map[string]any)
+		if value, ok := fields[key]; isField && (!ok || below.Misses(value)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,143 @@
+// Package kustomize is the parse stage behind -k. It builds a kustomization as kubectl does, in a child process.
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"davit.dev/davit/builtin/internal/child"
+	"davit.dev/davit/builtin/internal/sops"
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks/warning"
+	"davit.dev/davit/pipeline"
+)
+
+const (
+	// timeout allows for remote bases.
+	timeout          = 5 * time.Minute
+	originAnnotation = "config.kubernetes.io/origin"
+	originOption     = "originAnnotations"
+)
+
+// Parser builds the folders that its inputs name.
+type Parser struct {
+	// SOPS is as in [manifest.Parser]. Files are decrypted before Kustomize sees them.
+	SOPS bool
+}
+
+// Stage implements [pipeline.Stage].
+func (Parser) Stage() pipeline.Origin {
+	return pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "kustomize"}
+}
+
+// Parse implements [pipeline.Parser].
+func (p Parser) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (all pipeline.Parsed, err error) {
+	for _, input := range inputs {
+		built, log, err := job.Run(ctx, timeout, request{input.Name, p.SOPS}, nil)
+		if err != nil {
+			return all, fmt.Errorf("%s: kustomize: %w", input.Name, err)
+		}
+		for line := range strings.Lines(log) {
+			if line = strings.TrimSpace(strings.TrimPrefix(line, "# Warning:")); line != "" {
+				env.Report(warning.Kustomize.In(input.Name, 0, "%s", line))
+			}
+		}
+		if len(built) == 0 {
+			env.Report(warning.EmptyInput.In(input.Name, 0, "the kustomization gives no object"))
+			all.Unread = append(all.Unread, pipeline.Unread{Name: input.Name, Reason: "gave no object"})
+		}
+		parsed, err := manifest.Parser{}.Parse(ctx, env, built)
+		if err != nil {
+			return all, err
+		}
+		for _, obj := range parsed.Objects { // Kustomize knows no lines
+			all.Objects = append(all.Objects, pipeline.NewObject(obj.Tree(), pipeline.Source{File: obj.Source().File}))
+		}
+	}
+	return all, nil
+}
+
+type request struct {
+	Dir  string
+	SOPS bool
+}
+
+var job = child.Job[request, struct{}, struct{}, []pipeline.File]{Name: "kustomize", Work: build}
+
+func init() { job.ServeIfChild() }
+
+// build returns each object as JSON, under the name of the file that it came from.
+func build(r request, _ func(struct{}) struct{}) (built []pipeline.File, err error) {
+	disk := &files{FileSystem: filesys.MakeFsOnDisk(), sops: r.SOPS}
+	if top, _, err := disk.CleanedAbs(r.Dir); err == nil {
+		disk.top = top.String()
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	resources, err := krusty.MakeKustomizer(options).Run(disk, r.Dir)
+	if err != nil {
+		return nil, errors.New(disk.decrypted.Scrub(cmp.Or(disk.failure, err).Error()))
+	}
+	for _, resource := range resources.Resources() {
+		name := r.Dir
+		if origin, _ := resource.GetOrigin(); origin != nil {
+			if name = cmp.Or(origin.Path, origin.ConfiguredIn); origin.Repo == "" {
+				name = filepath.Join(r.Dir, name)
+			} else {
+				name = origin.Repo + "//" + name
+			}
+		}
+		if disk.addedOrigins {
+			if err := cmp.Or(resource.PipeE(yaml.ClearAnnotation(originAnnotation)), yaml.ClearEmptyAnnotations(&resource.RNode)); err != nil {
+				return nil, err
+			}
+		}
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		built = append(built, pipeline.File{Name: name, Data: data})
+	}
+	return built, nil
+}
+
+// files is the disk as Kustomize sees it: decrypted, and with the top kustomization asking for each object's origin.
+type files struct {
+	filesys.FileSystem
+	top                string
+	sops, addedOrigins bool
+	decrypted          pipeline.Scrubber
+	// failure outranks Kustomize's error, which goes on to try the file as a folder.
+	failure error
+}
+
+func (f *files) ReadFile(path string) ([]byte, error) {
+	data, err := f.FileSystem.ReadFile(path)
+	switch {
+	case err != nil:
+	case f.sops && sops.IsEncrypted(data):
+		data, err = sops.Decrypt(context.Background(), path, data)
+		f.failure = cmp.Or(f.failure, err)
+		for _, word := range strings.FieldsFunc(string(data), func(r rune) bool { return strings.ContainsRune("\n\"'= ", r) }) {
+			f.decrypted.Add(word)
+		}
+	case filepath.Dir(path) == f.top && slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) && !bytes.Contains(data, []byte(originOption)):
+		if top, err := yaml.Parse(string(data)); err == nil && top.PipeE(yaml.LookupCreate(yaml.SequenceNode, "buildMetadata"), yaml.Append(yaml.NewStringRNode(originOption).YNode())) == nil {
+			f.addedOrigins = true
+			return []byte(top.MustString()), nil
+		}
+	}
+	return data, err
+}

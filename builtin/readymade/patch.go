@@ -1,0 +1,85 @@
+package readymade
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
+	"davit.dev/davit/sdk"
+	"davit.dev/davit/sdk/abi"
+)
+
+type patchStep struct {
+	Target struct {
+		Group, Kind, Namespace, Name string
+		Labels                       map[string]string
+	} `doc:"What an object must have to be patched; the core group is called core"`
+	Merge json.RawMessage `doc:"A JSON merge patch (RFC 7386), in which a list replaces the list"`
+	JSON  json.RawMessage `json:"json" doc:"A JSON patch (RFC 6902), applied after merge"`
+}
+
+func patch() *sdk.Plugin {
+	var config struct {
+		Patches []patchStep `required:"true" doc:"The patches, in order: each has a target, and merge or json"`
+	}
+	p := &sdk.Plugin{Name: "patch", Version: version, Summary: "Applies merge and JSON patches to what matches", Config: &config}
+	p.TransformAll(sdk.All(), func(c *sdk.Call, objects []*sdk.Object) error {
+		for i, step := range config.Patches {
+			if step.Merge == nil && step.JSON == nil {
+				return fmt.Errorf("patches[%d] needs merge or json", i)
+			}
+			matched := false
+			for _, o := range objects {
+				if !step.matches(c, o) {
+					continue
+				}
+				matched = true
+				if err := step.apply(o); err != nil {
+					c.Refuse(o, "patches[%d]: %v", i, err)
+				}
+			}
+			if !matched && !c.Partial() {
+				c.Warn(nil, "patches[%d] matches no object: check its target", i)
+			}
+		}
+		return nil
+	})
+	return p
+}
+
+func (s patchStep) matches(c *sdk.Call, o *sdk.Object) bool {
+	t := s.Target
+	return abi.Matches([]abi.Matcher{{Group: t.Group, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, Labels: t.Labels}}, abi.Candidate{
+		Group: o.Group(), Kind: o.Kind(), Namespace: cmp.Or(o.Namespace(), c.Namespace()), Name: o.Name(),
+		Metadata: func(section, key string) (string, bool) {
+			field := o.At("metadata", section, key)
+			return field.String(), field.Exists()
+		},
+	})
+}
+
+func (s patchStep) apply(o *sdk.Object) (err error) {
+	text := []byte(o.String())
+	if s.Merge != nil {
+		if text, err = jsonpatch.MergePatch(text, s.Merge); err != nil {
+			return err
+		}
+	}
+	if s.JSON != nil {
+		operations, err := jsonpatch.DecodePatch(s.JSON)
+		if err != nil {
+			return errors.New("json must be a list of operations")
+		}
+		if text, err = operations.Apply(text); err != nil {
+			return err
+		}
+	}
+	patched, err := sdk.Parse(string(text))
+	if err == nil {
+		o.At().Set(patched)
+	}
+	return err
+}

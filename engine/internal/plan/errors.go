@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+// OwnershipError lists objects that the manifests name and other apps own.
+type OwnershipError struct{ Conflicts []Conflict }
+
+// Conflict is an object that belongs to another app.
+type Conflict struct {
+	Object *pipeline.Object
+	// Owner has the other app's label, and its name and namespace if its record could be found.
+	Owner pipeline.App
+}
+
+func (e *OwnershipError) Error() string {
+	var text strings.Builder
+	text.WriteString("Ownership errors:")
+	for _, c := range e.Conflicts {
+		owner := fmt.Sprintf("label '%s=%s'", c.Owner.LabelKey, c.Owner.LabelValue)
+		if c.Owner.Name != "" {
+			owner = fmt.Sprintf("app '%s' namespace: %s (%s)", c.Owner.Name, c.Owner.Namespace, owner)
+		}
+		fmt.Fprintf(&text, "\n- Resource '%s' is already associated with a different %s", c.Object, owner)
+	}
+	text.WriteString("\nRemove them from one of the apps, or take them over with --dangerous-override-ownership-of-existing-resources")
+	return text.String()
+}
+
+// RefusedError holds the findings that stop a plan from being applied.
+type RefusedError struct{ Findings []pipeline.Finding }
+
+func (e *RefusedError) Error() string {
+	var lines []string
+	for _, finding := range e.Findings {
+		line := finding.Error()
+		if by := finding.By; by.Kind == pipeline.FromPlugin && by != finding.At {
+			line += " (" + by.String() + ")"
+		}
+		if finding.Severity != pipeline.Error {
+			line += " (a warning, which --strict makes an error)"
+			if finding.Code != "" {
+				line += "; --ignore-warning " + finding.Code + " lets it pass"
+			}
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 1 {
+		return lines[0]
+	}
+	return fmt.Sprintf("%d problems stop this plan:\n- %s", len(lines), strings.Join(lines, "\n- "))
+}
+
+// Describe names the objects of changes.
+func Describe(changes []*pipeline.Change) []string {
+	names := make([]string, len(changes))
+	for i, change := range changes {
+		names[i] = change.Object().String()
+	}
+	return names
+}
+
+// Some joins the first few names.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// StalePlanError means that a stored plan no longer holds, and nothing of it was applied.
+type StalePlanError struct {
+	// Moved says, for the app or for each object, what has happened since the plan was made.
+	Moved []string
+}
+
+func (e *StalePlanError) Error() string {
+	return "the plan is stale, and nothing was applied:\n- " + strings.Join(e.Moved, "\n- ") + "\nPlan again, and review the new plan"
+}

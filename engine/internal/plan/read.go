@@ -1,0 +1,167 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"davit.dev/davit/engine/internal/cluster"
+	"davit.dev/davit/engine/internal/state"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
+	"davit.dev/davit/pipeline"
+)
+
+// read fills the snapshot: what carries the app's label, and what else the manifests name.
+func read(ctx context.Context, p *Plan) (err error) {
+	r := &p.Request
+	if !p.Removes() {
+		if err := prepareEntry(p); err != nil {
+			return err
+		}
+	}
+	p.Found = &cluster.Snapshot{Hidden: state.NewFootprint()}
+	if p.App.Record == nil || p.App.Record.Stored() {
+		scope := cluster.SnapshotScope{Manifests: p.Manifests, AllKinds: r.AllKinds}
+		if r.WaitTransient {
+			scope.Extra = commonTransientKinds
+		}
+		if p.Found, err = p.View.Snapshot(ctx, scope); err != nil {
+			return err
+		}
+	}
+	for _, spot := range p.Found.Blind {
+		if spot.Certain && !r.Patch && !p.Removes() {
+			p.Env.Report(warning.CannotList.New("%s: the app's objects there are not pruned", spot))
+		}
+	}
+	p.Env.Live = make(map[pipeline.ID]*pipeline.Object, len(p.Found.Objects))
+	for _, obj := range p.Found.Objects {
+		p.Env.Live[obj.ID()] = obj
+	}
+	return p.run(ctx, []step{lookForNamespaces, lookUpUnlabelled, lookUpRelease})
+}
+
+// lookUpUnlabelled finds the objects that the deploy adopts, and the plain twin of an object that gets its first version.
+func lookUpUnlabelled(ctx context.Context, p *Plan) error {
+	r := &p.Request
+	if r.SkipLookup {
+		return nil
+	}
+	versioned := map[pipeline.ID]bool{}
+	for _, obj := range p.Found.Objects {
+		versioned[marks.ManifestID(obj)] = true
+	}
+	missing := slices.DeleteFunc(slices.Clone(p.Manifests), func(m *pipeline.Object) bool {
+		return p.Env.Live[m.ID()] != nil || !marks.KeepsItsName(m) && versioned[m.ID()]
+	})
+	found, skipped, err := p.View.LookUp(ctx, cluster.Lookup{Manifests: missing, Needed: r.selects, Concurrency: r.LookupConcurrency, MaySkip: p.mayPresume})
+	if err != nil {
+		return err
+	}
+	p.presumed = skipped
+	var overwritten []overwrite
+	for i, obj := range found {
+		if obj == nil {
+			continue
+		}
+		p.Env.Live[obj.ID()] = obj
+		if !r.selects(missing[i]) {
+			continue
+		}
+		if missing[i].HasAnnotation(marks.ChartCRD) && hasAppLabel(p, obj) && !r.TakeOver { // two apps of one chart share its CRDs
+			p.Manifests[slices.Index(p.Manifests, missing[i])] = missing[i].With(marks.Annotation(marks.Noop), "")
+			p.Notices = append(p.Notices, obj.ID().String()+" is left to the app that has it.")
+			continue
+		}
+		overwritten = append(overwritten, overwrite{missing[i], obj})
+		if !marks.KeepsItsName(missing[i]) && !missing[i].HasAnnotation(marks.Exists) && !missing[i].HasAnnotation(marks.Noop) && !hasAppLabel(p, obj) {
+			p.unlabelled = append(p.unlabelled, obj)
+		}
+	}
+	return checkOwnership(ctx, p, overwritten)
+}
+
+// presumedRightly looks up the names that were taken to be free, unless the dry-run of their create has
+// proved it. It leaves an error to the next attempt, which meets it again.
+func presumedRightly(ctx context.Context, p *Plan) bool {
+	if len(p.presumed) == 0 {
+		return true
+	}
+	proved := map[pipeline.ID]bool{}
+	if p.Plan != nil {
+		for _, change := range p.Changes {
+			proved[change.ID] = change.DryRun == pipeline.DryRunPassed
+		}
+	}
+	unproved := slices.DeleteFunc(p.presumed, func(manifest *pipeline.Object) bool { return proved[manifest.ID()] || !marks.KeepsItsName(manifest) })
+	found, _, err := p.View.LookUp(ctx, cluster.Lookup{Manifests: unproved, Needed: p.Request.selects, Concurrency: p.Request.LookupConcurrency})
+	return err == nil && !slices.ContainsFunc(found, func(live *pipeline.Object) bool { return live != nil })
+}
+
+// lookUpRelease finds what a Helm release has and the manifests no longer do.
+func lookUpRelease(ctx context.Context, p *Plan) error {
+	release := p.Request.Release
+	if release == nil {
+		return nil
+	}
+	p.Notices = append(p.Notices, fmt.Sprintf("This takes over the Helm release '%s'. Once the deploy has succeeded, Helm's records of it are deleted.", release.Name))
+	named := idsOf(p.Manifests, p.Hooks)
+	surplus := slices.DeleteFunc(slices.Concat(release.Manifests, release.Failed), func(m *pipeline.Object) bool {
+		if marks.IsHook(m) || named[m.ID()] {
+			return true
+		}
+		named[m.ID()] = true
+		return false
+	})
+	found, _, err := p.View.LookUp(ctx, cluster.Lookup{Manifests: surplus})
+	for _, obj := range found {
+		if name, _ := obj.Annotation(marks.HelmRelease); name == release.Name && !hasAppLabel(p, obj) {
+			p.unlabelled = append(p.unlabelled, obj)
+		}
+	}
+	return err
+}
+
+// lookForNamespaces finds out which of the app's two namespaces the apply has to create.
+func lookForNamespaces(ctx context.Context, p *Plan) error {
+	if !p.Request.CreateNamespace {
+		return nil
+	}
+	for _, name := range slices.Compact([]string{p.App.RecordNamespace, p.Env.Namespace}) {
+		id := pipeline.ID{Kind: "Namespace", Name: name}
+		live, err := p.View.Get(ctx, "v1", id)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("look for namespace %s: %w", name, err)
+		}
+		if live == nil && err == nil {
+			p.NewNamespaces = append(p.NewNamespaces, name)
+			p.Notices = append(p.Notices, fmt.Sprintf("Namespace '%s' is created first.", name))
+			bare := BareNamespace(name)
+			p.Env.Earlier = append(p.Env.Earlier, &pipeline.Change{ID: id, Op: pipeline.Create, Manifest: bare, Desired: bare})
+		}
+	}
+	return nil
+}
+
+// BareNamespace returns a Namespace that belongs to no app.
+func BareNamespace(name string) *pipeline.Object {
+	return pipeline.NewObject(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}, pipeline.Source{})
+}
+
+// hasAppLabel reports whether an object belongs to any app.
+func hasAppLabel(p *Plan, live *pipeline.Object) bool {
+	_, ours := live.Label(p.Env.App.LabelKey)
+	_, usual := live.Label(marks.App)
+	return ours || usual
+}
+
+func idsOf(lists ...[]*pipeline.Object) map[pipeline.ID]bool {
+	ids := map[pipeline.ID]bool{}
+	for _, obj := range slices.Concat(lists...) {
+		ids[obj.ID()] = true
+	}
+	return ids
+}

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"davit.dev/davit/engine/internal/state/record"
+	"davit.dev/davit/engine/internal/state/revision"
+	"davit.dev/davit/pipeline"
+)
+
+// Past is what an app's revisions say about its last deploys. It asks the cluster only
+// for what is needed, and is safe for concurrent use. Revisions that cannot be read say nothing.
+type Past struct {
+	lastChange string
+	open       func() (*revision.Store, error)
+
+	indexing  sync.Once
+	manifests map[pipeline.ID][]*pipeline.Object
+	certain   bool
+}
+
+// Past starts to list the revisions of a record, which may be nil or not stored yet.
+func (s Store) Past(ctx context.Context, r *record.Record) *Past {
+	p := &Past{lastChange: r.ChangeID(), open: func() (*revision.Store, error) { return nil, revision.ErrNone }}
+	if r != nil && r.Stored() {
+		p.open = sync.OnceValues(func() (*revision.Store, error) { return s.Revisions(ctx, r) })
+		go p.open() //nolint:errcheck // The callers get the error.
+	}
+	return p
+}
+
+// Revisions returns the list.
+func (p *Past) Revisions() (*revision.Store, error) { return p.open() }
+
+// Newest returns the newest revision, or nil, and whether nothing has changed the app since.
+func (p *Past) Newest() (header *revision.Header, current bool) {
+	revisions, err := p.open()
+	if err != nil || len(revisions.History) == 0 {
+		return nil, false
+	}
+	header = new(revisions.History[len(revisions.History)-1])
+	return header, header.Change == p.lastChange
+}
+
+// Content returns that of the newest revision. It is empty if there is none.
+func (p *Past) Content(ctx context.Context) (*revision.Content, error) {
+	header, _ := p.Newest()
+	if header == nil {
+		return &revision.Content{}, nil
+	}
+	revisions, _ := p.open()
+	return revisions.Read(ctx, *header)
+}
+
+// LastDeployed is as in [pipeline.Env]. A failed deploy may not have reached an
+// object, so the revisions count back to the last successful one.
+func (p *Past) LastDeployed(ctx context.Context, id pipeline.ID) (manifests []*pipeline.Object, certain bool) {
+	p.indexing.Do(func() { p.index(ctx) })
+	return p.manifests[id], p.certain && len(p.manifests[id]) > 0
+}
+
+func (p *Past) index(ctx context.Context) {
+	revisions, err := p.open()
+	if err != nil {
+		return
+	}
+	p.manifests = map[pipeline.ID][]*pipeline.Object{}
+	_, p.certain = p.Newest()
+	for _, header := range slices.Backward(revisions.History) {
+		content, err := revisions.Read(ctx, header)
+		if err != nil {
+			break
+		}
+		for _, obj := range content.Objects {
+			p.manifests[obj.ID()] = append(p.manifests[obj.ID()], obj)
+		}
+		if header.Succeeded {
+			return
+		}
+		p.certain = p.certain && !header.AfterGap
+	}
+	p.certain = false
+}

@@ -1,0 +1,75 @@
+package revision
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+
+	"davit.dev/davit/pipeline"
+)
+
+// maxContent bounds what a revision may unpack to.
+const maxContent = 1 << 30
+
+// The decoders' own messages could quote a Secret.
+var errUnreadable = errors.New("its data cannot be read")
+
+// Encode returns the content as gzipped JSON.
+func (c *Content) Encode() ([]byte, error) {
+	var packed bytes.Buffer
+	zipper, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	// Bare trees, since encoding/json scans again whatever a Marshaler returns.
+	encoder := json.NewEncoder(zipper)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(struct {
+		*Content
+		Objects []map[string]any `json:"objects"`
+	}{c, trees(c.Objects)})
+	if err := errors.Join(err, zipper.Close()); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
+}
+
+func trees(objects []*pipeline.Object) []map[string]any {
+	all := make([]map[string]any, len(objects))
+	for i, obj := range objects {
+		all[i] = obj.Tree()
+	}
+	return all
+}
+
+// decode reads what Encode wrote. The objects name source as their file.
+func decode(packed []byte, source string) (*Content, error) {
+	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, errUnreadable
+	}
+	var content Content
+	// A content without its list of objects must not pass for an empty app.
+	if json.NewDecoder(io.LimitReader(unzipper, maxContent)).Decode(&content) != nil || content.Objects == nil {
+		return nil, errUnreadable
+	}
+	for _, objects := range [][]*pipeline.Object{content.Objects, content.Rules} {
+		if slices.Contains(objects, nil) {
+			return nil, errUnreadable
+		}
+		for i, obj := range objects {
+			objects[i] = pipeline.NewObject(obj.Tree(), pipeline.Source{File: source})
+		}
+	}
+	return &content, nil
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,119 @@
+package marks
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/pipeline"
+)
+
+// Helm's and Argo CD's annotations.
+const (
+	HelmHook             = "helm.sh/hook"
+	helmWeight           = "helm.sh/hook-weight"
+	helmDeletePolicy     = "helm.sh/hook-delete-policy"
+	helmLogPolicy        = "helm.sh/hook-output-log-policy"
+	helmResourcePolicy   = "helm.sh/resource-policy"
+	HelmRelease          = "meta.helm.sh/release-name"
+	HelmReleaseNamespace = "meta.helm.sh/release-namespace"
+
+	ArgoHook         = "argocd.argoproj.io/hook"
+	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
+	SyncWave         = "argocd.argoproj.io/sync-wave"
+	argoSyncOptions  = "argocd.argoproj.io/sync-options"
+)
+
+// The events that are not "pre-" or "post-" and an operation.
+const (
+	EventTest     = "test"
+	EventSync     = "sync"      // among the ordinary objects
+	EventSyncFail = "sync-fail" // after a deploy or rollback has failed
+)
+
+var (
+	helmEvents = map[string][]string{
+		"pre-install": {"pre-install"}, "post-install": {"post-install"}, "pre-upgrade": {"pre-upgrade"}, "post-upgrade": {"post-upgrade"},
+		"pre-rollback": {"pre-rollback"}, "post-rollback": {"post-rollback"}, "pre-delete": {"pre-delete"}, "post-delete": {"post-delete"},
+		"test": {EventTest}, "test-success": {EventTest},
+	}
+	argoEvents = map[string][]string{
+		"presync": {"pre-install", "pre-upgrade", "pre-rollback"}, "postsync": {"post-install", "post-upgrade", "post-rollback"},
+		"sync": {EventSync}, "syncfail": {EventSyncFail}, "predelete": {"pre-delete"}, "postdelete": {"post-delete"}, "skip": {},
+	}
+)
+
+// Hook is what an object's annotations say about running it as a hook.
+type Hook struct {
+	Events []string
+	// Unknown is an event that neither tool has. Such a hook has no events.
+	Unknown string
+	// Argo is set if Argo CD's annotation made it a hook, which outranks Helm's.
+	Argo   bool
+	Weight int
+
+	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
+	LogOnSuccess                                   bool
+}
+
+// IsHook reports whether an object is annotated as a hook.
+func IsHook(obj *pipeline.Object) bool {
+	return obj.HasAnnotation(HelmHook) || obj.HasAnnotation(ArgoHook)
+}
+
+// HookOf reads the annotations of a hook.
+func HookOf(obj *pipeline.Object) Hook {
+	hook := Hook{Argo: obj.HasAnnotation(ArgoHook), Weight: Wave(obj)}
+	key, known := ArgoHook, argoEvents
+	if !hook.Argo {
+		key, known = HelmHook, helmEvents
+		hook.Weight, _ = integer(obj, helmWeight)
+	}
+	for _, name := range items(obj, key) {
+		events, ok := known[name]
+		if !ok {
+			return Hook{Argo: hook.Argo, Unknown: strconv.Quote(name)}
+		}
+		hook.Events = append(hook.Events, events...)
+	}
+	policies := slices.Concat(items(obj, helmDeletePolicy), items(obj, argoDeletePolicy))
+	has := func(helm, argo string) bool {
+		return slices.Contains(policies, helm) || slices.Contains(policies, argo)
+	}
+	hook.DeleteBefore = len(policies) == 0 || has("before-hook-creation", "beforehookcreation")
+	hook.DeleteOnSuccess = has("hook-succeeded", "hooksucceeded")
+	hook.DeleteOnFailure = has("hook-failed", "hookfailed")
+	hook.LogOnSuccess = slices.Contains(items(obj, helmLogPolicy), "hook-succeeded")
+	return hook
+}
+
+// Wave returns an object's sync wave.
+func Wave(obj *pipeline.Object) int {
+	wave, ok := integer(obj, SyncWave)
+	if !ok {
+		wave, _ = integer(obj, helmWeight)
+	}
+	return wave
+}
+
+func integer(obj *pipeline.Object, key string) (int, bool) {
+	text, _ := obj.Annotation(key)
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, false
+	}
+	return number, true
+}
+
+// items reads an annotation that is a comma list, in lower case.
+func items(obj *pipeline.Object, key string) []string {
+	text, ok := obj.Annotation(key)
+	if !ok {
+		return nil
+	}
+	all := strings.Split(strings.ToLower(text), ",")
+	for i := range all {
+		all[i] = strings.TrimSpace(all[i])
+	}
+	return all
+}

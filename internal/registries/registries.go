@@ -1,0 +1,92 @@
+// Package registries is how davit reaches an OCI registry, for plugins and for charts alike.
+package registries
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+	"oras.land/oras-go/v2/registry/remote/retry"
+)
+
+// Open returns a repository that uses Docker's credentials. It makes no request.
+func Open(reference registry.Reference) *remote.Repository {
+	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: dockerCredential}
+	client.SetUserAgent("davit")
+	return &remote.Repository{Reference: reference, Client: client}
+}
+
+func dockerCredential(ctx context.Context, host string) (auth.Credential, error) {
+	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	if err != nil {
+		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
+	}
+	credential, err := credentials.Credential(store)(ctx, host)
+	if err != nil && strings.Contains(err.Error(), "auth field") {
+		// oras-go quotes the decoded entry, which is the password. Its error has no exported type.
+		err = fmt.Errorf("the entry for %s in %s is malformed; log in again", host, store.ConfigPath())
+	}
+	if err != nil {
+		return auth.EmptyCredential, fmt.Errorf("read Docker's credentials: %w", err)
+	}
+	return credential, nil
+}
+
+// Do makes requests over TLS. As with Docker, only a registry on loopback may do without.
+func Do(ctx context.Context, repository *remote.Repository, timeout time.Duration, requests func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	host := repository.Reference.Registry
+	err := requests(ctx)
+	if errors.Is(err, http.ErrSchemeMismatch) && IsLoopback(host) {
+		repository.PlainHTTP = true
+		err = requests(ctx)
+	}
+	switch code := status(err); {
+	case errors.Is(err, auth.ErrBasicCredentialNotFound), code == http.StatusUnauthorized, code == http.StatusForbidden:
+		return fmt.Errorf("the registry refused access; log in with \"docker login %s\" or \"oras login %[1]s\": %w", host, err)
+	case errors.Is(err, errdef.ErrNotFound):
+		return fmt.Errorf("the registry does not have it: %w", err)
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return fmt.Errorf("%w; add the registry's CA to the system's, or on Linux name its file in SSL_CERT_FILE", err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("a registry needs TLS unless it is on loopback: %w", err)
+	}
+	return err
+}
+
+// Unreachable reports whether an error says that the registry gave no real answer.
+func Unreachable(err error) bool {
+	var network *net.OpError
+	return errors.As(err, &network) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusRequestTimeout ||
+		status(err) >= http.StatusInternalServerError || status(err) == http.StatusTooManyRequests
+}
+
+func status(err error) int {
+	var response *errcode.ErrorResponse
+	if errors.As(err, &response) {
+		return response.StatusCode
+	}
+	return 0
+}
+
+// IsLoopback reports whether a host, with or without a port, is this machine.
+func IsLoopback(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}

@@ -27,7 +27,8 @@ type View struct {
 
 	events event.Sink
 	app    *state.App
-	slots  chan struct{}
+	// slots is replaced by SetConcurrency while prefetched reads may be in flight.
+	slots *atomic.Pointer[chan struct{}]
 
 	// knownNamespaces are searched when the cluster as a whole may not be.
 	knownNamespaces []string
@@ -57,9 +58,10 @@ type objectKey struct {
 // NewView returns the view of an app, which need have no more than a Target.
 func NewView(store state.Store, served *Kinds, app *state.App) *View {
 	v := &View{
-		Kube: store.Kube, Kinds: served, events: store.Events, app: app, slots: make(chan struct{}, DefaultConcurrency),
+		Kube: store.Kube, Kinds: served, events: store.Events, app: app, slots: new(atomic.Pointer[chan struct{}]),
 		onlyKnown: app.OnlyKnownNamespaces, cache: &readCache{},
 	}
+	v.SetConcurrency(DefaultConcurrency)
 	v.AddNamespaces(app.Namespace)
 	if app.Record != nil {
 		v.AddNamespaces(app.Record.Spec.LastChange.Namespaces...)
@@ -73,8 +75,8 @@ func (v *View) AddNamespaces(names ...string) {
 	v.knownNamespaces = slices.Compact(all)
 }
 
-// SetConcurrency bounds the requests in flight. Call it before the first.
-func (v *View) SetConcurrency(limit int) { v.slots = make(chan struct{}, limit) }
+// SetConcurrency bounds the requests that start from now on.
+func (v *View) SetConcurrency(limit int) { v.slots.Store(new(make(chan struct{}, limit))) }
 
 // Fresh returns the same view without its cache.
 func (v *View) Fresh() *View {
@@ -85,9 +87,10 @@ func (v *View) Fresh() *View {
 
 // enter waits for one of the view's slots; call the result to give it back.
 func (v *View) enter(ctx context.Context) (leave func(), err error) {
+	slots := *v.slots.Load()
 	select {
-	case v.slots <- struct{}{}:
-		return func() { <-v.slots }, nil
+	case slots <- struct{}{}:
+		return func() { <-slots }, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -39,7 +39,7 @@ func TestMisusedTokenIsAnError(t *testing.T) {
 	v := NewVault(false)
 	given := secret("in", "data", map[string]any{"k": encode("\xff\xfe")})
 	v.Conceal(given)
-	first := token(0)
+	first := token(v.tokens[place{given.ID(), "k", value{"\xff\xfe", encode("\xff\xfe")}}])
 	for want, obj := range map[string]*pipeline.Object{
 		"in metadata.name":        secret(first, "data", nil),
 		"in type":                 secret("a", "type", encode("x"+first)),

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"davit.dev/davit/builtin/readymade"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
 )
@@ -68,17 +69,22 @@ func BenchmarkTransform(b *testing.B) {
 		registry          string // of the images afterwards
 	}{
 		{"sdk/1000-deployments", "", "../sdk/examples/mirror", many, "mirror.example.com/quay.io"},
+		{"ready-made/1000-deployments", "builtin:images", "", many, "mirror.example.com"},
 		{"sdk/1-deployment", "", "../sdk/examples/mirror", many[:1], "mirror.example.com/quay.io"},
 		{"sdk/matches-nothing", "", "../sdk/examples/mirror", others, "quay.io"},
 		{"kyaml/1000-deployments", "krm:", "testdata/kyaml", many, "mirror.example.com/quay.io"},
 	} {
 		b.Run(test.name, func(b *testing.B) {
-			ref := test.prefix + build(b, test.dir)
-			options := plugins.Options{Config: map[string]any{"registry": "mirror.example.com"}, Timeout: 10 * plugins.DefaultTimeout, Memory: 2 << 30}
+			ref, key := test.prefix, "mirror"
+			if test.dir != "" {
+				ref, key = test.prefix+build(b, test.dir), "registry"
+			}
+			options := plugins.Options{Config: map[string]any{key: "mirror.example.com"}, Timeout: 10 * plugins.DefaultTimeout, Memory: 2 << 30}
 			var got []*pipeline.Object
 			before := cpuMilliseconds(b)
 			for b.Loop() {
 				r := newRig(b)
+				r.Builtin = readymade.All()
 				got = must(r.load(ref, options).Render(b.Context(), r.env, test.objects))(b)
 				r.Close()
 			}

@@ -50,9 +50,9 @@ func (serve inProcess) Run(ctx context.Context, call sandbox.Call) (sandbox.Resu
 		in.more = func() ([]byte, error) { return call.More(ctx, stdout.Bytes()) }
 	}
 	err := serve(in, &stdout, &stderr)
-	if in.err != nil {
+	if in.err != nil { // the plugin's own error only repeats it
 		return sandbox.Result{}, in.err
-	} // the plugin's own error only repeats it
+	}
 	return sandbox.Result{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, cmp.Or(context.Cause(ctx), err)
 }
 

@@ -46,10 +46,27 @@ func TestRunawayGuestEndsInOneError(t *testing.T) {
 	}
 }
 
+func TestRunawayGuestEndsInParseDiffAndGateToo(t *testing.T) {
+	r := newRig(t)
+	for mode, want := range map[string]string{
+		"loop": "ran out of time", "sleep": "ran out of time", "recurse": "ran out of memory", "hoard": "ran out of memory",
+		"flood-stdout": "to stdout", "flood-stderr": "to stderr", "crash": "panic: boom", "exit-1": "exited with status 1",
+	} {
+		options := plugins.Options{Config: map[string]any{"mode": mode}, Timeout: 5 * time.Minute, Memory: 64 << 20}
+		if strings.Contains(want, "time") {
+			options.Timeout = 300 * time.Millisecond
+		}
+		p := r.load(build(t, "testdata/guest"), options)
+		for _, hook := range []string{abi.Parse, abi.Diff, abi.Gate} {
+			wantError(t, r.call(p, hook, parse(t, settings)), "plugin guest: "+hook+": ", want)
+		}
+	}
+}
+
 func TestEveryHookNamesItselfInAFailure(t *testing.T) {
 	r := newRig(t)
 	p := r.guest("crash", "")
-	for _, hook := range []string{abi.Transform, abi.Refs, abi.Rebase, abi.Check, abi.Order, abi.Ready} {
+	for _, hook := range []string{abi.Transform, abi.Refs, abi.Rebase, abi.Diff, abi.Check, abi.Order, abi.Gate, abi.Ready} {
 		wantError(t, r.call(p, hook, parse(t, settings)), "ConfigMap/shop/settings: plugin guest: "+hook+": ")
 	}
 }
@@ -108,6 +125,15 @@ func TestBadReplyIsRefused(t *testing.T) {
 		{abi.Rebase, `{"id":0,` + object(`{"name":"a","namespace":"x"}`) + end, "changed metadata.namespace"},
 		{abi.Rebase, `{"id":0,` + object(`{"name":"a","uid":"x"}`) + end, "changed metadata.uid"},
 		{abi.Rebase, strings.Replace(a, "ConfigMap", "Secret", 1) + end, "changed kind"},
+		{abi.Parse, `{"id":0,"drop":true}` + "\n" + end, `cannot answer with "drop"`},
+		{abi.Parse, `{"id":0,"object":{}}` + "\n" + end, "lacks apiVersion, kind"},
+		{abi.Parse, "{" + object(`{"name":"c"}`) + end, `"object" line has no id`},
+		{abi.Diff, a + end, `cannot answer with "object"`},
+		{abi.Diff, `{"id":0,"same":{"path":[]}}` + "\n" + end, "needs the path of a field"},
+		{abi.Gate, a + end, `cannot answer with "object"`},
+		{abi.Gate, `{"id":0,"edits":[]}` + "\n" + end, `cannot answer with "edits"`},
+		{abi.Gate, `{"id":0,"status":{"state":"fine"}}` + "\n" + end, "must be ready, waiting or failed"},
+		{abi.Transform, strings.Repeat("{"+object(`{"name":"c"}`), 50_001) + end, "50000"},
 		{abi.Check, a + end, `cannot answer with "object"`},
 		{abi.Check, `{"finding":{"severity":"fatal","message":"x"}}` + "\n" + end, "must be warning or error"},
 		{abi.Refs, `{"id":0,"ref":{"path":["data"],"kind":"Secret"}}` + "\n" + end, "does not lead to a string"},

@@ -111,6 +111,12 @@ func (r *rig) call(p pipeline.Pipeline, hook string, objects []*pipeline.Object)
 	switch hook {
 	case abi.Transform:
 		_, err = p.Render(ctx, r.env, objects)
+	case abi.Parse:
+		_, err = p.Parse[0].Parse(ctx, r.env, []pipeline.File{{Name: "a.guest"}, {Name: "b.guest"}})
+	case abi.Diff:
+		_, err = p.Equate[0].Equate(ctx, r.env, pairs)
+	case abi.Gate:
+		_, err = p.Gate[0].Gate(ctx, r.env, plan.Changes)
 	case abi.Refs:
 		_, err = p.Refs[0].Refs(ctx, r.env, objects)
 	case abi.Rebase:

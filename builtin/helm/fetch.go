@@ -206,9 +206,9 @@ func fromRegistry(ctx context.Context, c Chart) (path string, err error) {
 	err = registries.Do(ctx, repository, downloadTimeout, func(ctx context.Context) error {
 		if tag == "" {
 			tags, err := registry.Tags(ctx, repository)
-			for i := range tags {
+			for i := range tags { // a tag cannot hold a plus
 				tags[i] = strings.ReplaceAll(tags[i], "_", "+")
-			} // a tag cannot hold a plus
+			}
 			if err == nil {
 				tag, err = newest(tags, c.Version)
 			}

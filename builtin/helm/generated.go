@@ -155,9 +155,9 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	g.used[key] = true
 	// A new value takes the same way as a stored one, so that a time prints alike in both.
 	result := reflect.New(function.Type().Out(0))
-	if err := json.Unmarshal(g.Values[key], result.Interface()); err != nil {
+	if err := json.Unmarshal(g.Values[key], result.Interface()); err != nil { // the template reports it
 		panic("its stored result cannot be read: --regenerate makes a new one")
-	} // the template reports it
+	}
 	results[0] = result.Elem()
 	return results
 }

@@ -111,3 +111,11 @@ func TestEmbedSeesEventsOutcomesAndTypedErrors(t *testing.T) {
 		t.Errorf("the events are %v, want %v", seen, want)
 	}
 }
+
+func TestEmbeddingLinksNeitherHelmNorKustomize(t *testing.T) {
+	t.Parallel()
+	linked, err := exec.Command("go", "list", "-deps", "davit.dev/davit/engine", "davit.dev/davit/builtin", "davit.dev/davit/builtin/manifest").Output()
+	if err != nil || strings.Contains(string(linked), "helm.sh/") || strings.Contains(string(linked), "sigs.k8s.io/kustomize") {
+		t.Errorf("got %v and:\n%s", err, linked)
+	}
+}

@@ -67,6 +67,7 @@ func TestPluginShipsThroughARegistry(t *testing.T) {
 	pushed := env.Run("plugin", "push", pluginCopy(t, env, "first.wasm", ""), ref).OK()
 	byDigest := regexp.MustCompile(`oci://\S+@sha256:\w+`).FindString(pushed.Stdout)
 	env.Run("plugin", "push", "first.wasm", ref).OK().Says(byDigest)
+	env.Run("plugin", "push", pluginCopy(t, env, "other.wasm", pluginExtraSection), ref).Exit(1).Says("--force")
 	env.Run("plugin", "push", "app.yaml", ref).Exit(1).Says("not a WASM module")
 	env.Run("plugin", "pull", ref+"0").Exit(1).Says("the registry does not have it")
 
@@ -88,6 +89,7 @@ func TestPluginShipsThroughARegistry(t *testing.T) {
 	env.Program(oras, "push", "--plain-http", tag, pluginCopy(t, env, "second.wasm", pluginExtraSection)+":application/wasm").Run().OK()
 	env.Program(oras, "push", "--plain-http", tag+"-text", "app.yaml").Run().OK()
 	env.Run("plugin", "pull", ref+"-text").Exit(1).Says("not a WASM artifact")
+	on("customer", "plugin", "lock", "pipeline.yaml").Exit(1).Says("is pinned")
 	on("newcomer", render("--pipeline", "pipeline.yaml")...).Exit(1).Says("is pinned").Omits("compiling")
 	on("newcomer", "plugin", "pull", ref, "-o", "pulled.wasm").OK()
 	if env.ReadFile("pulled.wasm") != env.ReadFile("second.wasm") {
@@ -143,7 +145,7 @@ func TestPluginSignedWithCosign(t *testing.T) {
 		return env.Program(program, args...).Env("COSIGN_PASSWORD=test", "HTTPS_PROXY="+outside.URL, "HTTP_PROXY="+outside.URL).Run()
 	}
 	push := func(file string) string {
-		pushed := env.Run("plugin", "push", file, "oci://"+address+"/mirror:1").OK()
+		pushed := env.Run("plugin", "push", "--force", file, "oci://"+address+"/mirror:1").OK()
 		return regexp.MustCompile(`oci://(\S+)`).FindStringSubmatch(pushed.Stdout)[1]
 	}
 	signed := push(pluginCopy(t, env, "first.wasm", ""))
@@ -153,6 +155,16 @@ func TestPluginSignedWithCosign(t *testing.T) {
 	unsigned := push(pluginCopy(t, env, "second.wasm", pluginExtraSection))
 	cosign("verify", "--key", "cosign.pub", "--insecure-ignore-tlog", signed).OK()
 	cosign("verify", "--key", "cosign.pub", "--insecure-ignore-tlog", unsigned).Exit(10).Says("no signatures found")
+	env.File("app.yaml", e2e.Deployment("web", "quay.io/web:1"))
+	for ref, exit := range map[string]int{signed: 0, unsigned: 1, address + "/mirror:1": 1} {
+		env.File("pipeline.yaml", "format: 1\nplugins:\n- ref: oci://"+ref+"\n  verify: {key: cosign.pub}\n  config: {registry: m.test}\n")
+		for _, command := range []string{"render -f app.yaml --pipeline pipeline.yaml", "plugin lock pipeline.yaml"} {
+			result := env.Command(strings.Fields(command)...).Env("PATH="+filepath.Dir(program), "HTTPS_PROXY="+outside.URL, "HTTP_PROXY="+outside.URL).Run()
+			if result.Exit(exit); exit == 1 {
+				result.Says("no valid signature")
+			}
+		}
+	}
 	env.Command("plugin", "pull", "oci://"+signed, "-o", "pulled.wasm").Env("DAVIT_CACHE_DIR=" + filepath.Join(env.Dir, "customer")).Run().OK()
 	if env.ReadFile("pulled.wasm") != env.ReadFile("first.wasm") {
 		t.Error("the pulled module is not the signed one")

@@ -55,9 +55,9 @@ func (j Job[Input, Question, Answer, Result]) ServeIfChild() {
 	in.UseNumber()
 	os.Stdout = os.Stderr // libraries print
 	exitUnless := func(err error) {
-		if err != nil {
+		if err != nil { // the parent has gone
 			os.Exit(1)
-		} // the parent has gone
+		}
 	}
 	var input Input
 	exitUnless(in.Decode(&input))

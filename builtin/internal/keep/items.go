@@ -31,9 +31,9 @@ func findItem(items []any, live any, keys []string) int {
 		if !isMap || protocol(fields) != protocol(liveFields) {
 			return false
 		}
-		if len(keys) > 0 {
+		if len(keys) > 0 { // a key that is left out has its default
 			return !slices.ContainsFunc(keys, differs)
-		} // a key that is left out has its default
+		}
 		for _, key := range mergeKeys {
 			if fields[key] != nil && liveFields[key] != nil {
 				return !differs(key)

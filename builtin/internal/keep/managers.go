@@ -87,9 +87,9 @@ func (t table) keepsUnowned(live *pipeline.Object, root owners.Set) bool {
 	if t.rule >= 0 {
 		return false
 	}
-	if live.ID().Is("", "Pod") {
+	if live.ID().Is("", "Pod") { // Most of its spec cannot change, so an update must repeat that.
 		return true
-	} // Most of its spec cannot change, so an update must repeat that.
+	}
 	// What was written through an API version with other fields only looks unowned.
 	disguised := func(o owners.Owner) bool {
 		return o.APIVersion != live.APIVersion() && roleOf(o, live.ID()) != operator && o.Misses(live.Tree())

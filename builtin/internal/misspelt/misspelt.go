@@ -13,10 +13,12 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-// known are the keys that users set, without their prefix. None that kapp writes itself is near one of them.
-var known = func() (names []string) {
-	for _, key := range marks.KappSettings {
-		names = append(names, strings.TrimPrefix(key, marks.KappPrefix))
+// known has the keys that users set, by their prefix and without it. None that kapp or davit writes itself is near one of them.
+var known = func() map[string][]string {
+	names := map[string][]string{}
+	for _, key := range slices.Concat(marks.KappSettings, []string{marks.Protect, marks.DryRun, marks.Generate, marks.Subst}) {
+		domain, name, _ := strings.Cut(key, "/")
+		names[domain] = append(names[domain], name)
 	}
 	return names
 }()
@@ -70,21 +72,21 @@ func (Annotations) Check(_ context.Context, env *pipeline.Env, plan *pipeline.Pl
 type guesses map[string]string
 
 func (g guesses) problem(key string, value any) string {
-	name, ours := strings.CutPrefix(key, marks.KappPrefix)
-	if !ours {
+	domain, name, _ := strings.Cut(key, "/")
+	if known[domain] == nil {
 		return ""
 	}
 	if text, _ := value.(string); key == marks.DeployLogs && text != "" && !slices.Contains(logChoices, text) {
 		return fmt.Sprintf(`this value of %s shows no logs: use "" or one of %s`, key, strings.Join(logChoices, ", "))
 	}
 	base, suffix, _ := strings.Cut(name, ".")
-	if slices.Contains(known, name) || takesSuffix(base) {
+	if slices.Contains(known[domain], name) || takesSuffix(base) {
 		return ""
 	}
-	nearest, guessed := g[base]
+	nearest, guessed := g[domain+base]
 	if !guessed {
-		nearest = spelling.Nearest(base, known)
-		g[base] = nearest
+		nearest = spelling.Nearest(base, known[domain])
+		g[domain+base] = nearest
 	}
 	if nearest == "" {
 		return ""
@@ -92,5 +94,5 @@ func (g guesses) problem(key string, value any) string {
 	if suffix != "" && takesSuffix(nearest) {
 		nearest += "." + suffix
 	}
-	return fmt.Sprintf("unknown annotation %q has no effect; did you mean %q?", key, marks.KappPrefix+nearest)
+	return fmt.Sprintf("unknown annotation %q has no effect; did you mean %q?", key, domain+"/"+nearest)
 }

@@ -34,6 +34,7 @@ func TestSlipsAreNamedWithTheirLine(t *testing.T) {
 	const spec = "metadata: {name: db}\nspec:\n  replicas: 1\n  "
 	for fields, want := range map[string]string{
 		annotated("K/delete-stratgy: orphan"):    `unknown annotation "K/delete-stratgy" has no effect; did you mean "K/delete-strategy"?`,
+		annotated("davit.dev/protected: x"):      `mean "davit.dev/protect"?`,
 		annotated("K/deleteStrategy: orphan"):    `mean "K/delete-strategy"?`,
 		annotated("K/delete-strategy.a: orphan"): `mean "K/delete-strategy"?`,
 		annotated("K/change-rules.db: x"):        `mean "K/change-rule.db"?`,

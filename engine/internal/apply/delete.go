@@ -141,9 +141,9 @@ func deleteHome(ctx context.Context, r *record.Record, result *Result, opts Opti
 	}
 	// Unless the Namespace was awaited, its controller may not have got to the record yet.
 	err := record.Remove(ctx, result.Plan.Store.Kube, r)
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) { // the rights went with the namespace
 		err = nil
-	} // the rights went with the namespace
+	}
 	result.AppDeleted = err == nil
 	return err
 }

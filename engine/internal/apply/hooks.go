@@ -146,9 +146,9 @@ func (w *writer) showLogs() {
 			for i := range pod.List("spec", list) {
 				container := pod.Text("spec", list, i, "name")
 				log, err := w.View.Logs(ctx, pod.ID(), cluster.LogOptions{Container: container, Lines: hookLogLines})
-				if err != nil {
+				if err != nil { // It has not started, or the user may not read it.
 					continue
-				} // It has not started, or the user may not read it.
+				}
 				text, _ := io.ReadAll(io.LimitReader(log, hookLogBytes))
 				_ = log.Close()
 				var lines strings.Builder

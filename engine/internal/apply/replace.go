@@ -33,9 +33,9 @@ func (w *writer) replace(change *pipeline.Change) (*pipeline.Object, error) {
 	}
 	remove := w.kube.Delete
 	keepsPods := change.ID.Is("apps", "StatefulSet") && !marks.IsTerminating(old)
-	if keepsPods {
+	if keepsPods { // its claims may be its dependents too
 		remove = w.kube.DeleteAlone
-	} // its claims may be its dependents too
+	}
 	// Only the object that was compared may go, which makes another write a conflict, as in an update.
 	gone, err := remove(ctx, w.resource, change.ID.Namespace, change.ID.Name, preconditions(old))
 	if apierrors.IsConflict(err) {

@@ -21,9 +21,9 @@ func run(ctx context.Context, result *Result, opts Options) error {
 	}
 	graph, home := slices.Clone(p.Graph), p.HomeDeletion()
 	for i := range graph {
-		if graph[i].Change == home {
+		if graph[i].Change == home { // see deleteHome
 			graph[i].Change = nil
-		} // see deleteHome
+		}
 	}
 	err := runGraph(ctx, result, graph, opts)
 	if len(p.Hooks) == 0 || ctx.Err() != nil {

@@ -127,9 +127,9 @@ func narrow(p *Plan) {
 func finishDeploy(ctx context.Context, p *Plan) error {
 	awaitTransient(ctx, p)
 	var edited []*pipeline.Object
-	if !changesObjects(p) {
+	if !changesObjects(p) { // else it cannot matter
 		edited = editedManifests(ctx, p)
-	} // else it cannot matter
+	}
 	var events []string
 	if hooksAreDue(p, edited) {
 		events = []string{"pre-" + p.Env.Operation, marks.EventSync, "post-" + p.Env.Operation}

@@ -27,9 +27,9 @@ func guardContents(ctx context.Context, p *Plan) error {
 		if !kinds.HoldsObjects(change.ID) || !change.Deletes() && !Replaces(change) {
 			continue
 		}
-		if change == p.HomeDeletion() && (!p.Removes() || p.Partial) {
+		if change == p.HomeDeletion() && (!p.Removes() || p.Partial) { // It is refused already, whatever it holds.
 			continue
-		} // It is refused already, whatever it holds.
+		}
 		group.Go(func() error {
 			switch losses, err := lossesWith(ctx, p, p.View, change.Live); {
 			case losses == "":

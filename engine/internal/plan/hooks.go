@@ -112,9 +112,9 @@ func HookChanges(ctx context.Context, p *Plan, event string) ([]*pipeline.Change
 	env := *p.Env
 	env.Cluster, env.Earlier, env.Live = beforeItsTurn{p.View}, nil, maps.Clone(p.Env.Live)
 	for _, change := range p.Changes {
-		if change.Op == pipeline.Create && !isPre {
+		if change.Op == pipeline.Create && !isPre { // for references to new versions
 			env.Live[change.ID] = change.Desired
-		} // for references to new versions
+		}
 	}
 	for _, hook := range hooks {
 		delete(env.Live, hook.ID())

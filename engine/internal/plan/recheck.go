@@ -50,9 +50,9 @@ func (r *Recheck) Replan(ctx context.Context, approved *pipeline.Change, live *p
 	if err != nil {
 		return nil, err
 	}
-	if approved.Op == pipeline.Create {
+	if approved.Op == pipeline.Create { // that it may exist was approved, or is refused below
 		next.Adopts = false
-	} // that it may exist was approved, or is refused below
+	}
 	findings := append(found.Sorted(), objectionsTo(ctx, p, next)...)
 	if err := p.Refusal(findings); err != nil {
 		return nil, err

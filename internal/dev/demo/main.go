@@ -1,5 +1,5 @@
 // Command demo is "make demo". On a throwaway local cluster it deploys a small
-// app through a plugin, changes it, and deletes it. Run it from the root of the
+// app through two plugins, changes it, and deletes it. Run it from the root of the
 // checkout, with the path of a davit binary.
 package main
 
@@ -73,12 +73,14 @@ type step struct {
 }
 
 func story(plugin string) []step {
-	input := strings.Fields("-a shop -f shop.yaml --plugin mirror.wasm --plugin-config mirror.registry=mirror.example.com")
+	input := strings.Fields("-a shop -f shop.yaml --plugin builtin:metadata --plugin-config metadata.labels.team=sales " +
+		"--plugin mirror.wasm --plugin-config mirror.registry=mirror.example.com")
 	with := func(command string, more ...string) []string { return slices.Concat([]string{command}, input, more) }
 	changed := bytes.Replace(shop, []byte("greeting: Hello"), []byte("greeting: Welcome"), 1)
 	return []step{
+		{"These plugins are ready-made, and need no compiler.", nil, []string{"plugin", "list", "--tty"}},
 		{"Build the example plugin, which moves images to a mirror registry.", nil, []string{"plugin", "build", plugin, "-o", "mirror.wasm"}},
-		{"Deploy a versioned ConfigMap, a Deployment and a Service through it.", shop, with("deploy", "-y")},
+		{"Deploy a versioned ConfigMap, a Deployment and a Service through it, and through a ready-made one that adds a label.", shop, with("deploy", "-y")},
 		{"Ask where the image came from.", nil, with("explain", "deployment/web", "spec.template.spec.containers[0].image")},
 		{"Change the greeting. The ConfigMap gets a new version, and that rolls the pods.", changed, with("deploy", "-c", "-y")},
 		{"Deploying the same files again changes nothing.", nil, with("deploy", "-y")},

@@ -32,7 +32,6 @@ var (
 	UnknownField       = code("unknown-field")
 	MisspeltAnnotation = code("misspelt-annotation")
 	UnknownValue       = code("unknown-value")
-	Chart              = code("chart")
 	Kustomize          = code("kustomize")
 	HookIgnored        = code("hook-ignored")
 )

@@ -25,9 +25,9 @@ func Lock(ctx context.Context, host *plugins.Host, path string, update bool) ([]
 	var pins []Pin
 	digests := make([]string, len(file.Steps))
 	for i, step := range file.Steps {
-		if step.Ref == "" || strings.HasPrefix(step.Ref, "builtin:") {
+		if step.Ref == "" || strings.HasPrefix(step.Ref, "builtin:") { // it has no bytes of its own
 			continue
-		} // it has no bytes of its own
+		}
 		// With no pin, a tag is looked up again, whatever the cache holds.
 		ref, err := step.verified(ctx, host, true)
 		if err == nil {

@@ -36,9 +36,9 @@ func (s Step) verified(ctx context.Context, host *plugins.Host, needed bool) (st
 	}
 	_, address, _ := strings.Cut(exact, "oci://")
 	args := []string{"verify", "--certificate-identity=" + s.Verify.Identity, "--certificate-oidc-issuer=" + s.Verify.Issuer}
-	if s.Verify.Key != "" {
+	if s.Verify.Key != "" { // the key is the trust; private registries have no public log
 		args = []string{"verify", "--key=" + s.Verify.Key, "--insecure-ignore-tlog"}
-	} // the key is the trust; private registries have no public log
+	}
 	output, err := exec.CommandContext(ctx, "cosign", append(args, "--", address)...).CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", errors.New(`"verify" needs the program cosign on PATH; a step that "davit plugin lock" has pinned does not`)

@@ -130,6 +130,9 @@ func plugin() *sdk.Plugin {
 		return nil
 	})
 	p.Order(sdk.All(), func(*sdk.Call, []sdk.Change) ([]sdk.Edge, error) { return nil, nil })
+	p.Parse(sdk.Files("*.guest"), func(*sdk.Call, []sdk.File) error { return nil })
+	p.Diff(sdk.All(), func(*sdk.Call, *sdk.Object, *sdk.Object) ([]sdk.Field, error) { return nil, nil })
+	p.Gate(sdk.All(), func(*sdk.Call, sdk.Change) (sdk.Status, error) { return sdk.Status{}, nil })
 	p.Ready(sdk.All(), func(*sdk.Call, *sdk.Object) (sdk.Status, error) { return sdk.Status{}, nil })
 	return p
 }

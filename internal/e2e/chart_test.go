@@ -1,0 +1,278 @@
+package e2e_test
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/dev/tools"
+	"davit.dev/davit/internal/e2e"
+	"davit.dev/davit/pipeline"
+)
+
+// writeChart writes the chart "shop", from pairs of a path within it and a text.
+func writeChart(env *e2e.Env, files ...string) {
+	env.File("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, appVersion: '1.10'}\n")
+	for pair := range slices.Chunk(files, 2) {
+		env.File("shop/"+pair[0], pair[1])
+	}
+}
+
+func deployChart(env *e2e.Env, flags ...string) e2e.Result {
+	return env.Run(append([]string{"deploy", "-a", "app", "-y", "--chart", "shop"}, flags...)...)
+}
+
+// wantSameObjects compares two streams of manifests as values, in any order.
+func wantSameObjects(t *testing.T, got, want string) {
+	t.Helper()
+	sorted := func(text string) (texts []string) {
+		objects, _, err := manifest.Parse("output", []byte(text))
+		if err != nil || len(objects) == 0 {
+			t.Fatalf("no objects (%v) in:\n%s", err, text)
+		}
+		slices.SortStableFunc(objects, func(a, b *pipeline.Object) int { return a.ID().Compare(b.ID()) })
+		for _, obj := range objects {
+			texts = append(texts, string(manifest.YAML(obj.Tree())))
+		}
+		return texts
+	}
+	if !slices.Equal(sorted(got), sorted(want)) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestChartRendersAsHelmDoes(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	writeChart(env,
+		"Chart.yaml", `{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [
+			{name: cache, version: 1.0.0, condition: cache.enabled}, {name: cache, version: 1.0.0, alias: sessions}]}`,
+		"values.yaml", "{a: default, b: default, c: default, gone: here, list: [1, 2], global: {region: north}, cache: {enabled: true}, sessions: {size: 2}}",
+		"crds/widget.yaml", e2e.CRD("Widget"),
+		"files/motd", "hello\n",
+		"templates/_names.tpl", `{{- define "name" -}} {{ .Release.Name }}-{{ .Chart.Name }} {{- end -}}`,
+		"templates/NOTES.txt", "Welcome",
+		"templates/blank.yaml", "{{- if false }}nothing{{ end -}}\n",
+		"templates/settings.yaml", "{{- /* a comment */ -}}\n"+e2e.ConfigMap(`{{ include "name" . }}`,
+			`{values: {{ toJson .Values | quote }}, namespace: {{ .Release.Namespace }}, motd: {{ .Files.Get "files/motd" | quote }}, new: "{{ .Release.IsInstall }}"}`),
+		"templates/hook.yaml", e2e.Job("migrate", "exit 0", "helm.sh/hook: pre-install"),
+		"charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}",
+		"charts/cache/values.yaml", "size: 1",
+		"charts/cache/templates/cache.yaml", e2e.ConfigMap("{{ .Chart.Name }}", `{size: "{{ .Values.size }}", region: {{ .Values.global.region }}}`))
+	env.File("first.yaml", "{a: first, b: first, big: 1000000, gone: null}")
+	env.File("second.yaml", "{b: second, c: second, list: [3]}")
+	for _, flags := range []string{
+		"",
+		"--values first.yaml --values second.yaml",
+		"--set c=flag,big=1000000,version=1.10 --values second.yaml --set cache.enabled=false",
+		`--set-literal a=x,y --set-string a=7 --set a=1 --set-json b={"deep":[1]} --set-file c=first.yaml --set list[1]=z --set global.region=south`,
+	} {
+		ours := env.Run(append([]string{"render", "--chart", "shop", "-a", "app", "-n", "sales"}, strings.Fields(flags)...)...).OK()
+		theirs := env.Program(e2e.Need(t, tools.Helm), append([]string{"template", "app", "shop", "-n", "sales", "--include-crds"}, strings.Fields(flags)...)...).Run().OK()
+		wantSameObjects(t, ours.Stdout, theirs.Stdout)
+	}
+}
+
+func TestChartKnowsItsClusterAndKeepsItsCRDs(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Apply(e2e.ConfigMap("platform", "{domain: example.test}"))
+	writeChart(env, "crds/widget.yaml", e2e.CRD("Widget"), "templates/NOTES.txt", "Visit {{ .Release.Name }}",
+		"templates/widget.yaml", pluginWidget("", "{}"),
+		"templates/settings.yaml", e2e.ConfigMap("settings", `{
+  domain: {{ (lookup "v1" "ConfigMap" .Release.Namespace "platform").data.domain }},
+  missing: "{{ empty (lookup "v1" "ConfigMap" .Release.Namespace "none") }}",
+  kinds: "{{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }} {{ .Capabilities.APIVersions.Has "$NS.example.test/v1/Widget" }}",
+  revision: "{{ .Release.Revision }}"}`))
+
+	deployChart(env).OK().Says("Visit app")
+	env.Want("cm/settings", ".data", `{"domain":"example.test","kinds":"true true","missing":"true","revision":"1"}`)
+	deployChart(env).OK().NoWrites()
+	env.Run("list").OK().Says("1.10")
+	env.Run("explain", "-a", "app", "--chart", "shop", "cm/settings").OK().Says("shop/templates/settings.yaml")
+	env.Run("drift", "-a", "app").OK()
+	env.Delete()
+	env.WantPresent("crd/widgets.$NS.example.test")
+	env.WantAbsent("cm/settings", "widgets.$NS.example.test/w")
+}
+
+func TestChartsGeneratedValuesStayPut(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env, "values.yaml", "user: ada",
+		"templates/secret.yaml", `{{- $ca := genCA "shop" 365 -}}`+"\n"+e2e.Secret("login",
+			`{user: {{ .Values.user }}, password: "{{ randAlphaNum 20 }}", other: "{{ randAlphaNum 20 }}", ca: {{ $ca.Cert | quote }}, made: "{{ now }}"}`),
+		"templates/settings.yaml", e2e.ConfigMap("settings", `{sum: {{ include (print .Template.BasePath "/secret.yaml") . | sha256sum | quote }}}`),
+		"templates/hook.yaml", e2e.Job("migrate", "exit 0", "helm.sh/hook: pre-install,pre-upgrade"))
+	password := func() string { return env.Field("secret/login", ".data.password") }
+
+	deployChart(env).OK()
+	first := password()
+	if first == env.Field("secret/login", ".data.other") {
+		t.Error("two calls gave one value")
+	}
+	deployChart(env).OK().NoWrites()
+	plain, _ := base64.StdEncoding.DecodeString(first)
+	deployChart(env, "--set", "user=grace", "-c").OK().Says("2 update").Omits(first, string(plain))
+	env.Run("plan", "-a", "app", "--chart", "shop", "--set", "user=edsger", "--out", "plan.json").OK()
+	env.Run("apply", "plan.json").OK()
+	env.Run("rollback", "-a", "app", "-y", "--to", "1").OK()
+	deployChart(env).OK().NoWrites()
+	if password() != first {
+		t.Error("the password has changed")
+	}
+	if deployChart(env, "--regenerate").OK().Says("made anew"); password() == first {
+		t.Error("--regenerate kept the password")
+	}
+	deployChart(env).OK().NoWrites()
+}
+
+func TestHelmReleaseIsTakenOver(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env, "values.yaml", "{extra: true, colour: blue}",
+		"templates/web.yaml", e2e.Join(e2e.Deployment("web", "example.test/web:1"), e2e.Service("web", 80), e2e.ConfigMap("settings", "{colour: {{ .Values.colour }}}")),
+		"templates/extra.yaml", "{{ if .Values.extra }}\n"+e2e.Join(e2e.ConfigMap("extra", "{}"), e2e.ConfigMap("precious", "{}", "helm.sh/resource-policy: keep"))+"{{ end }}",
+		"templates/hook.yaml", e2e.Job("seed", "exit 0", "helm.sh/hook: pre-install"))
+	env.Helm("install", "app", "shop", "--set", "colour=red")
+	env.Await("deploy/web", ".status.readyReplicas", "1")
+	pods, seed := env.Names("pods"), env.Field("job/seed", ".metadata.uid")
+
+	deployChart(env, "--diff-run").OK().NoWrites().Says("takes over the Helm release 'app'", "go back to their defaults: colour")
+	deployChart(env, "--set", "colour=red,extra=false").OK()
+	env.Want("deploy/web", ".metadata.generation", env.Field("deploy/web", ".status.observedGeneration"))
+	env.Want("job/seed", ".metadata.uid", seed)
+	env.WantAbsent("cm/extra")
+	env.WantPresent("cm/precious")
+	if now := env.Names("pods"); !slices.Equal(now, pods) {
+		t.Errorf("the pods were %v, and are %v", pods, now)
+	}
+	deployChart(env, "--set", "colour=red,extra=false").OK().NoWrites()
+	env.Program(e2e.Need(t, tools.Helm), "uninstall", "app").Run().Exit(1).Says("not found")
+	env.Run("rollback", "-a", "app", "-y").OK()
+	env.WantPresent("cm/extra", "deploy/web")
+}
+
+func TestChartsComeFromARepositoryAndARegistry(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	helm := func(args ...string) { env.Program(e2e.Need(t, tools.Helm), args...).Run().OK() }
+	address, registry := pluginRegistry(t, env, "")
+	writeChart(env, "templates/settings.yaml", e2e.ConfigMap("settings", "{from: v{{ .Chart.Version }}}"))
+	for _, version := range []string{"1.0.0", "1.10.0", "2.0.0-rc.1"} {
+		helm("package", "shop", "--version", version, "-d", "repo")
+		helm("push", "--plain-http", "repo/shop-"+version+".tgz", "oci://"+address+"/charts")
+	}
+	helm("repo", "index", "repo")
+	repository := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(env.Dir, "repo"))))
+	defer repository.Close()
+	render := func(args ...string) e2e.Result {
+		return env.Command(append([]string{"render", "--chart"}, args...)...).Env("DAVIT_CACHE_DIR=" + filepath.Join(env.Dir, "cache")).Run()
+	}
+
+	render("repo/shop-1.0.0.tgz").OK().Says("v1.0.0")
+	sources := [][]string{{"shop", "--repo", repository.URL}, {"oci://" + address + "/charts/shop"}}
+	for _, source := range sources {
+		render(source...).OK().Says("v1.10.0")
+		render(append(source, "--chart-version", "~1.0")...).OK().Says("v1.0.0")
+		render(append(source, "--chart-version", "2.0.0-rc.1")...).OK().Says("v2.0.0-rc.1")
+		render(append(source, "--chart-version", ">3")...).Exit(1).Says("none of its 3 versions")
+	}
+	repository.Close()
+	registry.Signal(os.Kill)
+	registry.Wait()
+	for _, source := range sources {
+		render(append(source, "--chart-version", "1.0.0")...).OK().Says("v1.0.0")
+	}
+}
+
+func TestBadChartEndsInOneClearError(t *testing.T) {
+	t.Parallel()
+	const password = "hunter2-secret"
+	for want, files := range map[string][]string{
+		"templates/a.yaml:2":           {"templates/a.yaml", "\n{{ .Values.no.such }}"},
+		"helm dependency build":        {"Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: db, version: 1.0.0}]}"},
+		"raise --chart-timeout":        {"templates/a.yaml", "{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"},
+		"MiB of memory":                {"templates/a.yaml", `{{ $s := "x" }}{{ range until 40 }}{{ $s = print $s $s }}{{ end }}`},
+		"bad password":                 {"templates/a.yaml", `{{ fail (print "bad password " .Values.password) }}`},
+		"/password":                    {"values.schema.json", `{"properties": {"password": {"pattern": "^[0-9]+$"}}}`},
+		"a library chart cannot be":    {"Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, type: library}"},
+		"it needs Kubernetes <1.0":     {"Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, kubeVersion: '<1.0'}"},
+		"in what the template printed": {"templates/a.yaml", "kind: [\n"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			env, timeout := e2e.Offline(t), "2m"
+			if strings.Contains(want, "timeout") {
+				timeout = "500ms"
+			}
+			writeChart(env, files...)
+			env.Run("render", "--chart", "shop", "--set", "password="+password, "--chart-timeout", timeout).Exit(1).Says(want).Omits(password, "goroutine")
+		})
+	}
+}
+
+func TestChartWarnsOfAMisspeltValueAndADuplicateKey(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	writeChart(env, "values.yaml", "{image: {repository: web}, podLabels: {}}", "templates/a.yaml", e2e.ConfigMap("a", "{k: first, k: last}"))
+	env.File("prod.yaml", "podLabels: {anything: goes}\nimage:\n  repositry: other\n")
+	render := []string{"render", "--chart", "shop", "--values", "prod.yaml"}
+	env.Run(render...).OK().Says("prod.yaml:3", `did you mean "repository"?`, "k: last").Omits("anything")
+	env.Run(append(render, "--strict", "--ignore-warning", "unknown-value")...).Exit(1)
+	env.Run(append(render, "--strict", "--ignore-warning", "unknown-value", "--ignore-warning", "duplicate-key")...).OK()
+	env.Run("render", "-f", "shop").Exit(1).Says("--chart")
+}
+
+func TestKustomizationBuildsAsInKubectl(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	env.File("base/web.yaml", e2e.Deployment("web", "example.test/web:1")+"        envFrom: [{configMapRef: {name: settings}}]\n")
+	env.File("base/local.yaml", e2e.ConfigMap("local", "{}", `config.kubernetes.io/local-config: "true"`))
+	env.File("base/kustomization.yaml", "{resources: [web.yaml, local.yaml], configMapGenerator: [{name: settings, literals: [id=934881e3]}]}")
+	env.File("prod/kustomization.yaml", `{resources: [../base], namePrefix: prod-, images: [{name: example.test/web, newTag: "2"}], replicas: [{name: web, count: 3}]}`)
+	wantSameObjects(t, env.Run("render", "-k", "prod").OK().Stdout, env.Program(e2e.Need(t, tools.Kubectl), "kustomize", "prod").Run().OK().Stdout)
+	env.Run("render", "-f", "prod").Exit(1).Says("-k")
+	env.File("prod/kustomization.yaml", "resources: [missing.yaml]")
+	env.Run("render", "-k", "prod").Exit(1).Says("missing.yaml")
+}
+
+func TestSOPSFilesAreDecryptedOrRefused(t *testing.T) {
+	t.Parallel()
+	const password = "swordfish-42"
+	env, sops := e2e.New(t), e2e.Need(t, tools.SOPS)
+	// age takes an SSH key. None of these calls can fail for a new one.
+	public, private, _ := ed25519.GenerateKey(nil)
+	block, _ := ssh.MarshalPrivateKey(private, "")
+	sshKey, _ := ssh.NewPublicKey(public)
+	identity, recipient := filepath.Join(env.Dir, env.File("key", string(pem.EncodeToMemory(block)))), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(sshKey)))
+	encrypt := func(name, text string, flags ...string) {
+		env.Program(sops, slices.Concat([]string{"encrypt", "--age", recipient, "-i"}, flags, []string{env.File(name, text)})...).Run().OK()
+	}
+	encrypt("k/login.yaml", e2e.Secret("login", "{password: "+password+"}"), "--encrypted-regex", "^stringData$")
+	env.File("k/kustomization.yaml", "resources: [login.yaml]")
+	encrypt("values.yaml", "word: "+password+"\n")
+	writeChart(env, "templates/login.yaml", e2e.Secret("login", "{password: {{ .Values.word }}}"))
+
+	for i, source := range []string{"-f k/login.yaml", "-k k", "--chart shop --values values.yaml"} {
+		deploy := func(key string, flags ...string) e2e.Result {
+			return env.Command(slices.Concat([]string{"deploy", "-y", "-c", "-a", fmt.Sprint("app", i)}, strings.Fields(source), flags)...).
+				Env("SOPS_AGE_SSH_PRIVATE_KEY_FILE="+key, "PATH="+filepath.Dir(sops)).Run().Omits(password)
+		}
+		deploy(identity).Exit(1).NoWrites().Says("--sops")
+		deploy("", "--sops").Exit(1).NoWrites().Says("sops cannot decrypt it")
+		deploy(identity, "--sops").OK()
+		env.Want("secret/login", ".data.password", base64.StdEncoding.EncodeToString([]byte(password)))
+		env.Delete("-a", fmt.Sprint("app", i))
+	}
+}

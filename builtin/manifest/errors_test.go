@@ -23,7 +23,7 @@ func TestRefusalsNameLineAndCauseButNoValue(t *testing.T) {
 		line  int
 		cause string
 	}{
-		{header + "data:\n  a: hunter2\n  'a': hunter2", 6, `duplicate key "a" in data (first on line 5)`},
+		{header + "data:\n  a: hunter2\n  'a': hunter2x", 6, `duplicate key "a" in data (first on line 5)`},
 		{header + "data:\n  a: hunter2---\n" + header, 6, `"---" missing`},
 		{header + "---apiVersion: v1\nkind: Secret", 5, `"---" missing`},
 		{header + "--\n" + header, 4, "separator"},

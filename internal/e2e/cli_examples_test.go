@@ -21,6 +21,8 @@ func TestCLIHelpExamplesWorkWhenPasted(t *testing.T) {
 	env.File("mirror.wasm", env.ReadFile(e2e.Plugin(t, "sdk/examples/mirror")))
 	env.File("old/app.yaml", cliMaps("0", "settings"))
 	env.File("apps/shop/app.yaml", cliMaps("0", "member"))
+	writeChart(env, "templates/app.yaml", cliMaps("0", "settings"))
+	env.File("prod.yaml", "{}")
 	web := strings.Replace(e2e.Deployment("web", "example.test/web:1"), "name: main", "name: web", 1)
 	for revision := range 5 {
 		env.File("config/app.yaml", e2e.Join(web, cliMaps("v"+strconv.Itoa(revision), "settings")))
@@ -30,11 +32,14 @@ func TestCLIHelpExamplesWorkWhenPasted(t *testing.T) {
 	path := "PATH=" + strings.Join([]string{filepath.Dir(e2e.Binary(t)), filepath.Dir(e2e.Need(t, tools.Kubectl)), os.Getenv("PATH")}, string(os.PathListSeparator))
 	examples := cliExamples(env)
 	// Those that take the app away come last, each on an app of its own.
-	ends := regexp.MustCompile(`davit (delete|rename|hand-back|app-group delete)`)
+	ends := regexp.MustCompile(`davit (delete|forget|rename|hand-back|app-group delete)`)
 	slices.SortStableFunc(examples, func(a, b string) int { return len(ends.FindAllString(a, 1)) - len(ends.FindAllString(b, 1)) })
 	for _, example := range examples {
 		if strings.Contains(example, "--follow") || strings.Contains(example, "completion zsh") {
 			continue // one never ends, and the other is not for bash
+		}
+		if strings.Contains(example, "davit recover") {
+			env.Remove("cm/shop")
 		}
 		result := env.Program("bash", "-c", example).Env(path).Stdin("y\ny\n").Run()
 		if result.Code != 0 && !strings.Contains(result.Stderr, "(exit status") {
@@ -43,7 +48,7 @@ func TestCLIHelpExamplesWorkWhenPasted(t *testing.T) {
 		if strings.Contains(example, "davit rename") {
 			env.Delete("-a", "store")
 		}
-		if ends.MatchString(example) {
+		if ends.MatchString(example) || strings.Contains(example, "--chart") {
 			env.Run("deploy", "-a", "shop", "-f", "config", "-y").OK()
 		}
 	}

@@ -46,14 +46,14 @@ func TestDriftNamesWhatChangedAndWho(t *testing.T) {
 
 	env.PatchAs("editor", "cm/settings-ver-1", "data: {colour: red}")
 	env.PatchAs("rotator", "secret/login", "stringData: {pin: second-pin}")
-	env.PatchAs("labeller", "svc/web", "metadata: {labels: {team: x}}")
+	env.PatchAs("kubectl-label", "svc/web", "metadata: {labels: {team: x}}")
 	env.Patch("deploy/web", "spec: {replicas: 2}", "scale") // The manifest leaves that to others.
 	env.Remove("cm/gone")
 	want := []string{
 		"create ConfigMap/gone",
 		"update Secret/login data.pin [rotator]",
 		"update ConfigMap/settings-ver-1 data.colour [editor]",
-		"update Service/web metadata.labels.team [labeller]",
+		"update Service/web metadata.labels.team [kubectl-label]",
 	}
 	if diff := cmp.Diff(want, driftOf(env)); diff != "" {
 		t.Error(diff)
@@ -91,7 +91,7 @@ func TestDriftThatCannotBeUndoneIsStillDrift(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
 	env.Deploy(e2e.Join(revisionSettings("blue"), e2e.ConfigMap("moved", "{a: b}")))
-	env.PatchAs("editor", "cm/settings", "{data: {colour: red}, immutable: true}")
+	env.Patch("cm/settings", "{data: {colour: red}, immutable: true}")
 	env.Deploy(e2e.ConfigMap("moved", "{a: b}"), "-a", "other", "--dangerous-override-ownership-of-existing-resources")
 	env.Run("drift", "-a", "app").Exit(3).NoWrites().Says("colour: red", "immutable", "configmap/moved")
 }

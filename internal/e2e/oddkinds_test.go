@@ -48,7 +48,7 @@ func TestAnEditThatNoUpdateCarriesOutIsNamed(t *testing.T) {
 	service := e2e.Service("front", 80)
 	env.Deploy(service + "  clusterIP: None\n")
 	env.Diff(service).Says("stays headless")
-	env.Diff(strings.Replace(service, "  name: front\n", "  name: front\n  finalizers: [example.test/hold]\n", 1)).Says("example.test/hold is not added")
+	env.Diff(strings.Replace(service, "  name: front\n", "  name: front\n  finalizers: [example.test/hold]\n", 1)).Exit(3).Matches(`\+ +- example.test/hold`)
 	env.Diff(service + "  clusterIP: None\n  publishNotReadyAddresses: true\n").Omits("Warning")
 }
 

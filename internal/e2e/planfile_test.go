@@ -51,7 +51,7 @@ func TestApplyAppliesWhatWasPlanned(t *testing.T) {
 
 	planfileMake(env, first, mirror...).OK()
 	env.Run("apply", "plan.json").OK().NoWrites()
-	planfileMake(env, e2e.ConfigMap("extra", "{a: b}"), "--patch").OK()
+	planfileMake(env, e2e.ConfigMap("extra", "{a: b}"), append(mirror, "--patch")...).OK()
 	env.Run("apply", "plan.json").OK()
 	env.Run("drift", "-a", "app").OK()
 }

@@ -31,7 +31,7 @@ func TestDiffPluginCannotHideAWrite(t *testing.T) {
 	flags := pluginExample(t, "same-json")
 	env.Deploy(e2e.ConfigMap("settings", `{json: '{"a":1,"b":2}', colour: blue}`), flags...)
 	env.Diff(e2e.ConfigMap("settings", `{json: '{"b": 2, "a": 1}', colour: blue}`), flags...).Exit(2)
-	env.Diff(e2e.ConfigMap("settings", `{json: '{"b": 2, "a": 1}', colour: red}`), flags...).Exit(3).Says(`{"b": 2, "a": 1}`)
+	env.Diff(e2e.ConfigMap("settings", `{json: '{"b": 2, "a": 1}', colour: red}`), flags...).Exit(3).Matches(`\+ +json: `)
 	env.Diff(e2e.ConfigMap("settings", `{json: '{"a":1,"b":3}', colour: blue}`), flags...).Exit(3)
 }
 

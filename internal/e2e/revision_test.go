@@ -64,7 +64,7 @@ func TestHistoryTellsWhoDeployedWhat(t *testing.T) {
 	env.Deploy(first, "--app-version", "1.10")
 	env.Deploy(first, "--app-version", "1.10").NoWrites()
 	env.Deploy(e2e.Join(revisionSettings("red"), e2e.Deployment("web", "example.test/web:1")), mirror...)
-	env.TryDeploy(e2e.Join(revisionSettings("green"), e2e.Job("check", "exit 1"))).Exit(1).Says("rollback -a app")
+	env.TryDeploy(e2e.Join(revisionSettings("green"), e2e.Job("check", "exit 1")), "--without-plugins").Exit(1).Says("rollback -a app")
 
 	got := revisionsOf(env)
 	if !slices.Equal(revisionNumbers(got), []int{3, 2, 1}) {

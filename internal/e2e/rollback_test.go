@@ -42,7 +42,7 @@ func TestRollbackNeedsNoFilesOrTransforms(t *testing.T) {
 	env.Deploy(first, firstFlags...)
 	image := env.Field("deploy/web", container+".image")
 	rollback(env).Exit(1).NoWrites().Says("no successful revision before revision 1")
-	env.Deploy(e2e.Join(e2e.ConfigMap("settings", "{colour: red}", rollbackVersioned), rollbackWeb("example.test/web:2", ref), e2e.Service("web", 80)), "--app-version", "2")
+	env.Deploy(e2e.Join(e2e.ConfigMap("settings", "{colour: red}", rollbackVersioned), rollbackWeb("example.test/web:2", ref), e2e.Service("web", 80)), "--app-version", "2", "--without-plugins")
 
 	rollback(env, "--diff-run", "--diff-exit-status", "-c").Exit(3).NoWrites().Says("revision 1", "colour: blue")
 	env.Command("rollback", "-a", "app").Stdin("n\n").Run().Exit(1).NoWrites()

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Manager is the field manager of the writes that an Env makes.
-const Manager = "someone-else"
+// Manager is the field manager of the writes that an Env makes, which so count as hand edits.
+const Manager = "kubectl-patch"
 
 // Apply creates the objects of a YAML or JSON stream, or merges them into those
 // that exist. It waits until a CRD among them is served.

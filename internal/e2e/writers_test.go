@@ -17,6 +17,7 @@ func TestFieldManagerRulesKeepANamedManagersFields(t *testing.T) {
 apiVersion: kapp.k14s.io/v1alpha1
 kind: Config
 fieldManagerRules:
+- {managers: ["oper*", editor], action: revert, resourceMatchers: [{allMatcher: {}}]}
 - managers: [operator]
   resourceMatchers: [{notMatcher: {matcher: {kindNamespaceNameMatcher: {kind: ConfigMap, namespace: $NS, name: unmatched}}}}]`)
 	}

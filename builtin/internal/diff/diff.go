@@ -78,14 +78,13 @@ func (s *Stage) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline
 		}
 		moved := map[pipeline.ID]*pipeline.Object{}
 		for j, err := range r.decideAll(ctx, layer) {
-			refused, isRefused := errors.AsType[*refusedWrite](err)
 			switch now, hasMoved := errors.AsType[movedTo](err); {
 			case err == nil:
 			case hasMoved:
 				moved[layer[j].ID] = now.live
 			case !errors.As(err, new(pipeline.Finding)):
 				return err // A lost connection is one error, not one for each object.
-			case isRefused && isPolicy(refused.cause) && !r.knowsAll && !env.Applying:
+			case r.asksAgain(err):
 				denied = append(denied, layer[j])
 			default:
 				refusals = append(refusals, err)
@@ -102,7 +101,13 @@ func (s *Stage) Diff(ctx context.Context, env *pipeline.Env, changes []*pipeline
 	return errors.Join(refusals...)
 }
 
-// decideAll decides the open changes side by side. One that gets an error stays as it was.
+// asksAgain reports a policy's refusal that has to be judged once the whole plan is known.
+func (r *run) asksAgain(err error) bool {
+	refused, isRefused := errors.AsType[*refusedWrite](err)
+	return isRefused && isPolicy(refused.cause) && !r.knowsAll && !r.env.Applying
+}
+
+// decideAll decides the open changes side by side. One that the server refuses for good is decided too; any other that gets an error stays open.
 func (r *run) decideAll(ctx context.Context, changes []*pipeline.Change) []error {
 	errs := make([]error, len(changes))
 	var group errgroup.Group
@@ -116,7 +121,7 @@ func (r *run) decideAll(ctx context.Context, changes []*pipeline.Change) []error
 			if errs[i] = ctx.Err(); errs[i] == nil {
 				errs[i] = r.decide(ctx, &decided)
 			}
-			if errs[i] == nil {
+			if errs[i] == nil || errors.As(errs[i], new(*refusedWrite)) && !r.asksAgain(errs[i]) {
 				*change = decided
 			}
 			return nil

@@ -41,7 +41,9 @@ func (p past) had(live *pipeline.Object, path pipeline.Path) bool {
 		if len(path) == 2 && path[0] == redact.Data && value == nil {
 			value, _ = manifest.Get(redact.StringData, path[1])
 		}
-		return value != nil && value != "" && !pipeline.Equal(value, []any{})
+		// An empty value that has been filled since was silence.
+		stored, _ := live.Get(path...)
+		return value != nil && (value != "" && !pipeline.Equal(value, []any{}) || pipeline.Equal(value, stored))
 	})
 }
 

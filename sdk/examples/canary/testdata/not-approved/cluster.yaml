@@ -1,0 +1,3 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: trial, namespace: shop, annotations: {example.com/approved: "web:1"}}

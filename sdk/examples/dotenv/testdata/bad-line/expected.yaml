@@ -1,0 +1,1 @@
+error: "input/login.env:2: plugin dotenv: parse: expected KEY=VALUE"

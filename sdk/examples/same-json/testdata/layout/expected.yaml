@@ -1,0 +1,2 @@
+same:
+- ConfigMap/shop/settings at data.same

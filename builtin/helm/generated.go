@@ -35,6 +35,8 @@ type stored struct {
 	// Revision is .Release.Revision for as long as the chart and its values have the hash Input.
 	Revision int    `json:"revision,omitempty"`
 	Input    string `json:"input,omitempty"`
+	// Missed is set if the chart looked for Secrets that it then generated.
+	Missed *missed `json:"missed,omitempty"`
 }
 
 // generator gives each call of an unrepeatable function the result that it had in the last deploy.
@@ -81,24 +83,31 @@ func (g *generator) restore(data []byte) error {
 		return errors.New("the generated values of the last deploy cannot be read: --regenerate makes new ones")
 	}
 	if g.regenerate && len(g.Values) > 0 {
-		g.Values, g.notices = nil, append(g.notices, "The chart's random values and certificates are made anew, as --regenerate asks.")
+		g.Values, g.Missed = nil, nil
+		g.notices = append(g.notices, "The chart's random values and certificates are made anew, as --regenerate asks.")
 	}
 	return nil
 }
 
 // revision keeps the number of an unchanged chart, or a template that prints it would never rest.
-func (g *generator) revision(next int, c *chart.Chart, values map[string]any) int {
-	parts := []any{values}
-	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
-		parts = append(parts, charts[0].Metadata, charts[0].Values)
-		for _, f := range slices.Concat(charts[0].Templates, charts[0].Files) {
-			parts = append(parts, f.Name, f.Data)
-		}
-	}
-	if input := hash(parts); input != g.Input {
+func (g *generator) revision(next int, input string) int {
+	if input != g.Input {
 		g.Input, g.Revision = input, max(next, g.Revision+1)
 	}
 	return g.Revision
+}
+
+// inputHash covers a chart, its subcharts and the user's values.
+func inputHash(c *chart.Chart, values map[string]any) string {
+	parts := []any{values}
+	for charts := []*chart.Chart{c}; len(charts) > 0; charts = charts[1:] {
+		parts = append(parts, charts[0].Metadata, charts[0].Values)
+		for _, f := range slices.Concat(charts[0].Templates, charts[0].Files) {
+			parts = append(parts, f.Name, sha256.Sum256(f.Data))
+		}
+		charts = append(charts, slices.SortedFunc(slices.Values(charts[0].Dependencies()), func(a, b *chart.Chart) int { return strings.Compare(a.Name(), b.Name()) })...)
+	}
+	return hash(parts)
 }
 
 func hash(value any) string {

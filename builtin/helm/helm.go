@@ -146,30 +146,3 @@ func (p *Parser) objects(ctx context.Context, env *pipeline.Env, path string, ou
 	}
 	return crds.Add(parsed), errors.Join(crdErr, err)
 }
-
-// lookUp answers a template's lookup. An empty name lists, and what is missing is an empty map.
-func lookUp(ctx context.Context, cluster pipeline.Cluster, l lookup) (found map[string]any, refusal string) {
-	var err error
-	if kind, served := cluster.Kind(l.APIVersion, l.Kind); !served {
-		return nil, ""
-	} else if !kind.Namespaced {
-		l.Namespace = ""
-	}
-	if l.Name != "" {
-		var obj *pipeline.Object
-		obj, err = cluster.Get(ctx, l.APIVersion, pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name})
-		found = obj.Map()
-	} else {
-		var objects []*pipeline.Object
-		objects, err = cluster.List(ctx, l.APIVersion, l.Kind, l.Namespace, "")
-		items := []any{}
-		for _, obj := range objects {
-			items = append(items, obj.Tree())
-		}
-		found = map[string]any{"apiVersion": l.APIVersion, "kind": l.Kind + "List", "items": items}
-	}
-	if err != nil {
-		return nil, err.Error()
-	}
-	return found, ""
-}

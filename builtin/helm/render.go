@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,8 +43,6 @@ type question struct {
 	Lookup *lookup
 	Stored bool
 }
-
-type lookup struct{ APIVersion, Kind, Namespace, Name string }
 
 type answer struct {
 	Release    Release
@@ -141,25 +138,28 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 		return fmt.Errorf("it needs Kubernetes %s, and this is %s: choose another --chart-version", wanted, capabilities.KubeVersion.Version)
 	}
 	generator := &generator{regenerate: options.Regenerate, now: time.Now()}
+	var input string
 	if generates, countsRevisions := generator.instrument(loaded); generates || countsRevisions {
 		if err := generator.restore(ask(question{Stored: true}).Stored); err != nil {
 			return err
 		}
-		if countsRevisions {
-			release.Revision = generator.revision(release.Revision, loaded, values)
+		if input = inputHash(loaded, values); countsRevisions {
+			release.Revision = generator.revision(release.Revision, input)
 		}
 	}
-	top, err := util.ToRenderValuesWithSchemaValidation(loaded, values, common.ReleaseOptions{
-		Name: release.Name, Namespace: release.Namespace, Revision: release.Revision, IsInstall: !release.IsUpgrade, IsUpgrade: release.IsUpgrade,
-	}, capabilities, false)
-	if err != nil {
-		return err
-	}
-	functions := generator.functions()
-	if app.HasCluster {
-		functions["lookup"] = lookupFunction(ask)
-	}
-	texts, err := engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+	texts, err := generator.renderStably(input, ask, func(cluster *finder) (map[string]string, error) {
+		top, err := util.ToRenderValuesWithSchemaValidation(loaded, values, common.ReleaseOptions{
+			Name: release.Name, Namespace: release.Namespace, Revision: release.Revision, IsInstall: !release.IsUpgrade, IsUpgrade: release.IsUpgrade,
+		}, capabilities, false)
+		if err != nil {
+			return nil, err
+		}
+		functions := generator.functions()
+		if app.HasCluster {
+			functions["lookup"] = cluster.lookUp
+		}
+		return engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+	})
 	if err != nil {
 		return err
 	}
@@ -207,20 +207,4 @@ func capabilitiesOf(release Release, crds []file) (*common.Capabilities, error) 
 		}
 	}
 	return capabilities, nil
-}
-
-func lookupFunction(ask func(question) answer) any {
-	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		found := ask(question{Lookup: &lookup{apiVersion, kind, namespace, name}})
-		if found.Refusal != "" {
-			return nil, errors.New(found.Refusal)
-		}
-		if found.Object == nil {
-			return map[string]any{}, nil
-		}
-		text, _ := json.Marshal(found.Object) // it came as JSON; this gives it a live object's types of number
-		tree, err := pipeline.DecodeJSON(text)
-		object, _ := tree.(map[string]any)
-		return object, err
-	}
 }

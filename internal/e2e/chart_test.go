@@ -138,6 +138,23 @@ func TestChartsGeneratedValuesStayPut(t *testing.T) {
 	deployChart(env).OK().NoWrites()
 }
 
+func TestAChartThatLooksUpItsOwnPasswordRestartsNothing(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env,
+		"templates/_password.tpl", `{{ define "password" }}{{ with lookup "v1" "Secret" .Release.Namespace "login" }}{{ .data.password }}`+
+			`{{ else }}{{ randAlphaNum 20 | b64enc | quote }}{{ end }}{{ end }}`,
+		"templates/login.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {password: {{ include "password" . }} }}`,
+		"templates/settings.yaml", e2e.ConfigMap("settings", `{sum: {{ include "password" . | sha256sum | quote }}}`))
+	deployChart(env).OK()
+	deployChart(env).OK().NoWrites()
+
+	env.Patch("secret/login", "data: {password: cm90YXRlZA==}")
+	deployChart(env).OK()
+	env.Want("secret/login", ".data.password", "cm90YXRlZA==")
+	deployChart(env).OK().NoWrites()
+}
+
 func TestHelmReleaseIsTakenOver(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

@@ -48,6 +48,9 @@ func TestCLIHelpExamplesWorkWhenPasted(t *testing.T) {
 		if strings.Contains(example, "davit rename") {
 			env.Delete("-a", "store")
 		}
+		if strings.Contains(example, "davit forget") {
+			env.Kubectl("delete", "deployment/web") // or it would keep the selector of the forgotten app
+		}
 		if ends.MatchString(example) || strings.Contains(example, "--chart") {
 			env.Run("deploy", "-a", "shop", "-f", "config", "-y").OK()
 		}

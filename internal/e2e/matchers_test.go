@@ -103,11 +103,11 @@ waitRules:
 func (m matcherTrial) tryUpdates() {
 	for ref := range m.chosen {
 		m.Patch(ref, "metadata: {annotations: {copied: x, overlaid: x}}")
-		m.PatchAs("tuner", ref, "metadata: {annotations: {tuned: x}}")
+		m.PatchAs("kubectl-annotate", ref, "metadata: {annotations: {tuned: x}}")
 	}
 	const rules = `
 ownershipLabelRules: [{path: [metadata, annotations], MATCH}]
-fieldManagerRules: [{managers: [tuner], MATCH}]
+fieldManagerRules: [{managers: [kubectl-annotate], MATCH}]
 diffAgainstLastAppliedFieldExclusionRules: [{path: [metadata, labels], MATCH}]
 rebaseRules:
 - {path: [metadata, annotations, copied], type: copy, sources: [existing], MATCH}

@@ -83,7 +83,7 @@ func TestExplainNamesEveryOrigin(t *testing.T) {
 	env.Deploy(reportShop("blue"), mirror...)
 	explain("blue", "deployment/web").Says("will not change", "# server default", "# app.yaml:")
 
-	env.PatchAs("tuner", "deployment/web", "{spec: {minReadySeconds: 1}}")
+	env.Patch("deployment/web", "{spec: {minReadySeconds: 1}}")
 	env.Kubectl("set", "env", "deployment/web", "DEBUG=1")
 	env.Kubectl("rollout", "status", "deployment/web")
 	reportGolden(t, env, "explain.txt", explain("green", "deploy/web").Stdout)

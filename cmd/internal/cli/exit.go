@@ -7,8 +7,9 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/engine"
+	"davit.dev/davit/pipeline"
 )
 
 // exitStatus ends a command that worked with a status that tells its result.
@@ -66,7 +67,11 @@ func (e *env) finish(ctx context.Context, command func() error) int {
 			out.view.Secrets.Off = true // its text is ours, and a Secret's value may be "3"
 		}
 		if out.format == "json" && !out.printed && !out.dataOnly {
-			out.printJSON(report.ErrorDocument(errors.New(out.errorText(err))))
+			var findings []pipeline.Finding
+			if refused, ok := errors.AsType[*engine.RefusedError](err); ok {
+				findings = refused.Findings
+			}
+			out.printJSON(out.view.FailureDocument(out.errorText(err), findings))
 		}
 		out.Error(out.dialect.Error(err))
 	} else if !out.quiet {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -28,6 +29,14 @@ func NewEnvelope(kind string) Envelope { return Envelope{APIVersion: APIVersion,
 // ErrorDocument is the output of a command that failed before it had a report.
 func ErrorDocument(err error) Envelope {
 	return Envelope{APIVersion: APIVersion, Kind: "Error", Error: err.Error()}
+}
+
+// FailureDocument is an [ErrorDocument] with the findings that stopped a plan, if any did.
+func (v View) FailureDocument(message string, findings []pipeline.Finding) any {
+	return struct {
+		Envelope
+		Findings []FindingEntry `json:"findings,omitempty"`
+	}{ErrorDocument(errors.New(message)), v.findingEntries(findings)}
 }
 
 // ObjectRef names an object in a document.

@@ -90,7 +90,7 @@ func guardProtected(ctx context.Context, p *Plan, change *pipeline.Change) []pip
 // refusable has, for each value of --refuse, what a change does that falls under it, or "".
 var refusable = map[string]func(*pipeline.Change) string{
 	"deletes-data": func(c *pipeline.Change) string {
-		return when(kinds.LossOf(c).Erases, "the "+string(c.Op)+" deletes data ("+kinds.LossOf(c).Note+")")
+		return when(kinds.LossOf(c).Erases, "this would delete data ("+kinds.LossOf(c).Note+")")
 	},
 	"deletes":  func(c *pipeline.Change) string { return when(c.Deletes(), "it would be deleted") },
 	"replaces": func(c *pipeline.Change) string { return when(Replaces(c), "it would be deleted and created again") },

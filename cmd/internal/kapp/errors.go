@@ -66,7 +66,7 @@ func changeFailure(err error) string {
 			return failedWrite(err.Change.Op, err.Change.Object(), err.Err)
 		}
 		cause := err.Err.Error()
-		if _, judged := err.Err.(unsuccessful); !judged && !strings.HasPrefix(cause, "Finished unsuccessfully") { //nolint:errorlint // as above
+		if _, judged := err.Err.(unsuccessful); !judged && !strings.HasPrefix(cause, "Finished unsuccessfully") {
 			cause = "Errored: " + cause
 		}
 		return fmt.Sprintf("waiting on %s %s: %s", err.Change.Wait, err.Change.Object(), cause)

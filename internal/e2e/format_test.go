@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"os"
+	"path"
 	"strings"
 	"testing"
 
@@ -9,31 +10,39 @@ import (
 	"davit.dev/davit/internal/e2e"
 )
 
-// The files in testdata/format-1 were written by the first release, and every later one must open them: never regenerate them.
+// restoreFormat loads the app "shop" of testdata/NAME into the namespace NAME, and writes its plan.json. The
+// release that brought a format wrote those files, and every later one must open them: never regenerate them.
+func restoreFormat(t *testing.T, name string, planned ...string) (env *e2e.Env, run func(args ...string) e2e.Result) {
+	t.Helper()
+	env = e2e.NewPrivate(t, localcluster.Options{}) // The files name their namespace.
+	env.Kubectl("create", "namespace", name)
+	env.Kubectl("create", "-n", name, "--field-manager", "kapp", "-f", e2e.Path(t, "testdata/"+name+"/cluster.json"))
+
+	plan, err := os.ReadFile(e2e.Path(t, "testdata/"+name+"/plan.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The plan is for the cluster and the objects of its day, which go by their UIDs.
+	today := []string{"UID-OF-KUBE-SYSTEM", env.Field("ns/kube-system", ".metadata.uid")}
+	for _, object := range planned {
+		marker := strings.ToUpper(path.Base(object))
+		today = append(today,
+			"UID-OF-"+marker, env.Field(name+"/"+object, ".metadata.uid"),
+			"TIME-OF-"+marker, env.Field(name+"/"+object, ".metadata.creationTimestamp"))
+	}
+	env.File("plan.json", strings.NewReplacer(today...).Replace(string(plan)))
+	return env, func(args ...string) e2e.Result { return env.Run(append(args, "-a", "shop", "-n", name, "-y")...) }
+}
+
 func TestStateOfFormatOneStillOpens(t *testing.T) {
 	t.Parallel()
-	env := e2e.NewPrivate(t, localcluster.Options{}) // The files name their namespace.
-	env.Kubectl("create", "namespace", "format-1")
-	env.Kubectl("create", "-n", "format-1", "--field-manager", "kapp", "-f", e2e.Path(t, "testdata/format-1/cluster.json"))
-	run := func(args ...string) e2e.Result { return env.Run(append(args, "-a", "shop", "-n", "format-1", "-y")...) }
+	env, run := restoreFormat(t, "format-1", "cm/settings", "secret/login")
 
 	env.Run("list", "-n", "format-1").OK().Says("shop", "1.10")
 	run("history").OK().Matches(`^2\s.*\s1\.10\s.*succeeded`, `^1\s.*\s1\.9\s.*succeeded`)
 	run("history", "--from", "1").OK().Matches(`- +colour: blue`, `\+ +colour: red`)
 	run("drift").OK()
 
-	plan, err := os.ReadFile(e2e.Path(t, "testdata/format-1/plan.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	// The plan is for the cluster and the objects of its day, which go by their UIDs.
-	env.File("plan.json", strings.NewReplacer(
-		"UID-OF-KUBE-SYSTEM", env.Field("ns/kube-system", ".metadata.uid"),
-		"UID-OF-SETTINGS", env.Field("format-1/cm/settings", ".metadata.uid"),
-		"TIME-OF-SETTINGS", env.Field("format-1/cm/settings", ".metadata.creationTimestamp"),
-		"UID-OF-LOGIN", env.Field("format-1/secret/login", ".metadata.uid"),
-		"TIME-OF-LOGIN", env.Field("format-1/secret/login", ".metadata.creationTimestamp"),
-	).Replace(string(plan)))
 	run("apply", "plan.json").OK()
 	env.Want("format-1/cm/settings", ".data.colour", "green")
 	env.WantPresent("format-1/cm/extra")
@@ -48,6 +57,23 @@ func TestStateOfFormatOneStillOpens(t *testing.T) {
 	if left := env.Kubectl("get", "cm,secret", "-n", "format-1", "-o", "name").Stdout; strings.Count(left, "\n") > 1 {
 		t.Errorf("the delete left:\n%s", left)
 	}
+}
+
+func TestStateOfFormatTwoStillOpens(t *testing.T) {
+	t.Parallel()
+	env, run := restoreFormat(t, "format-2", "cm/settings")
+	chart := e2e.Path(t, "testdata/format-2/shop")
+
+	run("drift").OK()
+	run("deploy", "--chart", chart, "--set", "colour=red").OK().NoWrites() // The generated id is the stored one.
+	run("apply", "plan.json").OK()
+	env.Want("format-2/cm/hook", ".data.colour", "green")
+	run("deploy", "--chart", chart, "--set", "colour=green").OK().NoWrites()
+	run("rollback", "--to", "1").OK()
+	env.Want("format-2/cm/settings", ".data", `{"colour":"blue","id":"id-qmprzIqW"}`)
+	env.Want("format-2/cm/hook", ".data.colour", "blue")
+	run("delete").OK()
+	env.WantAbsent("format-2/cm/settings", "format-2/cm/hook")
 }
 
 func TestANewerFormatIsRefusedAndLeftUntouched(t *testing.T) {

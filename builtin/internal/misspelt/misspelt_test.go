@@ -1,6 +1,7 @@
 package misspelt_test
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -50,9 +51,12 @@ func TestSlipsAreNamedWithTheirLine(t *testing.T) {
 }
 
 func TestKeysInUseGetNoWarning(t *testing.T) {
-	keys := strings.Fields(`app association identity original original-diff original-diff-md5 original-diff-full last-renewed-time
+	var keys []string
+	for _, name := range strings.Fields(`app association identity original original-diff original-diff-md5 original-diff-full last-renewed-time
 		orphaned config is-app is-app-change is-configmap-migrated app-group app-change-app app-change-app-label
-		app-changes-use-app-label placeholder change-rule.a.b something-else-entirely`)
+		app-changes-use-app-label placeholder change-rule.a.b something-else-entirely`) {
+		keys = append(keys, "K/"+name)
+	}
 	page, err := os.ReadFile("../../../docs/rules.md")
 	if err != nil {
 		t.Fatal(err)
@@ -60,9 +64,10 @@ func TestKeysInUseGetNoWarning(t *testing.T) {
 	_, table, _ := strings.Cut(string(page), "## Annotations")
 	table, _, _ = strings.Cut(table, "\n## ")
 	for _, cell := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
-		for _, key := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell, -1) {
-			keys = append(keys, key[1])
-			if slip := "x" + key[1]; warnings(t, annotated("K/"+slip+": ''")) == "" {
+		for _, key := range regexp.MustCompile("`(davit.dev/)?([^`:]+)[^`]*`").FindAllStringSubmatch(cell, -1) {
+			prefix := cmp.Or(key[1], "K/")
+			keys = append(keys, prefix+key[2])
+			if slip := prefix + "x" + key[2]; warnings(t, annotated(slip+": ''")) == "" {
 				t.Errorf("%s gets no warning", slip)
 			}
 		}
@@ -72,7 +77,7 @@ func TestKeysInUseGetNoWarning(t *testing.T) {
 	}
 	entries := []string{"K/deploy-logs: for-existing", "example.test/delete-stratgy: ''"}
 	for _, key := range keys {
-		entries = append(entries, "K/"+key+": ''")
+		entries = append(entries, key+": ''")
 	}
 	for _, entry := range entries {
 		if got := warnings(t, annotated(entry)); got != "" {

@@ -70,6 +70,28 @@ func (b *bench) scale(ctx context.Context) error {
 	return nil
 }
 
+func (b *bench) hardOrder(ctx context.Context) error {
+	size := 10 * b.size
+	for _, input := range []struct{ name, manifest string }{
+		{"each optionally after all others", optionalCycles(size)},
+		{"in one chain, every fourth an Endpoints", mixedChain(size)},
+	} {
+		// One run, as it takes minutes.
+		err := b.withRig(ctx, 0, func(r *rig) error {
+			s, err := r.deploy(ctx, "app", input.manifest)
+			if err == nil {
+				b.judge(fmt.Sprintf("Create, %d objects %s", size, input.name), "At most 10 s of CPU and 400 MB",
+					cpuAndMemory(s), s.CPU <= 10*time.Second && s.Memory <= 400e6)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (b *bench) bigDiff(ctx context.Context) error {
 	return b.withRig(ctx, 0, func(r *rig) error {
 		if _, err := r.deploy(ctx, "app", bigConfigMap(0)); err != nil {

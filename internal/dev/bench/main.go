@@ -33,6 +33,7 @@ var scenarios = []scenario{
 	{"real-app", "an unchanged deploy of -manifests", (*bench).realApp},
 	{"real-chart", "an unchanged deploy of -chart, beside Helm, with -delay", (*bench).realChart},
 	{"scale", "CPU and memory at ten times -size, with versions and change groups", (*bench).scale},
+	{"hard-order", "creating ten times -size objects under change rules that are costly to order", (*bench).hardOrder},
 	{"big-diff", "the diff of a 900 KB ConfigMap", (*bench).bigDiff},
 	{"ready", "from an object being ready to the start of what waited for it", (*bench).readyLatency},
 	{"start-up", "davit version and --help", (*bench).startUp},

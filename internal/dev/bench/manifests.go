@@ -90,6 +90,38 @@ func stream(objects []object) string {
 	return text.String()
 }
 
+// optionalCycles returns ConfigMaps that each want to come after their own default group.
+func optionalCycles(size int) string {
+	var text strings.Builder
+	text.WriteString(`apiVersion: kapp.k14s.io/v1alpha1
+kind: Config
+changeRuleBindings:
+- rules: [upsert after upserting change-groups.kapp.k14s.io/pod-related]
+  ignoreIfCyclical: true
+  resourceMatchers: [{allMatcher: {}}]
+`)
+	for i := range size {
+		fmt.Fprintf(&text, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: part-%d}\n", i)
+	}
+	return text.String()
+}
+
+// mixedChain returns one chain of change groups, against which the default rules for ConfigMaps must give way.
+func mixedChain(size int) string {
+	var text strings.Builder
+	for i := range size {
+		kind := "ConfigMap"
+		if i%4 == 0 {
+			kind = "Endpoints"
+		}
+		fmt.Fprintf(&text, "---\napiVersion: v1\nkind: %s\nmetadata:\n  name: part-%d\n  annotations:\n    kapp.k14s.io/change-group: bench/part-%[2]d\n", kind, i)
+		if i > 0 {
+			fmt.Fprintf(&text, "    kapp.k14s.io/change-rule: upsert after upserting bench/part-%d\n", i-1)
+		}
+	}
+	return text.String()
+}
+
 // bigConfigMap has 900 KB in one value. Each edition changes every tenth line.
 func bigConfigMap(edition int) string {
 	const lines, width = 15000, 60

@@ -78,7 +78,7 @@ type Release struct {
 	// Version is that of its app.
 	Name, Version string
 	// Manifests are its objects and hooks, in their final namespaces. They are stored as a revision,
-	// and those that the deploy lacks are pruned.
+	// and those that the deploy lacks are pruned. A release that never succeeded has none.
 	Manifests []*pipeline.Object
 	// Failed are the objects of later revisions that failed. They are only pruned.
 	Failed []*pipeline.Object

@@ -97,6 +97,8 @@ func (o *Object) History(path Path) []Edit {
 
 func (o *Object) originOf(path Path) Origin {
 	switch {
+	case o.origin != nil && o.parent == nil && o.origin.File == "": // made by a stage, perhaps from something in a file
+		return Origin{Kind: o.origin.Kind, Name: o.origin.Name, File: o.source.File, Line: o.source.Line}
 	case o.origin != nil:
 		return *o.origin
 	case o.parent != nil || o.source.File == "":

@@ -35,6 +35,8 @@ type Parsed struct {
 	// Unread lists the sources whose objects may be missing from Objects. What the
 	// app has from them would look surplus, so a plan that prunes is refused.
 	Unread []Unread
+	// Secrets are values that must not be shown wherever they have ended up, such as those that were encrypted.
+	Secrets []string
 }
 
 // Unread is a source that gave no object, or was not followed.
@@ -47,9 +49,9 @@ type Unread struct {
 // String returns "stdin gave no object".
 func (u Unread) String() string { return u.Name + " " + u.Reason }
 
-// Add returns the objects and unread sources of p, followed by those of more.
+// Add returns what p has, followed by what more has.
 func (p Parsed) Add(more Parsed) Parsed {
-	return Parsed{Objects: slices.Concat(p.Objects, more.Objects), Unread: slices.Concat(p.Unread, more.Unread)}
+	return Parsed{Objects: slices.Concat(p.Objects, more.Objects), Unread: slices.Concat(p.Unread, more.Unread), Secrets: slices.Concat(p.Secrets, more.Secrets)}
 }
 
 // Parse runs a parser, and signs its findings with its name.

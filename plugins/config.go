@@ -63,6 +63,7 @@ var (
 	alternativeStep = regexp.MustCompile(`/(allOf|anyOf|oneOf)/\d+`)
 	anyOfFailure    = regexp.MustCompile(`anyOf: did not validate against any of .*:\n`)
 	oneOfFailure    = regexp.MustCompile(`oneOf: did not validate against any of .*`)
+	typedValue      = regexp.MustCompile(`(?s)\btype: .* has type`)
 	validatingStep  = regexp.MustCompile(`validating (\S+): `)
 )
 
@@ -76,6 +77,7 @@ func reword(err error) (key, fault string) {
 	// Of the alternatives that all failed, the first is explained. The others are mostly "or null".
 	text, _, _ := strings.Cut(anyOfFailure.ReplaceAllString(err.Error(), ""), "\nvalidating ")
 	text = oneOfFailure.ReplaceAllString(text, "it fits none of the allowed forms")
+	text = typedValue.ReplaceAllString(text, "it has type") // the value may be a credential
 	if steps := validatingStep.FindAllStringSubmatch(text, -1); len(steps) > 0 {
 		key = strings.TrimPrefix(steps[len(steps)-1][1], "root")
 	}

@@ -133,7 +133,7 @@ func TestBadReplyIsRefused(t *testing.T) {
 		{abi.Gate, a + end, `cannot answer with "object"`},
 		{abi.Gate, `{"id":0,"edits":[]}` + "\n" + end, `cannot answer with "edits"`},
 		{abi.Gate, `{"id":0,"status":{"state":"fine"}}` + "\n" + end, "must be ready, waiting or failed"},
-		{abi.Transform, strings.Repeat("{"+object(`{"name":"c"}`), 50_001) + end, "50000"},
+		{abi.Transform, strings.Repeat("{"+object(`{"name":"c"}`), 50_003) + end, "50000"},
 		{abi.Check, a + end, `cannot answer with "object"`},
 		{abi.Check, `{"finding":{"severity":"fatal","message":"x"}}` + "\n" + end, "must be warning or error"},
 		{abi.Refs, `{"id":0,"ref":{"path":["data"],"kind":"Secret"}}` + "\n" + end, "does not lead to a string"},

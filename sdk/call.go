@@ -20,9 +20,10 @@ type Call struct {
 	out     *bufio.Writer
 	log     io.Writer
 
-	ahead   []Change // items that were read early, to reach a lookup's answer
-	ended   bool     // the input's closing line was read
-	current *int     // the item to blame for an error
+	ahead   []Change  // items that were read early, to reach a lookup's answer
+	ended   bool      // the input's closing line was read
+	current *int      // the item to blame for an error
+	given   []*Object // what the hook is working on
 	added   []addition
 	err     error
 }

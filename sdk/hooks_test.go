@@ -179,3 +179,14 @@ func TestListSelectsByNamespaceAndLabels(t *testing.T) {
 	want(t, list(sdk.Lookup{APIVersion: "v1", Kind: "Pod", Name: "a"}, "", ""), undeclared)
 	want(t, list(sdk.Lookup{APIVersion: "v1", Kind: "Pod", Namespace: "shop"}, sdk.AllNamespaces, ""), undeclared)
 }
+
+func TestAFailedHookStillTellsDavitOfItsSecrets(t *testing.T) {
+	p := &sdk.Plugin{}
+	p.Transform(sdk.All(), func(call *sdk.Call, o *sdk.Object) error {
+		o.At("stringData", "a").Set("plain")
+		call.Add(sdk.MustParse(`{"kind":"Secret"}`))
+		return fmt.Errorf("bad value %s", "plain")
+	})
+	want(t, serve(t, p, transform, `{"id":0,"object":{"kind":"Secret","stringData":{}}}`, end),
+		`{"id":0,"edits":[{"path":["stringData","a"],"value":"plain"}]}`+"\n"+`{"object":{"kind":"Secret"}}`+"\n"+`{"id":0,"error":"bad value plain"}`)
+}

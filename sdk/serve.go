@@ -39,10 +39,25 @@ func (p *Plugin) Serve(in io.Reader, out, log io.Writer) error {
 		if message == "" {
 			message = "the hook failed"
 		}
+		c.sendSecrets()
 		c.send(abi.Reply{ID: c.current, Error: message})
 	}
 	_, _ = c.out.WriteString(`{"end":true}` + "\n") // Flush reports any failed write
 	return c.out.Flush()
+}
+
+// sendSecrets tells davit the Secrets of a hook that failed, so that it can strike their new values from the error and the log.
+func (c *Call) sendSecrets() {
+	for _, o := range c.given {
+		if o != nil && o.sentBy == nil && o.Kind() == "Secret" {
+			_ = c.sendEdits(o) // the call has failed already
+		}
+	}
+	for _, added := range c.added {
+		if added.object.Kind() == "Secret" {
+			c.sendAddition(added)
+		}
+	}
 }
 
 func (p *Plugin) dispatch(c *Call) (err error) {
@@ -136,7 +151,7 @@ func (c *Call) each(visit func(Change) error) error {
 		if !ok {
 			return err
 		}
-		c.current = item.item
+		c.current, c.given = item.item, append(c.given[:0], item.Object)
 		if err := visit(item); err != nil {
 			return err
 		}
@@ -154,7 +169,7 @@ func (c *Call) all() ([]Change, error) {
 		if !ok {
 			return items, err
 		}
-		items = append(items, item)
+		items, c.given = append(items, item), append(c.given, item.Object)
 	}
 }
 

@@ -160,6 +160,9 @@ func fromRepository(ctx context.Context, c Chart) (string, error) {
 	if err := yaml.Unmarshal(text, &index); err != nil || index.Entries == nil {
 		return "", fmt.Errorf("%s has no index of charts: check --repo", shown(c.Repo))
 	}
+	if len(index.Entries[c.Ref]) == 0 {
+		return "", errors.New("the repository has no chart of that name: check it, and --repo")
+	}
 	var versions []string
 	for _, entry := range index.Entries[c.Ref] {
 		versions = append(versions, entry.Version)

@@ -128,6 +128,21 @@ func (g *generator) functions() template.FuncMap {
 			return ""
 		},
 	}
+	// Sprig returns these in a new order each time.
+	functions["keys"] = func(dicts ...map[string]any) []string {
+		keys := []string{}
+		for _, dict := range dicts {
+			keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+		}
+		return keys
+	}
+	functions["values"] = func(dict map[string]any) []any {
+		values := []any{}
+		for _, key := range slices.Sorted(maps.Keys(dict)) {
+			values = append(values, dict[key])
+		}
+		return values
+	}
 	all := sprig.TxtFuncMap()
 	for _, name := range unrepeatable {
 		original := reflect.ValueOf(all[name])
@@ -159,6 +174,9 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 			g.Values = map[string]json.RawMessage{}
 		}
 		g.Values[key], _ = json.Marshal(results[0].Interface()) // a text, a number, a time or a certificate
+		if current.calls[call] > 1 && !g.renewed[site] {
+			g.notices = append(g.notices, current.template+" calls "+name+" more often than before. Stored results go by the order of the calls, so check that none has moved.")
+		}
 		g.renewed[site] = true
 	}
 	g.used[key] = true

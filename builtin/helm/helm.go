@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -62,8 +61,6 @@ type Parser struct {
 	Generated []byte
 	// Notices tell which of those values are made anew.
 	Notices []string
-	// Secrets are the given values that must not be printed.
-	Secrets []string
 }
 
 // Stage implements [pipeline.Stage].
@@ -105,18 +102,16 @@ func (p *Parser) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File
 		return parsed, fmt.Errorf("chart %s: %w", shown(p.Ref), err)
 	}
 	p.AppVersion, p.Notes, p.Generated, p.Notices = out.AppVersion, out.Notes, out.Generated, out.Notices
-	p.Secrets = append(given.secrets(), out.Secrets...)
 	for _, typo := range out.Typos {
 		env.Report(given.finding(typo))
 	}
 	if p.Superseded != nil {
 		warnOfDropped(env, p.Superseded(), out.Given)
 	}
-	return p.objects(ctx, env, path, out)
+	parsed, err = p.objects(ctx, env, path, out)
+	parsed.Secrets = append(given.secrets(), out.Secrets...)
+	return parsed, err
 }
-
-// gluedMarker finds a document that starts on the line of its "---", as after a careless "{{-". Helm takes that.
-var gluedMarker = regexp.MustCompile(`(?m)^---([^\s#-])`)
 
 func (p *Parser) objects(ctx context.Context, env *pipeline.Env, path string, out rendered) (pipeline.Parsed, error) {
 	info, err := os.Stat(path)
@@ -127,7 +122,7 @@ func (p *Parser) objects(ctx context.Context, env *pipeline.Env, path string, ou
 			if _, inner, _ := strings.Cut(f.Name, "/"); inFolder {
 				f.Name = filepath.Join(path, inner)
 			}
-			inputs = append(inputs, pipeline.File{Name: f.Name, Data: []byte(gluedMarker.ReplaceAllString(f.Text, "---\n$1"))})
+			inputs = append(inputs, pipeline.File{Name: f.Name, Data: []byte(f.Text)})
 		}
 		return manifest.Parser{LastKeyWins: true}.Parse(ctx, env, inputs)
 	}

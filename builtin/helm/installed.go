@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
@@ -24,7 +25,7 @@ type Installed struct {
 	Revision   int
 	AppVersion string
 	Values     map[string]any
-	// Manifests are the objects and hooks of its last good revision, and Failed those of the revisions after it.
+	// Manifests are the objects and hooks of its last good revision, if it has one, and Failed those of the revisions after it.
 	Manifests, Failed []*pipeline.Object
 	// Records are the Secrets in which Helm keeps it.
 	Records []pipeline.ID
@@ -42,7 +43,7 @@ type record struct {
 
 // FindInstalled returns the release of that name, or nil if there is none or the user may not list Secrets.
 func FindInstalled(ctx context.Context, cluster pipeline.Cluster, name, namespace string) (*Installed, error) {
-	secrets, err := cluster.List(ctx, "v1", "Secret", namespace, "owner=helm,name="+name)
+	secrets, err := cluster.List(ctx, "v1", "Secret", namespace, marks.HelmRecords(name))
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) {
 		return nil, fmt.Errorf("look for the Helm release '%s': %w", name, err)
 	}
@@ -62,14 +63,16 @@ func FindInstalled(ctx context.Context, cluster pipeline.Cluster, name, namespac
 	if status := records[0].Info.Status; status != "deployed" && status != "failed" && status != "superseded" {
 		return nil, fmt.Errorf("the Helm release '%s' (namespace: %s) is %s: let Helm finish, or end that with \"helm rollback\", and deploy again", name, namespace, status)
 	}
-	good := max(0, slices.IndexFunc(records, func(r record) bool { return r.Info.Status == "deployed" }))
-	found.Revision, found.Values, found.AppVersion = records[0].Version, records[good].Config, records[good].Chart.Metadata.AppVersion
-	for _, r := range records[:good] {
-		objects, _ := r.objects(ctx, cluster, namespace) // what could not be read was not deployed either
-		found.Failed = append(found.Failed, objects...)
+	found.Revision, found.Values = records[0].Version, records[0].Config
+	for _, r := range records {
+		objects, err := r.objects(ctx, cluster, namespace)
+		if r.Info.Status != "failed" {
+			found.Manifests, found.Values, found.AppVersion = objects, r.Config, r.Chart.Metadata.AppVersion
+			return &found, err
+		}
+		found.Failed = append(found.Failed, objects...) // what could not be read was not deployed either
 	}
-	found.Manifests, err = records[good].objects(ctx, cluster, namespace)
-	return &found, err
+	return &found, nil
 }
 
 func decodeRecord(secret *pipeline.Object) (r record, err error) {

@@ -21,6 +21,7 @@ import (
 	"davit.dev/davit/builtin/internal/child"
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -67,7 +68,7 @@ func render(r request, ask func(question) answer) (out rendered, err error) {
 	if err != nil {
 		return out, err
 	}
-	sources, values, err := mergeValues(r)
+	sources, values, err := mergeValues(r, func(secrets ...string) { out.Secrets = append(out.Secrets, secrets...) })
 	if err != nil {
 		return out, err
 	}
@@ -75,14 +76,22 @@ func render(r request, ask func(question) answer) (out rendered, err error) {
 	var given pipeline.Scrubber
 	eachLeaf(nil, values, func(at pipeline.Path, value any) {
 		out.Given = append(out.Given, at.String())
-		if text, ok := value.(string); ok {
-			if given.Add(text); looksSecret.MatchString(fmt.Sprint(at[len(at)-1])) {
-				out.Secrets = append(out.Secrets, text)
-			}
+		if text, ok := secretText(value); ok && looksSecret.MatchString(fmt.Sprint(at[len(at)-1])) {
+			out.Secrets = append(out.Secrets, text)
+			given.Add(text)
+		} else if text, ok := value.(string); ok {
+			given.Add(text)
 		}
 	})
 	out.Typos = findTypos(loaded, sources)
-	if err := renderLoaded(loaded, values, r.Chart, ask, &out); err != nil {
+	noting := func(q question) answer {
+		a := ask(q)
+		for _, value := range redact.Values(pipeline.NewObject(a.Object, pipeline.Source{})) {
+			given.Add(value.Plain)
+		}
+		return a
+	}
+	if err := renderLoaded(loaded, values, r.Chart, noting, &out); err != nil {
 		return rendered{}, errors.New(scrubBetweenPlaces(&given, err.Error()))
 	}
 	return out, nil
@@ -107,6 +116,9 @@ func load(path string) (*chart.Chart, error) {
 	}
 	if kind := loaded.Metadata.Type; kind != "" && kind != "application" {
 		return nil, fmt.Errorf("a %s chart cannot be deployed: give a chart that depends on it", kind)
+	}
+	if mac, _ := (pipeline.Path{"sops", "mac"}).Get(loaded.Values); mac != nil {
+		return nil, errors.New("its values.yaml is encrypted by SOPS: move that file out of the chart, and give it to --values with --sops")
 	}
 	for _, wanted := range loaded.Metadata.Dependencies {
 		if !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
@@ -168,7 +180,7 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 		case name == path.Join(loaded.Name(), "templates", "NOTES.txt"):
 			out.Notes = strings.TrimSpace(text)
 		case !strings.HasSuffix(name, "NOTES.txt") && strings.TrimSpace(text) != "":
-			out.Templates = append(out.Templates, file{name, text})
+			out.Templates = append(out.Templates, file{name, trimDocuments(text)})
 		}
 	}
 	out.AppVersion, out.Notices = loaded.AppVersion(), generator.notices

@@ -79,7 +79,7 @@ func findTypos(c *chart.Chart, sources []map[string]any) (typos []typo) {
 			at := append(slices.Clip(path), key)
 			if fields, _ := given[key].(map[string]any); here[key] != nil {
 				walk(source, at, fields, here[key])
-			} else if near := spelling.Nearest(key, slices.Sorted(maps.Keys(here))); near != "" && !regexp.MustCompile(regexp.QuoteMeta("."+strings.Join(at[max(0, len(at)-2):], "."))+`\b`).Match(templates) {
+			} else if near := spelling.Nearest(key, slices.Sorted(maps.Keys(here))); near != "" && len(key) > 2 && !regexp.MustCompile(regexp.QuoteMeta("."+strings.Join(at[max(0, len(at)-2):], "."))+`\b`).Match(templates) {
 				typos = append(typos, typo{source, at, near})
 			}
 		}

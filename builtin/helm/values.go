@@ -38,7 +38,7 @@ func (p *Parser) readValues(ctx context.Context) (givenValues, error) {
 		switch {
 		case err != nil:
 		case sops.IsEncrypted(f.Data) && !p.SOPS:
-			err = fmt.Errorf("%s: this is encrypted by SOPS, and deploying it would overwrite the real values; decrypt it with --sops", f.Name)
+			err = sops.Refusal(f.Name)
 		case sops.IsEncrypted(f.Data):
 			given.encrypted[i] = f.Data
 			f.Data, err = sops.Decrypt(ctx, f.Name, f.Data)
@@ -64,12 +64,19 @@ func (g givenValues) secrets() (secrets []string) {
 		sealed, _ := loader.LoadValues(bytes.NewReader(text))
 		plain, _ := loader.LoadValues(strings.NewReader(g.files[i].Text))
 		eachLeaf(nil, plain, func(at pipeline.Path, value any) {
-			if was, _ := at.Get(sealed); !pipeline.Equal(was, value) {
-				secrets = append(secrets, fmt.Sprint(value))
+			was, _ := at.Get(sealed)
+			if text, ok := secretText(value); ok && !pipeline.Equal(was, value) {
+				secrets = append(secrets, text)
 			}
 		})
 	}
 	return secrets
+}
+
+// secretText returns a value that could be a secret as a template prints it.
+func secretText(value any) (string, bool) {
+	_, isBool := value.(bool)
+	return fmt.Sprint(value), value != nil && !isBool
 }
 
 func (g givenValues) finding(t typo) pipeline.Finding {
@@ -116,7 +123,7 @@ func eachLeaf(at pipeline.Path, node any, visit func(pipeline.Path, any)) {
 var yamlLine = regexp.MustCompile(`line (\d+)`)
 
 // mergeValues returns what each file gives, then what all flags give, and their sum by Helm's precedence. No error quotes a value.
-func mergeValues(r request) (sources []map[string]any, merged map[string]any, err error) {
+func mergeValues(r request, decrypted func(...string)) (sources []map[string]any, merged map[string]any, err error) {
 	merged = map[string]any{}
 	for _, f := range r.Values {
 		values, err := loader.LoadValues(strings.NewReader(f.Text))
@@ -136,10 +143,10 @@ func mergeValues(r request) (sources []map[string]any, merged map[string]any, er
 		parse     func(string, map[string]any) error
 	}{
 		{"--set-json", r.Chart.SetJSON, parseJSON}, {"--set", r.Chart.Set, strvals.ParseInto}, {"--set-string", r.Chart.SetString, strvals.ParseIntoString},
-		{"--set-file", r.Chart.SetFile, parseFile}, {"--set-literal", r.Chart.SetLiteral, strvals.ParseLiteralInto},
+		{"--set-file", r.Chart.SetFile, fileParser(r.Chart.SOPS, decrypted)}, {"--set-literal", r.Chart.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for i, argument := range flag.arguments {
-			if err := cmp.Or(flag.parse(argument, merged), flag.parse(argument, flags)); errors.As(err, new(*os.PathError)) {
+			if err := cmp.Or(flag.parse(argument, merged), flag.parse(argument, flags)); errors.As(err, new(fileError)) {
 				return nil, nil, fmt.Errorf("%s: %w", flag.name, err)
 			} else if err != nil {
 				return nil, nil, fmt.Errorf("%s number %d cannot be read: write KEY=VALUE, and a comma within a value as \\,", flag.name, i+1)
@@ -159,9 +166,17 @@ func parseJSON(argument string, into map[string]any) error {
 	return err
 }
 
-func parseFile(argument string, into map[string]any) error {
-	return strvals.ParseIntoFile(argument, into, func(path []rune) (any, error) {
-		data, err := os.ReadFile(string(path))
-		return string(data), err
-	})
+// fileError is about a file of --set-file. Unlike the parser's errors, it quotes no value.
+type fileError struct{ error }
+
+func fileParser(decrypts bool, decrypted func(...string)) func(string, map[string]any) error {
+	return func(argument string, into map[string]any) error {
+		return strvals.ParseIntoFile(argument, into, func(path []rune) (any, error) {
+			data, secrets, err := sops.ReadFile(string(path), os.ReadFile, decrypts)
+			if decrypted(secrets...); err != nil {
+				return nil, fileError{err}
+			}
+			return string(data), nil
+		})
+	}
 }

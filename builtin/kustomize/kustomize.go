@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -45,7 +47,7 @@ func (Parser) Stage() pipeline.Origin {
 // Parse implements [pipeline.Parser].
 func (p Parser) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (all pipeline.Parsed, err error) {
 	for _, input := range inputs {
-		built, log, err := job.Run(ctx, timeout, request{input.Name, p.SOPS}, nil)
+		out, log, err := job.Run(ctx, timeout, request{input.Name, p.SOPS}, nil)
 		if err != nil {
 			return all, fmt.Errorf("%s: kustomize: %w", input.Name, err)
 		}
@@ -54,11 +56,11 @@ func (p Parser) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.
 				env.Report(warning.Kustomize.In(input.Name, 0, "%s", line))
 			}
 		}
-		if len(built) == 0 {
+		if all.Secrets = append(all.Secrets, out.Secrets...); len(out.Objects) == 0 {
 			env.Report(warning.EmptyInput.In(input.Name, 0, "the kustomization gives no object"))
 			all.Unread = append(all.Unread, pipeline.Unread{Name: input.Name, Reason: "gave no object"})
 		}
-		parsed, err := manifest.Parser{}.Parse(ctx, env, built)
+		parsed, err := manifest.Parser{}.Parse(ctx, env, out.Objects)
 		if err != nil {
 			return all, err
 		}
@@ -74,12 +76,17 @@ type request struct {
 	SOPS bool
 }
 
-var job = child.Job[request, struct{}, struct{}, []pipeline.File]{Name: "kustomize", Work: build}
+type result struct {
+	// Objects has each as JSON, under the name of the file that it came from.
+	Objects []pipeline.File
+	Secrets []string
+}
+
+var job = child.Job[request, struct{}, struct{}, result]{Name: "kustomize", Work: build}
 
 func init() { job.ServeIfChild() }
 
-// build returns each object as JSON, under the name of the file that it came from.
-func build(r request, _ func(struct{}) struct{}) (built []pipeline.File, err error) {
+func build(r request, _ func(struct{}) struct{}) (built result, err error) {
 	disk := &files{FileSystem: filesys.MakeFsOnDisk(), sops: r.SOPS}
 	if top, _, err := disk.CleanedAbs(r.Dir); err == nil {
 		disk.top = top.String()
@@ -88,7 +95,7 @@ func build(r request, _ func(struct{}) struct{}) (built []pipeline.File, err err
 	options.Reorder = krusty.ReorderOptionUnspecified
 	resources, err := krusty.MakeKustomizer(options).Run(disk, r.Dir)
 	if err != nil {
-		return nil, errors.New(disk.decrypted.Scrub(cmp.Or(disk.failure, err).Error()))
+		return built, errors.New(disk.scrubber.Scrub(cmp.Or(disk.failure, err).Error()))
 	}
 	for _, resource := range resources.Resources() {
 		name := r.Dir
@@ -101,15 +108,16 @@ func build(r request, _ func(struct{}) struct{}) (built []pipeline.File, err err
 		}
 		if disk.addedOrigins {
 			if err := cmp.Or(resource.PipeE(yaml.ClearAnnotation(originAnnotation)), yaml.ClearEmptyAnnotations(&resource.RNode)); err != nil {
-				return nil, err
+				return built, err
 			}
 		}
 		data, err := resource.MarshalJSON()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return built, fmt.Errorf("%s: %w", name, err)
 		}
-		built = append(built, pipeline.File{Name: name, Data: data})
+		built.Objects = append(built.Objects, pipeline.File{Name: name, Data: data})
 	}
+	built.Secrets = disk.decrypted
 	return built, nil
 }
 
@@ -118,26 +126,37 @@ type files struct {
 	filesys.FileSystem
 	top                string
 	sops, addedOrigins bool
-	decrypted          pipeline.Scrubber
+	decrypted          []string
+	// scrubber is for Kustomize's errors, which quote what they are about.
+	scrubber pipeline.Scrubber
 	// failure outranks Kustomize's error, which goes on to try the file as a folder.
 	failure error
 }
 
 func (f *files) ReadFile(path string) ([]byte, error) {
-	data, err := f.FileSystem.ReadFile(path)
-	switch {
-	case err != nil:
-	case f.sops && sops.IsEncrypted(data):
-		data, err = sops.Decrypt(context.Background(), path, data)
+	data, secrets, err := sops.ReadFile(path, f.FileSystem.ReadFile, f.sops)
+	if err != nil && !errors.As(err, new(*fs.PathError)) {
 		f.failure = cmp.Or(f.failure, err)
-		for _, word := range strings.FieldsFunc(string(data), func(r rune) bool { return strings.ContainsRune("\n\"'= ", r) }) {
-			f.decrypted.Add(word)
+	}
+	f.decrypted = append(f.decrypted, secrets...)
+	for _, secret := range secrets {
+		f.scrubber.Add(secret)
+	}
+	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
+		return data, err
+	}
+	var parsed types.Kustomization
+	_ = parsed.Unmarshal(data) // Kustomize reports what is wrong
+	for _, generator := range parsed.SecretGenerator {
+		for _, literal := range generator.LiteralSources {
+			f.scrubber.Add(literal[strings.Index(literal, "=")+1:])
 		}
-	case filepath.Dir(path) == f.top && slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) && !bytes.Contains(data, []byte(originOption)):
+	}
+	if filepath.Dir(path) == f.top && !bytes.Contains(data, []byte(originOption)) {
 		if top, err := yaml.Parse(string(data)); err == nil && top.PipeE(yaml.LookupCreate(yaml.SequenceNode, "buildMetadata"), yaml.Append(yaml.NewStringRNode(originOption).YNode())) == nil {
 			f.addedOrigins = true
 			return []byte(top.MustString()), nil
 		}
 	}
-	return data, err
+	return data, nil
 }

@@ -77,6 +77,9 @@ func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.F
 			switch {
 			case file.Err != nil:
 				faults = append(faults, fmt.Errorf("%s: %w", file.Name, file.Err))
+			case file.Dangling:
+				env.Report(warning.SkippedInput.In(file.Name, 0, "this link leads nowhere; mend it, or remove it"))
+				unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link that leads nowhere"})
 			case file.Link:
 				env.Report(warning.SkippedInput.In(file.Name, 0, "a link to a folder is not followed; give it its own -f to deploy it"))
 				if !slices.ContainsFunc(inputs, func(other pipeline.File) bool { return input.IsWithin(other.Name, file.Name) }) {

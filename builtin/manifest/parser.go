@@ -38,11 +38,12 @@ func (p Parser) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.
 			env.Report(warning.EmptyInput.In(file.Name, 0, "it is empty; did the command that writes it fail?"))
 		}
 		if p.SOPS && sops.IsEncrypted(file.Data) {
-			var err error
-			if file.Data, err = sops.Decrypt(ctx, file.Name, file.Data); err != nil {
+			plain, err := sops.Decrypt(ctx, file.Name, file.Data)
+			if err != nil {
 				faults = append(faults, err)
 				continue
 			}
+			file.Data, parsed.Secrets = plain, append(parsed.Secrets, sops.Values(file.Data, plain)...)
 		}
 		for _, doc := range faults.decode(decoder, file) {
 			tree, _ := doc.Tree.(map[string]any)

@@ -23,15 +23,21 @@ func checksum() *sdk.Plugin {
 	}
 	match := append(sdk.Kinds("apps", "Deployment", "StatefulSet", "DaemonSet"), sdk.Kinds("", "ConfigMap", "Secret")...)
 	p.TransformAll(match, func(c *sdk.Call, objects []*sdk.Object) error {
-		contents := map[configName]string{}
+		contents, anywhere := map[configName]string{}, map[configName]string{}
 		for _, o := range objects {
 			if o.Group() == "" {
-				contents[configName{o.Kind(), cmp.Or(o.Namespace(), c.Namespace()), o.Name()}] = contentOf(o)
+				content := contentOf(o)
+				contents[configName{o.Kind(), cmp.Or(o.Namespace(), c.Namespace()), o.Name()}] = content
+				anywhere[configName{kind: o.Kind(), name: o.Name()}] += content
 			}
 		}
 		for _, o := range objects {
 			var used []string
 			for _, name := range configsUsedBy(o, cmp.Or(o.Namespace(), c.Namespace())) {
+				// --into-ns and --map-ns may yet bring together what the manifests put in different namespaces.
+				if content, found := anywhere[configName{kind: name.kind, name: name.name}]; found && contents[name] == "" {
+					contents[name] = content
+				}
 				// What a partial deploy leaves out is still the app's, and must count as before.
 				if _, known := contents[name]; !known && c.Partial() {
 					live, err := c.Lookup(sdk.Lookup{APIVersion: "v1", Kind: name.kind, Namespace: name.namespace, Name: name.name})

@@ -29,7 +29,7 @@ func generate() *sdk.Plugin {
 		if err != nil {
 			return err
 		}
-		for _, key := range strings.FieldsFunc(o.Annotation(marks.Generate).String(), func(r rune) bool { return strings.ContainsRune(", \n", r) }) {
+		for _, key := range marks.GeneratedKeys(o.Annotation(marks.Generate).String()) {
 			if o.At("data", key).String() != "" || o.At("stringData", key).String() != "" {
 				continue
 			}

@@ -2,8 +2,10 @@ package readymade
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"davit.dev/davit/sdk"
@@ -20,25 +22,16 @@ func images() *sdk.Plugin {
 	var config imagesConfig
 	p := &sdk.Plugin{Name: "images", Version: version, Summary: "Moves images to a mirror, sets tags, and pins digests from a lock file", Config: &config}
 	p.TransformAll(sdk.All(), func(c *sdk.Call, objects []*sdk.Object) error {
-		tags, digests := map[string]string{}, map[string]string{}
-		for name, tag := range config.Tags {
-			tags[parseImage(name).fullName()] = tag
+		tags, digests, err := config.byFullName()
+		if err != nil {
+			return err
 		}
-		for ref, digest := range config.Digests {
-			digest = digest[strings.LastIndex(digest, "@")+1:] // a lock file may repeat the name
-			if !validDigest.MatchString(digest) {
-				return fmt.Errorf("the digest of %s must be like sha256: and 64 hex digits", ref)
-			}
-			digests[parseImage(ref).key()] = digest
-		}
+		tagged := false
 		for _, o := range objects {
-			for _, container := range o.Containers() {
-				field := container.At("image")
-				if field.String() == "" {
-					continue
-				}
+			for _, field := range imageFields(o) {
 				image := parseImage(field.String())
-				if tag, ok := tags[image.fullName()]; ok && tag != image.tag {
+				tag, ok := tags[image.fullName()]
+				if tagged = tagged || ok; ok && tag != image.tag {
 					image.tag, image.digest = tag, ""
 				}
 				image.digest = cmp.Or(image.digest, digests[image.key()])
@@ -53,12 +46,50 @@ func images() *sdk.Plugin {
 				}
 			}
 		}
+		if len(tags) > 0 && !tagged && !c.Partial() {
+			c.Warn(nil, "tags names no image of the app: check its names")
+		}
 		return nil
 	})
 	return p
 }
 
-var validDigest = regexp.MustCompile(`^sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
+func (c imagesConfig) byFullName() (tags, digests map[string]string, err error) {
+	if !validMirror.MatchString(c.Mirror) {
+		return nil, nil, errors.New("mirror must be a host, with or without a port and a path, such as mirror.example.com/images")
+	}
+	tags, digests = map[string]string{}, map[string]string{}
+	for name, tag := range c.Tags {
+		if !validTag.MatchString(tag) {
+			return nil, nil, fmt.Errorf("the tag of %s must be letters, digits, dots, dashes and underscores, not %q", name, tag)
+		}
+		tags[parseImage(name).fullName()] = tag
+	}
+	for ref, digest := range c.Digests {
+		digest = digest[strings.LastIndex(digest, "@")+1:] // a lock file may repeat the name
+		if !validDigest.MatchString(digest) {
+			return nil, nil, fmt.Errorf("the digest of %s must be like sha256: and 64 hex digits", ref)
+		}
+		digests[parseImage(ref).key()] = digest
+	}
+	return tags, digests, nil
+}
+
+func imageFields(o *sdk.Object) (fields []sdk.Field) {
+	for _, container := range o.Containers() {
+		fields = append(fields, container.At("image"))
+	}
+	for _, volume := range o.PodTemplate().At("spec", "volumes").Items() {
+		fields = append(fields, volume.At("image", "reference"))
+	}
+	return slices.DeleteFunc(fields, func(field sdk.Field) bool { return field.String() == "" })
+}
+
+var (
+	validMirror = regexp.MustCompile(`^([\w.:\[\]-]+(/[\w.-]+)*/?)?$`)
+	validTag    = regexp.MustCompile(`^\w[\w.-]*$`)
+	validDigest = regexp.MustCompile(`^sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
+)
 
 type image struct{ name, tag, digest string }
 
@@ -79,6 +110,8 @@ func (i image) split() (host, path string) {
 	host, path, ok := strings.Cut(i.name, "/")
 	if !ok || !strings.ContainsAny(host, ".:") && host != "localhost" {
 		host, path = "docker.io", i.name
+	} else if host == "index.docker.io" {
+		host = "docker.io"
 	}
 	if host == "docker.io" && !strings.Contains(path, "/") {
 		path = "library/" + path

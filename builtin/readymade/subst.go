@@ -44,8 +44,14 @@ func subst() *sdk.Plugin {
 				}
 				name := match[len("${") : len(match)-1]
 				value, ok := config.Vars[name]
-				if !ok {
+				switch {
+				case ok:
+				case o.Kind() != "Secret":
 					c.Refuse(field, "%s is not set: add --plugin-config subst.vars.%s=VALUE, or write $%[1]s for that text itself", match, name)
+				case name == strings.ToUpper(name): // davit would strike the whole match, as the Secret's value
+					c.Refuse(field, "%s is not set: add --plugin-config subst.vars.%[1]s=VALUE, or double its $ for that text itself", name)
+				default: // it may be a piece of a password
+					c.Refuse(field, "a variable in this value is not set: add it to subst.vars, or double its $ for that text itself")
 				}
 				return value
 			}))

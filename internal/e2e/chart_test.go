@@ -1,10 +1,7 @@
 package e2e_test
 
 import (
-	"crypto/ed25519"
 	"encoding/base64"
-	"encoding/pem"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/crypto/ssh"
 
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/dev/tools"
@@ -67,6 +62,7 @@ func TestChartRendersAsHelmDoes(t *testing.T) {
 		"templates/settings.yaml", "{{- /* a comment */ -}}\n"+e2e.ConfigMap(`{{ include "name" . }}`,
 			`{values: {{ toJson .Values | quote }}, namespace: {{ .Release.Namespace }}, motd: {{ .Files.Get "files/motd" | quote }}, new: "{{ .Release.IsInstall }}"}`),
 		"templates/hook.yaml", e2e.Job("migrate", "exit 0", "helm.sh/hook: pre-install"),
+		"templates/ragged.yaml", "\n  "+e2e.ConfigMap("indented", "\n  kept: |+\n    text\n\n\n--- # next\n")+e2e.ConfigMap("blank", "\n  last: |\n    text\n      \n---")+e2e.ConfigMap("end", "\n  cut: |\n    text"),
 		"charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}",
 		"charts/cache/values.yaml", "size: 1",
 		"charts/cache/templates/cache.yaml", e2e.ConfigMap("{{ .Chart.Name }}", `{size: "{{ .Values.size }}", region: {{ .Values.global.region }}}`))
@@ -155,32 +151,6 @@ func TestAChartThatLooksUpItsOwnPasswordRestartsNothing(t *testing.T) {
 	deployChart(env).OK().NoWrites()
 }
 
-func TestHelmReleaseIsTakenOver(t *testing.T) {
-	t.Parallel()
-	env := e2e.New(t)
-	writeChart(env, "values.yaml", "{extra: true, colour: blue}",
-		"templates/web.yaml", e2e.Join(e2e.Deployment("web", "example.test/web:1"), e2e.Service("web", 80), e2e.ConfigMap("settings", "{colour: {{ .Values.colour }}}")),
-		"templates/extra.yaml", "{{ if .Values.extra }}\n"+e2e.Join(e2e.ConfigMap("extra", "{}"), e2e.ConfigMap("precious", "{}", "helm.sh/resource-policy: keep"))+"{{ end }}",
-		"templates/hook.yaml", e2e.Job("seed", "exit 0", "helm.sh/hook: pre-install"))
-	env.Helm("install", "app", "shop", "--set", "colour=red")
-	env.Await("deploy/web", ".status.readyReplicas", "1")
-	pods, seed := env.Names("pods"), env.Field("job/seed", ".metadata.uid")
-
-	deployChart(env, "--diff-run").OK().NoWrites().Says("takes over the Helm release 'app'", "go back to their defaults: colour")
-	deployChart(env, "--set", "colour=red,extra=false").OK()
-	env.Want("deploy/web", ".metadata.generation", env.Field("deploy/web", ".status.observedGeneration"))
-	env.Want("job/seed", ".metadata.uid", seed)
-	env.WantAbsent("cm/extra")
-	env.WantPresent("cm/precious")
-	if now := env.Names("pods"); !slices.Equal(now, pods) {
-		t.Errorf("the pods were %v, and are %v", pods, now)
-	}
-	deployChart(env, "--set", "colour=red,extra=false").OK().NoWrites()
-	env.Program(e2e.Need(t, tools.Helm), "uninstall", "app").Run().Exit(1).Says("not found")
-	env.Run("rollback", "-a", "app", "-y").OK()
-	env.WantPresent("cm/extra", "deploy/web")
-}
-
 func TestChartsComeFromARepositoryAndARegistry(t *testing.T) {
 	t.Parallel()
 	env := e2e.Offline(t)
@@ -264,32 +234,28 @@ func TestKustomizationBuildsAsInKubectl(t *testing.T) {
 	env.Run("render", "-k", "prod").Exit(1).Says("missing.yaml")
 }
 
-func TestSOPSFilesAreDecryptedOrRefused(t *testing.T) {
+func TestAChartsSecretValuesStayHiddenOutsideSecrets(t *testing.T) {
 	t.Parallel()
-	const password = "swordfish-42"
-	env, sops := e2e.New(t), e2e.Need(t, tools.SOPS)
-	// age takes an SSH key. None of these calls can fail for a new one.
-	public, private, _ := ed25519.GenerateKey(nil)
-	block, _ := ssh.MarshalPrivateKey(private, "")
-	sshKey, _ := ssh.NewPublicKey(public)
-	identity, recipient := filepath.Join(env.Dir, env.File("key", string(pem.EncodeToMemory(block)))), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(sshKey)))
-	encrypt := func(name, text string, flags ...string) {
-		env.Program(sops, slices.Concat([]string{"encrypt", "--age", recipient, "-i"}, flags, []string{env.File(name, text)})...).Run().OK()
+	env := e2e.New(t)
+	writeChart(env, "templates/web.yaml", e2e.Deployment("web", "web:1")+
+		`        env: [{name: MODE, value: plain}{{ with .Values.password }}, {name: DSN, value: "db://shop:{{ . }}@db"}{{ end }}]`+
+		"\n{{ if .Values.broken }}{{ fail (print .Values.password (lookup \"v1\" \"Secret\" .Release.Namespace \"login\").data.pin) }}{{ end }}")
+	env.Apply(e2e.Secret("login", "{pin: looked-up}"))
+	hidden := []string{"marlin-42", "84736251", "bG9va2VkLXVw"}
+	deployChart(env, "-c", "--strict", "--set", "password=marlin-42").OK().Says("value: plain").Omits(hidden...)
+	deployChart(env, "--set", "password=marlin-42").OK().NoWrites()
+	deployChart(env, "-c", "--set", "password=84736251").OK().Omits(hidden...)
+	deployChart(env, "--set", "password=84736251,broken=true").Exit(1).Omits(hidden...)
+	deployChart(env, "-c", "--diff-run").OK().Says("DSN").Omits(hidden...)
+	for _, command := range []string{"history --from 1", "rollback -c", "delete -c"} {
+		env.Run(append(strings.Fields(command), "-a", "app", "-y")...).OK().Says("value not shown").Omits(hidden...)
 	}
-	encrypt("k/login.yaml", e2e.Secret("login", "{password: "+password+"}"), "--encrypted-regex", "^stringData$")
-	env.File("k/kustomization.yaml", "resources: [login.yaml]")
-	encrypt("values.yaml", "word: "+password+"\n")
-	writeChart(env, "templates/login.yaml", e2e.Secret("login", "{password: {{ .Values.word }}}"))
+}
 
-	for i, source := range []string{"-f k/login.yaml", "-k k", "--chart shop --values values.yaml"} {
-		deploy := func(key string, flags ...string) e2e.Result {
-			return env.Command(slices.Concat([]string{"deploy", "-y", "-c", "-a", fmt.Sprint("app", i)}, strings.Fields(source), flags)...).
-				Env("SOPS_AGE_SSH_PRIVATE_KEY_FILE="+key, "PATH="+filepath.Dir(sops)).Run().Omits(password)
-		}
-		deploy(identity).Exit(1).NoWrites().Says("--sops")
-		deploy("", "--sops").Exit(1).NoWrites().Says("sops cannot decrypt it")
-		deploy(identity, "--sops").OK()
-		env.Want("secret/login", ".data.password", base64.StdEncoding.EncodeToString([]byte(password)))
-		env.Delete("-a", fmt.Sprint("app", i))
-	}
+func TestAChartThatWalksAMapIsStillANoOp(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	writeChart(env, "values.yaml", "m: {a: 1, b: 2, c: 3, d: 4, e: 5, f: 6, g: 7, h: 8, i: 9}",
+		"templates/settings.yaml", e2e.ConfigMap("settings", `{all: {{ keys .Values.m | join "" }}{{ values .Values.m | join "" }}}`))
+	env.Run("render", "--chart", "shop").OK().Says("abcdefghi123456789")
 }

@@ -102,6 +102,39 @@ func TestAFieldThatLeavesTheManifestGoesWhoeverDeployedIt(t *testing.T) {
 	}
 }
 
+func TestAnOperatorsAdditionToAnAtomicValueIsKept(t *testing.T) {
+	t.Parallel()
+	for name, rules := range map[string]string{
+		"no rule": "",
+		"a rule":  "{apiVersion: kapp.k14s.io/v1alpha1, kind: Config, fieldManagerRules: [{managers: [rollouts], resourceMatchers: [{allMatcher: {}}]}]}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := e2e.New(t)
+			app := func(selector, tolerations string) string {
+				return e2e.Join(rules, "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}], selector: "+selector+"}}",
+					e2e.Deployment("web", "web:1")+"      tolerations: "+tolerations+"\n")
+			}
+			const ours, theirs = `{"key":"ours","operator":"Exists"}`, `{"key":"theirs","operator":"Exists"}`
+			first := app("{role: web, tier: front}", "["+ours+"]")
+			env.Deploy(first, "--label-pods=false")
+			env.PatchAs("rollouts", "svc/web", "spec: {selector: {hash: abc}}")
+			env.PatchAs("rollouts", "deploy/web", "spec: {template: {spec: {tolerations: ["+ours+","+theirs+"]}}}")
+			env.Run("drift", "-a", "app").OK()
+			env.Deploy(first, "--label-pods=false", "--refuse", "restarts")
+			env.Want("svc/web", ".spec.selector", `{"hash":"abc","role":"web","tier":"front"}`)
+
+			env.Deploy(app("{role: web}", "[]"), "--label-pods=false")
+			env.Want("svc/web", ".spec.selector", `{"hash":"abc","role":"web"}`)
+			env.Want("deploy/web", ".spec.template.spec.tolerations", "["+theirs+"]")
+			env.Deploy(app("{role: web}", "[]"), "--label-pods=false").NoWrites()
+
+			env.Patch("svc/web", "spec: {selector: {debug: by-hand}}")
+			env.Run("drift", "-a", "app").Exit(3).Says("debug")
+		})
+	}
+}
+
 func TestFinalizersAreASet(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

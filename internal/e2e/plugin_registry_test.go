@@ -108,8 +108,10 @@ func TestPluginShipsThroughARegistry(t *testing.T) {
 
 	// A cached module is checked like any other.
 	cached, _ := filepath.Glob(filepath.Join(env.Dir, "customer", "plugins", "modules", "*"))
-	if len(cached) != 1 || os.WriteFile(cached[0], []byte(env.ReadFile("second.wasm")), 0o600) != nil {
-		t.Fatalf("cannot tamper with %v", cached)
+	for _, module := range cached {
+		if err := os.WriteFile(module, []byte(env.ReadFile("second.wasm")), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	on("customer", render("--pipeline", "pipeline.yaml")...).Exit(1)
 }

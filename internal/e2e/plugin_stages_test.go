@@ -19,6 +19,7 @@ func TestParsePluginReadsItsFiles(t *testing.T) {
 	env.Run(deploy...).OK().Omits("swordfish")
 	env.Want("secret/login", ".data.PASSWORD", base64.StdEncoding.EncodeToString([]byte("swordfish")))
 	env.Run(deploy...).OK().NoWrites()
+	env.Run(append([]string{"render", "--trace", "-f", "config"}, pluginExample(t, "dotenv")...)...).OK().Says("plugin dotenv: 1", "secret/login").Omits("swordfish")
 	env.Run("deploy", "-a", "app", "-y", "-f", "config").Exit(1).NoWrites().Says("plugin dotenv", "--without-plugins")
 
 	env.File("config/login.env", "A=b\nswordfish\n")
@@ -93,6 +94,52 @@ func TestGeneratedKeysSurviveDeploysPlansAndRollbacks(t *testing.T) {
 	env.Want("secret/login", ".data.password", password)
 	env.Run(append([]string{"rollback", "-a", "app", "-y"}, target...)...).OK()
 	env.Want("secret/login", ".data.password", password)
+
+	env.Patch("secret/login", "data: {password: cm90YXRlZA==}")
+	env.Run(append([]string{"drift", "-a", "app"}, target...)...).OK()
+	env.Run(append([]string{"rollback", "-a", "app", "-y", "--to", "2"}, target...)...).OK()
+	env.Want("secret/login", ".data", `{"password":"cm90YXRlZA==","user":"Z3JhY2U="}`)
+}
+
+func TestChecksumFollowsObjectsIntoOneNamespace(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	app := func(colour string) string {
+		return e2e.Join("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: elsewhere}, data: {colour: "+colour+"}}",
+			e2e.Deployment("web", "web:1")+"        envFrom: [{configMapRef: {name: settings}}]\n")
+	}
+	flags := []string{"--plugin", "builtin:checksum", "--into-ns", "$NS"}
+	env.Deploy(app("blue"), flags...)
+	env.Diff(app("red"), flags...).Exit(3).Says("Restarts pods")
+}
+
+func TestADeployThatForgetsAPluginsConfigIsWarned(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	app := e2e.ConfigMap("settings", "{}")
+	env.Deploy(app, "--plugin", "builtin:metadata", "--plugin-config", "metadata.labels.team=shop")
+	env.TryDeploy(app).Exit(1).NoWrites().Says("--plugin builtin:metadata --plugin-config metadata.KEY=VALUE")
+	env.TryDeploy(app, "--plugin", "builtin:metadata", "--strict").Exit(1).NoWrites().Says("had config in the last deploy")
+	env.Deploy(app, "--plugin", "builtin:metadata")
+	env.Deploy(app, "--plugin", "builtin:metadata", "--strict").NoWrites()
+}
+
+func TestReadyMadePluginsRefuseBadConfigAndQuoteNoSecret(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	env.File("app.yaml", e2e.Deployment("web", "index.docker.io/library/nginx:1")+"      volumes: [{name: site, image: {reference: nginx}}]\n")
+	images := func(config string) e2e.Result {
+		return env.Run("render", "-f", "app.yaml", "--plugin", "builtin:images", "--plugin-config", "images."+config)
+	}
+	images("tags.nginx=2").OK().Says("library/nginx:2", "reference: nginx:2").Omits("Warning")
+	images("tags.ngnix=2").OK().Says("names no image")
+	images("tags.nginx=").Exit(1).Says("the tag of nginx")
+	images("mirror=https://m.test").Exit(1).Says("mirror must be a host")
+
+	env.File("login.yaml", e2e.Secret("login", `{a: "${PASSWORD}", b: "xy${piece}z"}`))
+	env.Run("render", "-f", "login.yaml", "--plugin", "builtin:subst").Exit(1).Says("subst.vars.PASSWORD=").Omits("piece")
+	env.File("number.yaml", "{format: 1, plugins: [{ref: 'builtin:subst', config: {vars: {PIN: 98765432}}}]}")
+	env.Run("render", "-f", "login.yaml", "--pipeline", "number.yaml").Exit(1).Says(`want "string"`).Omits("98765432")
 }
 
 func TestADeployWithNoChangeRemembersThePluginThatGuardsDelete(t *testing.T) {
@@ -134,6 +181,9 @@ plugins:
 	render("--trace").Matches(`(?s)plugin subst.*\+ +region: "1.10".*plugin images.*@sha256.*plugin metadata.*\+ +team: shop`)
 
 	env.Run("render", "-f", "app.yaml", "--pipeline", "ci/base.yaml").Exit(1).Says("$REGION is not set")
+	env.Run("render", "-f", "app.yaml", "--pipeline", "ci/base.yaml", "--plugin-config", "subst.vars.REGION=flag").OK().Says("region: flag")
+	env.File("ci/north.yaml", "{format: 1, plugins: [{name: subst, config: {vars: {REGION: north}}}]}")
+	render("--pipeline", "ci/base.yaml", "--pipeline", "ci/north.yaml").Says("region: north")
 	env.Run("render", "-f", "app.yaml", "--plugin", "builtin:subst").Exit(1).Says("app.yaml:6", "${REGION} is not set")
 	env.Run("render", "-f", "app.yaml", "--plugin", "builtin:images", "--plugin-config-file", "images.digests=ci/images.lock").OK().Says(digest)
 	env.Run("plugin", "list").OK().Says("images", "metadata", "subst", "patch", "checksum", "generate")

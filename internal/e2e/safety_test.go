@@ -29,6 +29,11 @@ func TestUnreadInputPrunesNothing(t *testing.T) {
 	for _, flag := range []string{"-f", "-k", "--chart", "--filter-kind", "--filter-labels"} {
 		env.TryDeploy(settings, flag, "").Exit(1).NoWrites()
 	}
+	env.File("linked/settings.yaml", settings)
+	if err := os.Symlink("../moved-away", filepath.Join(env.Dir, "linked", "storage")); err != nil {
+		t.Fatal(err)
+	}
+	env.Run("deploy", "-a", "app", "-y", "-f", "linked").Exit(1).NoWrites().Says("leads nowhere", "persistentvolumeclaim/data")
 	env.Run("delete", "-a", "app", "-y", "--filter-name", "").Exit(1).NoWrites()
 	env.Deploy(settings, "-f=-", "--dangerous-allow-empty-list-of-resources")
 	env.WantAbsent("pvc/data")
@@ -134,7 +139,7 @@ spec:
 	}
 	env.Deploy(app("1Gi"))
 	before := uids()
-	env.Deploy(app("2Gi"), "--refuse", "deletes-data")
+	env.Deploy(app("2Gi"), "--refuse", "deletes-data,restarts").Omits("Deletes what stores data")
 	env.Want("sts/db", ".spec.volumeClaimTemplates[0].spec.resources.requests.storage", "2Gi")
 	if env.WantPresent("pod/db-0", "pvc/data-db-0"); !slices.Equal(uids(), before) {
 		t.Error("the pod or its claim was created again")
@@ -245,6 +250,7 @@ func TestASlipInASecretDoesNotPrintItsValue(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
 	env.Diff(e2e.Secret("login", "{password: abc,marlin-42}")).Exit(3).Says("app.yaml:5").Omits("marlin-42")
+	env.Diff(e2e.Secret("login", "{password:marlin-42}")).Exit(1).Says("app.yaml:5").Omits("marlin-42")
 	env.Diff("{apiVersion: v1, kind: Secret, metadata: {name: login, stringData: {password: marlin-42}}}").Exit(3).Omits("marlin-42")
 }
 

@@ -91,7 +91,7 @@ func NewBlame(change *pipeline.Change) *Blame {
 		switch {
 		case !worthNaming(state.Origin):
 		case i == 0:
-			b.Maker = state.Origin
+			b.Maker = change.Desired.Stages()[0]
 		default:
 			b.addStage(state.Origin, states[i-1].Value, state.Value, change)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"davit.dev/davit/internal/marks"
@@ -28,8 +29,7 @@ func LossOf(change *pipeline.Change) Loss {
 	case change.Live == nil, change.Strategy == pipeline.Orphan, change.Strategy == pipeline.Skip:
 	case change.Op == pipeline.Update && DropsClaims(change.Live, change.After):
 		return erases("with the volume claims of the replicas that go")
-	case change.Op == pipeline.Update && change.Replaces && hasClaims(change.Live):
-		return Loss{Note: "its volume claims do not go with it"}
+	case change.Op == pipeline.Update && change.Replaces && hasClaims(change.Live): // The new one takes them over.
 	case change.Op == pipeline.Delete, change.Op == pipeline.Update && change.Replaces:
 		return LossOnDelete(change.Live)
 	case change.Op == pipeline.Update && change.ID.Is("", "Secret") && change.Hook == "":
@@ -96,6 +96,13 @@ func DropsClaims(live, after *pipeline.Object) bool {
 	first, _ := live.Int("spec", "ordinals", "start")
 	newFirst, _ := after.Int("spec", "ordinals", "start")
 	return newFirst > first || newFirst+Replicas(after) < first+Replicas(live)
+}
+
+// DropsClaim reports whether a claim is among those of [DropsClaims].
+func DropsClaim(live, after *pipeline.Object, claim pipeline.ID) bool {
+	first, _ := after.Int("spec", "ordinals", "start")
+	ordinal, _ := strconv.ParseInt(claim.Name[strings.LastIndex(claim.Name, "-")+1:], 10, 64)
+	return DropsClaims(live, after) && MadeClaim(live, claim) && (ordinal < first || ordinal >= first+Replicas(after))
 }
 
 func hasClaims(obj *pipeline.Object) bool {

@@ -155,3 +155,11 @@ func StoredManifest(live *pipeline.Object, key string) *pipeline.Object {
 	}
 	return manifest
 }
+
+// GeneratedKeys reads the value of the annotation [Generate].
+func GeneratedKeys(value string) []string {
+	return strings.Fields(strings.ReplaceAll(value, ",", " "))
+}
+
+// HelmRecords returns the label selector of the Secrets in which Helm keeps a release.
+func HelmRecords(release string) string { return "owner=helm,name=" + release }

@@ -43,7 +43,7 @@ func (s Sources) chartParser(ctx context.Context, env Env, request *engine.Deplo
 			return release, nil, err
 		}
 		app, err := survey.Wait(ctx)
-		release.APIVersions, release.IsUpgrade = app.APIVersions, app.Installed || old != nil
+		release.APIVersions, release.IsUpgrade = app.APIVersions, app.Installed || old != nil && len(old.Manifests) > 0
 		if newest := survey.Newest(ctx); newest != nil {
 			release.Revision = newest.Number + 1
 		}

@@ -165,6 +165,12 @@ func (p *Prepared) start(ctx context.Context) (engine.Deploy, *Run, error) {
 	if err != nil {
 		return request, nil, err
 	}
+	if surveyed.App != nil {
+		stored, _ := surveyed.App.Rules() // a deploy replaces damaged ones
+		if err := p.env.Secrets.AddValueRules(stored); err != nil {
+			return request, nil, err
+		}
+	}
 	// A plugin that is left out stays on record, so that a deploy which changes nothing does not forget it.
 	var forgotten, known []engine.Plugin
 	if app := surveyed.App; app != nil && !p.Plugins.Waived {
@@ -174,9 +180,10 @@ func (p *Prepared) start(ctx context.Context) (engine.Deploy, *Run, error) {
 			}
 		}
 	}
-	if newest := request.Survey.Newest; forgotten != nil && newest(ctx) != nil {
+	if newest := request.Survey.Newest; len(request.Plugins)+len(forgotten) > 0 && !p.Plugins.Waived && newest(ctx) != nil {
 		known = newest(ctx).Plugins
 	}
+	request.Findings = slices.Concat(request.Findings, forgottenConfig(request.Plugins, known))
 	request.Plugins = slices.Concat(request.Plugins, forgotten)
 	run := &Run{Kind: KindDeploy, Target: request.Target, Rules: p.Rules}
 	if p.chart != nil {

@@ -22,7 +22,7 @@ type Render struct {
 	Strict bool
 	// IgnoreWarnings are the codes that pass under Strict.
 	IgnoreWarnings []string
-	// Trace, if set, is told what each transform has changed.
+	// Trace, if set, is told what each parse plugin has made, and each transform has changed.
 	Trace func(stage pipeline.Origin, changes []*pipeline.Change)
 }
 
@@ -59,20 +59,28 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 
 func (r Render) transform(ctx context.Context, env Env, request engine.Deploy, stageEnv *pipeline.Env) ([]*pipeline.Object, error) {
 	objects := request.Objects
+	for _, parser := range request.Pipeline.Parse {
+		r.trace(env, parser.Stage(), nil, slices.DeleteFunc(slices.Clone(objects), func(obj *pipeline.Object) bool { return !parser.Matches(obj.Source().File) }))
+	}
 	for _, stage := range request.Pipeline.Transform {
 		next, err := pipeline.Pipeline{Transform: []pipeline.Transformer{stage}}.Render(ctx, stageEnv, objects)
 		if err != nil {
 			return nil, err
 		}
-		if r.Trace != nil {
-			changes, _ := contentChanges(&engine.RevisionContent{Manifests: objects}, &engine.RevisionContent{Manifests: next})
-			if env.Secrets.Learn(changes...); len(changes) > 0 || stage.Stage().Kind == pipeline.FromPlugin {
-				r.Trace(stage.Stage(), changes)
-			}
-		}
+		r.trace(env, stage.Stage(), objects, next)
 		objects = next
 	}
 	return objects, nil
+}
+
+func (r Render) trace(env Env, stage pipeline.Origin, before, after []*pipeline.Object) {
+	if r.Trace == nil {
+		return
+	}
+	changes, _ := contentChanges(&engine.RevisionContent{Manifests: before}, &engine.RevisionContent{Manifests: after})
+	if env.Secrets.Learn(changes...); len(changes) > 0 || stage.Kind == pipeline.FromPlugin {
+		r.Trace(stage, changes)
+	}
 }
 
 // CompareFiles returns the changes that lead from one set of manifests to another, with no cluster.

@@ -12,6 +12,7 @@ import (
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/operation/chain"
+	"davit.dev/davit/internal/operation/masking"
 	"davit.dev/davit/pipeline"
 )
 
@@ -70,13 +71,16 @@ func (s Sources) read(ctx context.Context, env Env, stageEnv pipeline.Env, plugi
 	}
 	if chart != nil {
 		parse(chart)
-		env.Secrets.LearnValues(chart.Secrets...)
 	}
 	parse(kustomize.Parser{SOPS: s.SOPS}, s.Kustomizations...)
 	parse(manifest.Files{Stdin: env.Stdin, Parsers: plugins.Pipeline.Parse, Default: manifest.Parser{SOPS: s.SOPS}}, s.Files...)
+	env.Secrets.LearnValues(in.Secrets...)
 	objects, conflicts := manifest.Distinct(in.Objects)
 	if err := errors.Join(append(errs, conflicts)...); err != nil {
 		return in, err
+	}
+	if masks := masking.RulesFor(objects, in.Secrets); masks != nil {
+		objects = append(objects, masks)
 	}
 	var warnings []pipeline.Finding
 	if in.rules, in.Objects, warnings, err = builtin.Load(objects); err != nil {

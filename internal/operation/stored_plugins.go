@@ -11,6 +11,7 @@ import (
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/operation/chain"
+	"davit.dev/davit/pipeline"
 )
 
 // The hooks that each command runs on a stored deploy.
@@ -110,6 +111,16 @@ func hasConfigOf(given chain.Plugin, stored []engine.Plugin) bool {
 	return len(stored) == 0 || slices.ContainsFunc(stored, func(plugin engine.Plugin) bool { return given.HashConfig(plugin.ConfigHash) == plugin.ConfigHash })
 }
 
+// forgottenConfig warns of each plugin that had config and is given none, since it may then undo its own work.
+func forgottenConfig(given, stored []engine.Plugin) (warnings []pipeline.Finding) {
+	for _, plugin := range stored {
+		if chain.HadConfig(plugin.ConfigHash) && slices.ContainsFunc(given, func(now engine.Plugin) bool { return now.Name == plugin.Name && !chain.HadConfig(now.ConfigHash) }) {
+			warnings = append(warnings, warning.PluginChanged.New("plugin %s had config in the last deploy, and has none now: give its --plugin-config or --pipeline again", plugin.Name))
+		}
+	}
+	return warnings
+}
+
 // missingPlugins words a refusal. What is stored is only ever shown: plugins and grants come from the command line alone.
 func missingPlugins(missing, known []engine.Plugin) error {
 	var names, flags []string
@@ -124,6 +135,9 @@ func missingPlugins(missing, known []engine.Plugin) error {
 		}
 		if plugin.Ref != "" {
 			flags = append(flags, "--plugin "+ShellWord(plugin.Ref))
+		}
+		if chain.HadConfig(plugin.ConfigHash) {
+			flags = append(flags, "--plugin-config "+ShellWord(plugin.Name+".KEY=VALUE"))
 		}
 		if len(plugin.Grants) > 0 && !strings.HasPrefix(plugin.Ref, "builtin:") {
 			flags = append(flags, "--plugin-grant "+ShellWord(plugin.Name+"="+strings.Join(plugin.Grants, ",")))

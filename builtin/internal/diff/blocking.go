@@ -48,7 +48,7 @@ func (u *update) withoutBlocking(ctx context.Context, refusal error) *pipeline.O
 		for _, path := range paths {
 			sent = sent.Without(path)
 		}
-		if _, _, err := u.env.Cluster.DryRun(ctx, pipeline.Update, sent); err == nil {
+		if _, _, err := u.env.Cluster.DryRun(ctx, pipeline.Update, sent); err == nil || apierrors.IsConflict(err) {
 			return sent
 		}
 	}

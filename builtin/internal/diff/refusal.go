@@ -130,6 +130,9 @@ func (r *run) refuse(change *pipeline.Change, sent *pipeline.Object, op pipeline
 		message += "; to take it over, deploy again with --existing-non-labeled-resources-check"
 	case lacksNamespace(refusal):
 		message += "; create the namespace, or add it to the manifests"
+		if sent.ID().Namespace == r.env.Namespace {
+			message += ", or pass --create-namespace"
+		}
 	case (isQuota(refusal) || isAllocation(refusal) || isPolicy(refusal)) && len(r.pending.prunes) > 0:
 		message += "; if what is to be pruned afterwards is in the way (" + listIDs(r.pending.prunes) + "), use --prune-first"
 	case says(refusal, "dry run", "dry-run", "dryRun", "DryRun"):

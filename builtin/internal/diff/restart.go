@@ -21,3 +21,8 @@ func rollsPods(before, after *pipeline.Object) bool {
 	}
 	return false
 }
+
+// replaceEndsPods reports whether pods go with the old object. Those of a StatefulSet pass to the new one.
+func (u *update) replaceEndsPods() bool {
+	return kinds.RunsPods(u.ID) && (!u.ID.Is("apps", "StatefulSet") || u.isGoing())
+}

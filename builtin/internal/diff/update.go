@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -32,8 +31,12 @@ func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
 		u.DryRun = pipeline.DryRunOff
 	}
 	strategy := r.updateStrategy(change.Desired)
-	u.Adopts = r.env.Cluster != nil && !r.env.App.Labels(change.Live)
+	_, hasOwner := change.Live.Label(r.env.App.LabelKey)
+	// An object that is never to be written does not join the app, unless another app would go on to delete it.
+	u.Adopts = r.env.Cluster != nil && !r.env.App.Labels(change.Live) && (hasOwner || strategy != pipeline.Skip)
 	switch {
+	case u.Adopts && strategy == pipeline.Skip:
+		u.relabel()
 	case r.env.Cluster == nil:
 		u.conclude(u.wanted, u.causes(u.wanted))
 	case u.staysHeadless() && !u.Adopts && (strategy == pipeline.FallbackOnReplace || strategy == pipeline.AlwaysReplace):
@@ -54,6 +57,14 @@ func (r *run) decideUpdate(ctx context.Context, change *pipeline.Change) error {
 	return nil
 }
 
+// relabel moves the object to the app, and changes nothing else.
+func (u *update) relabel() {
+	moved := u.restamped(u.Live, u.sent).Without(pipeline.Path{"metadata", "managedFields"})
+	moved = moved.With(pipeline.Path{"metadata", "labels", u.env.App.LabelKey}, u.env.App.LabelValue)
+	u.Op, u.MetadataOnly, u.Reason = pipeline.Update, true, "it joins the app"
+	u.Desired, u.Before, u.After = u.sent.WithTree(moved.Tree()), visible(u.Live), visible(moved)
+}
+
 // unstamped returns one side of the diff without the app version.
 func (u *update) unstamped(side *pipeline.Object) *pipeline.Object {
 	return withoutAnnotations(side, stampKeys(u.Live, u.sent))
@@ -70,7 +81,7 @@ func (u *update) compare(ctx context.Context) error {
 		return nil
 	}
 	reply, warnings, err := u.env.Cluster.DryRun(ctx, pipeline.Update, u.sent)
-	if sent := u.withoutBlocking(ctx, err); sent != nil {
+	if sent := u.withoutBlocking(ctx, err); sent != nil { // It meets the same conflict again, if that ended the search.
 		u.sent, u.wanted = sent, u.withStatus(visible(sent), sent)
 		reply, warnings, err = u.env.Cluster.DryRun(ctx, pipeline.Update, u.sent)
 	}
@@ -145,7 +156,7 @@ func (u *update) refused(ctx context.Context, refusal error) error {
 		// This update is never sent. A new version is checked as a create.
 		return nil
 	case u.Replaces, u.Strategy == pipeline.FallbackOnReplace && apierrors.IsInvalid(refusal):
-		u.Replaces, u.Restarts = true, kinds.RunsPods(u.ID)
+		u.Replaces, u.Restarts = true, u.Restarts || u.replaceEndsPods()
 		u.Reason += ", and the server refuses to update it in place"
 		return u.checkReplacement(ctx)
 	}
@@ -164,7 +175,7 @@ func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) 
 	if u.Adopts {
 		u.Reason = "it joins the app"
 		// Joining an app is no reason to delete an object or to run a Job again.
-		if strategy != pipeline.Skip && !slices.ContainsFunc(causes, u.goesBeyondAdoption) {
+		if !slices.ContainsFunc(causes, u.goesBeyondAdoption) {
 			u.Strategy = ""
 		}
 	}
@@ -175,7 +186,7 @@ func (u *update) conclude(after *pipeline.Object, causes []pipeline.Difference) 
 		u.Replacement = u.sendable(u.Manifest, u.Manifest, nil)
 	}
 	u.Replaces = u.Strategy == pipeline.AlwaysReplace
-	u.Restarts = u.Strategy != pipeline.Skip && (u.Replaces && kinds.RunsPods(u.ID) || rollsPods(u.before, after))
+	u.Restarts = u.Strategy != pipeline.Skip && (u.Replaces && u.replaceEndsPods() || rollsPods(u.before, after))
 	u.Desired = u.sent
 }
 

@@ -26,6 +26,7 @@ func Stages(rules *config.Config, revertForeign bool) []pipeline.Rebaser {
 		eachPair{builtin("the rollout restart stamp"), restartStamp},
 		byOwner{builtin("written by others"), table{rules: rules.FieldManagerRules, rule: -1, revertForeign: revertForeign}},
 		scaled{builtin("replicas set by scaling")},
+		generated{builtin("a generated value")},
 	}
 	for i, rule := range rules.FieldManagerRules {
 		if rule.Action != config.Revert {

@@ -55,6 +55,8 @@ type place struct {
 	lasting bool
 	// inWhole is set inside a value that the server tracks as a whole, and that we wrote.
 	inWhole bool
+	// theirs is set there too if an operator has edited it since, and so owns all of it.
+	theirs bool
 }
 
 // start returns the tree to merge into. The default rules copy the lists of metadata from the cluster; here they are sets like any other.
@@ -111,7 +113,7 @@ func (m *merger) fields(path pipeline.Path, desired, live map[string]any, at pla
 		if m.skips(child) || pipeline.Equal(written, stored) {
 			continue
 		}
-		below := place{at.owners.Field(key), at.lasting || lasts(child) && m.table.rule < 0, at.inWhole}
+		below := place{at.owners.Field(key), at.lasting || lasts(child) && m.table.rule < 0, at.inWhole, at.theirs}
 		var value any
 		var keep bool
 		if written == nil || written == "" {
@@ -134,7 +136,9 @@ func (m *merger) fields(path pipeline.Path, desired, live map[string]any, at pla
 // written merges into a value that the manifest sets, and reports whether that added anything.
 func (m *merger) written(path pipeline.Path, desired, live any, at place) (any, bool) {
 	if at.owners.Whole() && !m.isOpenStruct(path) {
-		if at.inWhole = m.mayHoldAdditions(path, at); !at.inWhole {
+		// Once we have written back what a rule kept, the value is ours again, and no fingerprint vouches for it.
+		at.theirs = !at.lasting && (m.keeps(at) || m.table.rule >= 0 && at.owners.OnlyOurs() && !m.Live.HasAnnotation(marks.Fingerprint))
+		if at.inWhole = at.theirs || m.mayHoldAdditions(path, at); !at.inWhole {
 			return nil, false
 		}
 		at.owners = nil
@@ -190,6 +194,8 @@ func (m *merger) silent(path pipeline.Path, live any, siblings map[string]any, a
 func (m *merger) keeps(at place) bool {
 	kept := func(o owners.Owner) bool { return m.table.keeps(o, m.Desired) }
 	switch {
+	case at.theirs:
+		return true
 	case m.table.rule >= 0:
 		return slices.ContainsFunc(at.owners, kept)
 	case at.lasting:
@@ -204,6 +210,9 @@ func (m *merger) isDeployer(o owners.Owner) bool { return roleOf(o, m.Live.ID())
 
 // wasDeployed reports whether a value came from the last manifest, or may have. A rule and scaling outrank that.
 func (m *merger) wasDeployed(path pipeline.Path, at place) bool {
+	if at.theirs {
+		return len(m.past().manifests) == 0 || m.past().had(m.Live, path)
+	}
 	if m.table.rule >= 0 || slices.ContainsFunc(at.owners, func(o owners.Owner) bool { return o.Subresource == "scale" }) {
 		return false
 	}

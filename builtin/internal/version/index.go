@@ -27,8 +27,8 @@ func NewIndex(env *pipeline.Env) Index {
 		if !ok {
 			continue
 		}
-		// The association vouches for a version that has lost its identity.
-		if association, _ := obj.Label(marks.Association); env.App.Owns(obj) || env.App.Labels(obj) && association == marks.AssociationOf(plain) {
+		// The association vouches for a version that has lost its identity, or that comes from another app.
+		if association, _ := obj.Label(marks.Association); env.App.Owns(obj) || association == marks.AssociationOf(plain) {
 			index.groups[plain] = append(index.groups[plain], liveVersion{number, obj})
 		}
 	}

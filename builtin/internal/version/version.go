@@ -122,7 +122,7 @@ func (r *run) number(ctx context.Context) error {
 		var next []*target
 		queued := map[*target]bool{}
 		for i, t := range open {
-			if change := changes[i]; change.Op == pipeline.Update && !change.MetadataOnly {
+			if change := changes[i]; change.Op == pipeline.Update && !change.MetadataOnly && !r.onlyJoins(change) {
 				t.superseded = change
 			}
 			if t.superseded == nil || t.isNew {
@@ -138,6 +138,13 @@ func (r *run) number(ctx context.Context) error {
 		open = next
 	}
 	return nil
+}
+
+// onlyJoins reports whether a version changes in nothing but its app.
+func (r *run) onlyJoins(change *pipeline.Change) bool {
+	return change.Adopts && !slices.ContainsFunc(pipeline.Differences(change.Before.Tree(), change.After.Tree()), func(d pipeline.Difference) bool {
+		return d.Path[len(d.Path)-1] != r.env.App.LabelKey
+	})
 }
 
 func (r *run) result() (pipeline.Versions, error) {

@@ -3,17 +3,14 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
 
 	"davit.dev/davit/engine/internal/apply/schedule"
-	"davit.dev/davit/engine/internal/kube"
 	"davit.dev/davit/engine/internal/plan"
 	"davit.dev/davit/engine/internal/state"
 	"davit.dev/davit/engine/internal/state/record"
-	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
@@ -148,19 +145,4 @@ func writeChange(r *record.Record, entry record.Entry, f state.Footprint) {
 	r.Spec.LastChangeName, r.Spec.LastChange = entry.Name, entry.Change
 	f.Store(r, &entry.Deploy)
 	r.SetDeploy(entry.Deploy)
-}
-
-// retireRelease deletes Helm's records of a release that is now the app, so that "helm uninstall" finds nothing.
-func retireRelease(ctx context.Context, p *plan.Plan) error {
-	release := p.Request.Release
-	if release == nil {
-		return nil
-	}
-	for _, id := range release.Records {
-		resource, _ := p.View.Kinds.At(kinds.Of(id), nil)
-		if _, err := p.Store.Kube.Delete(ctx, resource, id.Namespace, id.Name, kube.Preconditions{}); err != nil {
-			return fmt.Errorf("the app is deployed, but Helm still has the release '%s'; do not uninstall it, and deploy again: delete %s: %w", release.Name, id, err)
-		}
-	}
-	return nil
 }

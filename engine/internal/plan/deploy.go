@@ -54,7 +54,7 @@ func startDeploy(p *Plan, id string) error {
 		return fmt.Errorf("app %q cannot be deployed: its objects need one label, so write label:KEY=VALUE", app.App)
 	}
 	p.Env.Operation = "install"
-	if app.Record.Installed() || p.Request.Release != nil {
+	if release := p.Request.Release; app.Record.Installed() || release != nil && len(release.Manifests) > 0 {
 		p.Env.Operation = "upgrade"
 	}
 	return nil
@@ -140,21 +140,6 @@ func finishDeploy(ctx context.Context, p *Plan) error {
 	excuseUnready(p)
 	completeEntry(ctx, p, len(edited) > 0)
 	return nil
-}
-
-// warnOfHelm names the Helm releases whose objects the plan adopts without retiring them, and reports whether there are any.
-func warnOfHelm(p *Plan) (found bool) {
-	for _, change := range p.Changes {
-		name, _ := change.Live.Annotation(marks.HelmRelease)
-		if !change.Adopts || name == "" || p.Request.Release != nil && p.Request.Release.Name == name {
-			continue
-		}
-		found = true
-		namespace, _ := change.Live.Annotation(marks.HelmReleaseNamespace)
-		p.Env.Report(warning.HelmRelease.New("this adopts objects of the Helm release '%s' (namespace: %s), and \"helm uninstall\" would still delete them: "+
-			"deploy with --chart and --release-name %[1]s, which takes the release over", name, namespace))
-	}
-	return found
 }
 
 // excuseUnready stops waiting for custom resources that the plan does not touch and that were not ready

@@ -100,6 +100,9 @@ func keptFields(change *pipeline.Change) (kept []KeptField) {
 			continue
 		}
 		for _, path := range manager.Paths() {
+			if len(change.Desired.Map(path...)) > 0 && path[0] == "metadata" { // It only made the map that our own marks are in.
+				continue
+			}
 			if has(change.Desired, path) && !has(change.Manifest, path) && (path[0] != "data" || !has(change.Manifest, pipeline.Path{"stringData"}.Child(path[1:]...))) {
 				kept = append(kept, KeptField{change.ID, path, manager.Name})
 			}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -28,6 +29,9 @@ func (e *OwnershipError) Error() string {
 		fmt.Fprintf(&text, "\n- Resource '%s' is already associated with a different %s", c.Object, owner)
 	}
 	text.WriteString("\nRemove them from one of the apps, or take them over with --dangerous-override-ownership-of-existing-resources")
+	if slices.ContainsFunc(e.Conflicts, func(c Conflict) bool { return c.Owner.Name == "" }) {
+		text.WriteString("\nIf they are this app's, and its record was lost, rebuild that with the command recover")
+	}
 	return text.String()
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"davit.dev/davit/engine/internal/cluster"
 	"davit.dev/davit/engine/internal/state"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -60,7 +61,7 @@ func Group(ctx context.Context, members []Member) ([]*Plan, error) {
 }
 
 func (g *group) take(_ context.Context, p *Plan) error {
-	for _, change := range p.Changes {
+	for _, change := range slices.Concat(p.Changes, p.filtered) {
 		if change.Manifest == nil || change.Manifest.HasAnnotation(marks.Exists) || change.Manifest.HasAnnotation(marks.Noop) {
 			continue
 		}
@@ -86,6 +87,16 @@ func handOver(_ context.Context, p *Plan) error {
 		return moves
 	})
 	return nil
+}
+
+// awaitedByGroup recognises an object that another app of the group names without deploying it, as with the annotation exists.
+func awaitedByGroup(_ context.Context, p *Plan, _ *cluster.View, live *pipeline.Object) string {
+	for _, other := range p.group.before(nil) {
+		if other.Op != p.Op && slices.ContainsFunc(other.Manifests, func(m *pipeline.Object) bool { return m.ID() == live.ID() }) {
+			return "app '" + other.App.App + "' of the group names it"
+		}
+	}
+	return ""
 }
 
 // releases reports whether a live object is that of an app of the group whose manifests no longer have it.

@@ -34,7 +34,7 @@ func guardContents(ctx context.Context, p *Plan) error {
 			switch losses, err := lossesWith(ctx, p, p.View, change.Live); {
 			case losses == "":
 				return err
-			case p.Request.DeleteContents:
+			case p.Request.DeleteContents && !strings.Contains(losses, contents.Protected):
 				p.Env.Report(warning.DeletesContents.About(change.ID, "deleting it also deletes%s", losses))
 			default:
 				p.refuse(change.ID, "%s", refusalOf(losses))
@@ -46,6 +46,9 @@ func guardContents(ctx context.Context, p *Plan) error {
 }
 
 func refusalOf(losses string) string {
+	if strings.Contains(losses, contents.Protected) {
+		return "deleting it would also delete" + losses + "\nKeep it with the annotation " + marks.DeleteStrategy + `: orphan, or set ` + marks.Protect + ` to "false" on those objects`
+	}
 	return "deleting it would also delete" + losses +
 		"\nMove or delete those first, keep it with the annotation " + marks.DeleteStrategy + ": orphan, or pass --dangerous-allow-deleting-contents"
 }
@@ -78,7 +81,11 @@ func lossesWith(ctx context.Context, p *Plan, view *cluster.View, holder *pipeli
 	}
 	var lines []string
 	for _, blocker := range judge.Blockers(ctx, holder, held) {
-		lines = append(lines, fmt.Sprintf("%s (%s)", blocker.ID, blocker.Why))
+		at := len(lines)
+		if blocker.Why == contents.Protected { // first, since the list is cut
+			at = 0
+		}
+		lines = slices.Insert(lines, at, fmt.Sprintf("%s (%s)", blocker.ID, blocker.Why))
 	}
 	if len(lines) > blockersShown {
 		lines = append(lines[:blockersShown], fmt.Sprintf("and %d more", len(lines)-blockersShown))

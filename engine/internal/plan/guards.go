@@ -12,7 +12,7 @@ import (
 )
 
 // guards are all the rules that refuse a plan. Each says what would be lost, and how to allow it.
-var guards = []step{guardUnread, guardChanges, guardDeleteCount, guardHome, guardReferences, guardHookNames, guardContents}
+var guards = []step{guardUnread, guardTakeover, guardChanges, guardDeleteCount, guardHome, guardReferences, guardHookNames, guardDependents, guardContents}
 
 // changeGuards are those that look at one change, so they run again when the apply plans it anew.
 var changeGuards = []func(context.Context, *Plan, *pipeline.Change) []pipeline.Finding{guardLabel, guardProtected, guardRefused, guardSize}
@@ -92,10 +92,15 @@ var refusable = map[string]func(*pipeline.Change) string{
 	"deletes-data": func(c *pipeline.Change) string {
 		return when(kinds.LossOf(c).Erases, "this would delete data ("+kinds.LossOf(c).Note+")")
 	},
-	"deletes":  func(c *pipeline.Change) string { return when(c.Deletes(), "it would be deleted") },
+	"deletes":  func(c *pipeline.Change) string { return when(countsAsDelete(c), "it would be deleted") },
 	"replaces": func(c *pipeline.Change) string { return when(Replaces(c), "it would be deleted and created again") },
 	"restarts": func(c *pipeline.Change) string { return when(c.Restarts, "its pods would restart") },
 	"adopts":   func(c *pipeline.Change) string { return when(c.Adopts, "it exists, and would be adopted") },
+}
+
+// countsAsDelete also holds for a replace that loses data, since what comes back is not what went.
+func countsAsDelete(change *pipeline.Change) bool {
+	return change.Deletes() || Replaces(change) && kinds.LossOf(change).Erases
 }
 
 func when(holds bool, text string) string {
@@ -116,7 +121,7 @@ func guardRefused(_ context.Context, p *Plan, change *pipeline.Change) []pipelin
 
 // guardDeleteCount counts the earlier apps of a group too.
 func guardDeleteCount(_ context.Context, p *Plan) error {
-	keeps := func(change *pipeline.Change) bool { return !change.Deletes() }
+	keeps := func(change *pipeline.Change) bool { return !countsAsDelete(change) }
 	own := slices.DeleteFunc(slices.Clone(p.Changes), keeps)
 	all := append(slices.DeleteFunc(p.group.changesBefore(p), keeps), own...)
 	if limit := p.Request.MaxDeletes; limit != nil && len(own) > 0 && len(all) > *limit {

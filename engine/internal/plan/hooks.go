@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/engine/internal/cluster"
-	"davit.dev/davit/engine/internal/state/revision"
 	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/marks/warning"
@@ -144,18 +143,15 @@ func (b beforeItsTurn) DryRun(ctx context.Context, op pipeline.Op, obj *pipeline
 	return reply, warnings, err
 }
 
-// CheckHookOwner refuses to let a hook replace an object that is neither the app's nor left by a Helm release that it took over.
+// CheckHookOwner refuses to let a hook replace an object that is neither the app's nor left by a Helm release that it takes over.
 func CheckHookOwner(p *Plan, live *pipeline.Object) error {
 	if p.App.Owns(live) {
 		return nil
 	}
 	if marks.IsHook(live) && !hasAppLabel(p, live) {
-		if release := p.Request.Release; release != nil && idsOf(release.Manifests)[live.ID()] {
-			return nil
-		}
-		revisions, err := p.Past.Revisions()
-		tookOver := err == nil && slices.ContainsFunc(revisions.History, func(h revision.Header) bool { return h.Who == HelmUser })
-		if tookOver || p.Request.Release == nil && slices.ContainsFunc(p.Changes, func(c *pipeline.Change) bool { return c.Adopts && c.Live.HasAnnotation(marks.HelmRelease) }) {
+		release := p.Request.Release
+		if release != nil && idsOf(release.Manifests, release.Failed)[live.ID()] ||
+			release == nil && slices.ContainsFunc(p.Changes, func(c *pipeline.Change) bool { return c.Adopts && c.Live.HasAnnotation(marks.HelmRelease) }) {
 			return nil
 		}
 	}

@@ -41,7 +41,7 @@ func read(ctx context.Context, p *Plan) (err error) {
 	for _, obj := range p.Found.Objects {
 		p.Env.Live[obj.ID()] = obj
 	}
-	return p.run(ctx, []step{lookForNamespaces, lookUpUnlabelled, lookUpRelease})
+	return p.run(ctx, []step{lookForNamespaces, lookUpUnlabelled, lookUpForeignVersions, lookUpRelease})
 }
 
 // lookUpUnlabelled finds the objects that the deploy adopts, and the plain twin of an object that gets its first version.
@@ -84,6 +84,40 @@ func lookUpUnlabelled(ctx context.Context, p *Plan) error {
 	return checkOwnership(ctx, p, overwritten)
 }
 
+// lookUpForeignVersions finds the newest version of each object that the app may take from another, so that its numbers go on.
+func lookUpForeignVersions(ctx context.Context, p *Plan) error {
+	if r := p.Request; r.SkipLookup || p.group == nil && !r.TakeOver && len(r.TakeOverApps) == 0 {
+		return nil
+	}
+	own := map[pipeline.ID]bool{}
+	for _, obj := range p.Found.Objects {
+		own[marks.ManifestID(obj)] = own[marks.ManifestID(obj)] || obj.ID() != marks.ManifestID(obj)
+	}
+	for _, manifest := range p.Manifests {
+		id := manifest.ID()
+		if !manifest.HasAnnotation(marks.Versioned) || own[id] || !p.Request.selects(manifest) {
+			continue
+		}
+		versions, err := p.View.List(ctx, manifest.APIVersion(), id.Kind, id.Namespace, marks.Association+"="+marks.AssociationOf(id))
+		if err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("look for versions of %s: %w", id, err)
+		}
+		var newest *pipeline.Object
+		for _, obj := range versions {
+			if obj.ID() != id && marks.ManifestID(obj) == id && (newest == nil || cluster.OlderVersion(newest.ID().Name, obj.ID().Name)) {
+				newest = obj
+			}
+		}
+		if newest != nil {
+			p.Env.Live[newest.ID()] = newest
+			if err := checkOwnership(ctx, p, []overwrite{{manifest, newest}}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // presumedRightly looks up the names that were taken to be free, unless the dry-run of their create has
 // proved it. It leaves an error to the next attempt, which meets it again.
 func presumedRightly(ctx context.Context, p *Plan) bool {
@@ -99,30 +133,6 @@ func presumedRightly(ctx context.Context, p *Plan) bool {
 	unproved := slices.DeleteFunc(p.presumed, func(manifest *pipeline.Object) bool { return proved[manifest.ID()] || !marks.KeepsItsName(manifest) })
 	found, _, err := p.View.LookUp(ctx, cluster.Lookup{Manifests: unproved, Needed: p.Request.selects, Concurrency: p.Request.LookupConcurrency})
 	return err == nil && !slices.ContainsFunc(found, func(live *pipeline.Object) bool { return live != nil })
-}
-
-// lookUpRelease finds what a Helm release has and the manifests no longer do.
-func lookUpRelease(ctx context.Context, p *Plan) error {
-	release := p.Request.Release
-	if release == nil {
-		return nil
-	}
-	p.Notices = append(p.Notices, fmt.Sprintf("This takes over the Helm release '%s'. Once the deploy has succeeded, Helm's records of it are deleted.", release.Name))
-	named := idsOf(p.Manifests, p.Hooks)
-	surplus := slices.DeleteFunc(slices.Concat(release.Manifests, release.Failed), func(m *pipeline.Object) bool {
-		if marks.IsHook(m) || named[m.ID()] {
-			return true
-		}
-		named[m.ID()] = true
-		return false
-	})
-	found, _, err := p.View.LookUp(ctx, cluster.Lookup{Manifests: surplus})
-	for _, obj := range found {
-		if name, _ := obj.Annotation(marks.HelmRelease); name == release.Name && !hasAppLabel(p, obj) {
-			p.unlabelled = append(p.unlabelled, obj)
-		}
-	}
-	return err
 }
 
 // lookForNamespaces finds out which of the app's two namespaces the apply has to create.

@@ -16,7 +16,7 @@ type sparer func(ctx context.Context, p *Plan, view *cluster.View, live *pipelin
 
 var (
 	// orphaners make an object leave the app, and stay in the cluster.
-	orphaners = []sparer{markedToKeep, controlledByAnother}
+	orphaners = []sparer{markedToKeep, controlledByAnother, awaitedByGroup}
 	// postponers take a delete out of the plan.
 	postponers = []sparer{movedAway}
 )

@@ -155,6 +155,11 @@ func (s *Stored) compare(ctx context.Context, p *Plan) (err error) {
 		return err
 	}
 	var stale []string
+	if records, err := HelmRecords(ctx, p, p.View); err != nil {
+		return err
+	} else if slices.ContainsFunc(records, func(id pipeline.ID) bool { return !slices.Contains(r.Release.Records, id) }) {
+		stale = append(stale, "Helm has changed the release '"+r.Release.Name+"'")
+	}
 	for _, stored := range s.File.Changes {
 		change, moved, err := refresh(ctx, p, &stored.Change)
 		if err != nil {

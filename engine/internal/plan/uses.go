@@ -32,7 +32,7 @@ func newUses(p *Plan, view *cluster.View, applying bool) *uses {
 func (u *uses) reason(ctx context.Context, live *pipeline.Object) string {
 	id := live.ID()
 	_, _, isVersion := marks.VersionOf(live)
-	if u.plan.Removes() || !isVersion && !kinds.IsConfig(id) {
+	if u.plan.Removes() && !(u.plan.Partial && isVersion) || !isVersion && !kinds.IsConfig(id) {
 		return ""
 	}
 	if u.users[id.Namespace] == nil {

@@ -53,6 +53,11 @@ func (p Plugin) HashConfig(like string) string {
 	return fmt.Sprintf("%s:%x", salt, sha256.Sum256([]byte(salt+p.config)))
 }
 
+// HadConfig reports whether a hash is of a step with any config or matchers.
+func HadConfig(hash string) bool {
+	return hash != "" && Plugin{config: compact([]any{nil, nil})}.HashConfig(hash) != hash
+}
+
 // Close ends the plugins' processes. A nil Chain has none.
 func (c *Chain) Close() {
 	if c != nil && c.host != nil {
@@ -69,6 +74,8 @@ func NewHost(log hclog.Logger) *plugins.Host {
 type step struct {
 	Step
 	module *plugins.Module
+	// overrides are the steps of later files whose config goes over this one's.
+	overrides []Step
 }
 
 // locate adds where in a pipeline file the step is written.
@@ -118,7 +125,7 @@ func (r Request) load(ctx context.Context, chain *Chain) error {
 	}
 	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.Disabled() })
 	for _, s := range steps {
-		errs = append(errs, locate(s.Step, s.readConfigFrom()))
+		errs = append(errs, locate(s.Step, s.readConfig(slices.Concat(r.ConfigFiles, r.Configs))))
 	}
 	if err := errors.Join(append(errs, r.override(steps))...); err != nil {
 		return err

@@ -96,19 +96,41 @@ func (s *step) setFromFile(key, path string) error {
 	return err
 }
 
-func (s *step) readConfigFrom() (err error) {
-	for _, key := range slices.Sorted(maps.Keys(s.ConfigFrom)) {
-		from := s.ConfigFrom[key]
-		if value, isSet := os.LookupEnv(from.Env); isSet {
-			s.Options.Config, err = setConfig(s.Options.Config, s.module.Description.Config, key, value)
-		} else if from.Env != "" {
-			err = fmt.Errorf("$%s is not set", from.Env)
-		} else {
-			err = s.setFromFile(key, from.File)
+// readConfig lays each file's config and configFrom over those of the files before it. A source is
+// not read, and so need not exist, if a later file or one of the NAME.KEY=VALUE flags replaces it.
+func (s *step) readConfig(flags []string) error {
+	layers := append([]Step{s.Step}, s.overrides...)
+	for i, layer := range layers {
+		if i > 0 {
+			s.Options.Config = mergeConfig(s.Options.Config, layer.Options.Config)
 		}
-		if err != nil {
-			return fmt.Errorf("configFrom.%s: %w", key, err)
+		for _, key := range slices.Sorted(maps.Keys(layer.ConfigFrom)) {
+			path, _ := readSchema(s.module.Description.Config).follow(key)
+			replacedBy := func(later Step) bool {
+				value, isSet := path.Get(later.Options.Config)
+				_, merges := value.(map[string]any)
+				return isSet && !merges || later.ConfigFrom[key] != ConfigSource{}
+			}
+			setBy := func(flag string) bool { return strings.HasPrefix(flag, s.Options.Name+"."+key+"=") }
+			if slices.ContainsFunc(layers[i+1:], replacedBy) || slices.ContainsFunc(flags, setBy) {
+				continue
+			}
+			if err := s.setFrom(key, layer.ConfigFrom[key]); err != nil {
+				return fmt.Errorf("configFrom.%s: %w", key, err)
+			}
 		}
 	}
 	return nil
+}
+
+func (s *step) setFrom(key string, from ConfigSource) (err error) {
+	if from.Env == "" {
+		return s.setFromFile(key, from.File)
+	}
+	value, isSet := os.LookupEnv(from.Env)
+	if !isSet {
+		return fmt.Errorf("$%s is not set", from.Env)
+	}
+	s.Options.Config, err = setConfig(s.Options.Config, s.module.Description.Config, key, value)
+	return err
 }

@@ -32,18 +32,14 @@ func (s *step) override(later Step) {
 	}
 	s.Digest, s.Verify, s.Enabled = cmp.Or(later.Digest, s.Digest), cmp.Or(later.Verify, s.Verify), cmp.Or(later.Enabled, s.Enabled)
 	o, l := &s.Options, later.Options
-	o.Timeout, o.Memory, o.Config = cmp.Or(l.Timeout, o.Timeout), cmp.Or(l.Memory, o.Memory), mergeConfig(o.Config, l.Config)
+	o.Timeout, o.Memory = cmp.Or(l.Timeout, o.Timeout), cmp.Or(l.Memory, o.Memory)
 	if l.Match != nil {
 		o.Match = l.Match
 	}
 	if l.Grants != nil {
 		o.Grants = l.Grants
 	}
-	from := map[string]ConfigSource{}
-	maps.Copy(from, s.ConfigFrom)
-	maps.DeleteFunc(from, func(key string, _ ConfigSource) bool { return l.Config[key] != nil })
-	maps.Copy(from, later.ConfigFrom)
-	s.ConfigFrom = from
+	s.overrides = append(s.overrides, later)
 }
 
 func mergeConfig(base, later map[string]any) map[string]any {

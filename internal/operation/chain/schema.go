@@ -116,6 +116,9 @@ func (s schema) keys(prefix string) (keys []ConfigKey) {
 			need = "default " + compact(value)
 		}
 		description, _ := property["description"].(string)
+		if property["writeOnly"] == true {
+			description = strings.TrimSpace(description + " (secret)")
+		}
 		keys = append(keys, ConfigKey{prefix + key, property.typeText(), need, description})
 	}
 	if other := asSchema(s["additionalProperties"]); other != nil {

@@ -3,6 +3,7 @@ package decode
 import (
 	"iter"
 	"reflect"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -29,10 +30,15 @@ func (b *builder) mapping(n *yaml.Node, t fields.Type) map[string]any {
 		if !ok {
 			continue
 		}
-		if value := n.Content[i+1]; b.isSecret && n.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" && i > 0 {
-			// Most likely a part of a value, so it must not reach a message, a diff or the cluster as a key.
-			b.warnAs(warning.SecretSlip, value.Line, "%s has a key with no value, which is left out; if a value holds a comma, put it in quotes", b.where())
-			continue
+		if value := n.Content[i+1]; b.isSecret && n.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" {
+			// Most likely a value or a part of one, so it must not reach a message, a diff or the cluster as a key.
+			if strings.ContainsAny(key, ":= ") && (i == 0 || strings.Contains(key, ":")) {
+				b.fail(value.Line, "%s has a key with no value; write a colon and a space between the two", b.where())
+				continue
+			} else if i > 0 {
+				b.warnAs(warning.SecretSlip, value.Line, "%s has a key with no value, which is left out; if a value holds a comma, put it in quotes", b.where())
+				continue
+			}
 		}
 		value := b.field(key, n.Content[i+1], t)
 		if earlier, twice := out[key]; twice && !b.mayRepeat(n, i, reflect.DeepEqual(earlier, value)) {

@@ -29,6 +29,10 @@ func eachInFolder(ctx context.Context, root string, wanted func(string) bool, vi
 			}
 		case wanted(path):
 			paths = append(paths, path)
+		case entry.Type()&fs.ModeSymlink != 0:
+			if _, err := os.Stat(path); err != nil {
+				visit(File{Name: path, Dangling: true})
+			}
 		}
 		return ctx.Err()
 	})

@@ -33,6 +33,8 @@ type File struct {
 	Err  error
 	// Link marks a link to a folder, which is not followed and has no Data.
 	Link bool
+	// Dangling marks a link to nothing, which may have been one to a folder.
+	Dangling bool
 }
 
 // Each calls visit for the file, URL or standard input ("-") that arg names, or

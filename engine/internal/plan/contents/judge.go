@@ -17,6 +17,8 @@ const (
 	Wanted   = "still part of the app"
 	Orphaned = "to be orphaned, not deleted"
 	AppState = "the app's own record or history"
+	// Protected is the one reason that no flag overrides.
+	Protected = "protected by the annotation " + marks.Protect
 )
 
 // Blocker is an object that must not go with the one that holds it.
@@ -77,6 +79,9 @@ func (j *Judge) Blockers(ctx context.Context, holder *pipeline.Object, contents 
 	seen := map[string]bool{} // One object may be served by two API groups.
 	for _, obj := range contents {
 		id, uid := obj.ID(), marks.UID(obj)
+		if marks.IsProtected(obj) && !deleted[uid] && !marks.IsTerminating(obj) {
+			why[id] = Protected
+		}
 		if why[id] != "" || deleted[uid] || seen[uid] || marks.IsTerminating(obj) {
 			continue
 		}

@@ -1,0 +1,29 @@
+package helm
+
+import "strings"
+
+// trimDocuments splits and trims as Helm does, which decides how a block of text ends, and forgives a document
+// that starts on the line of its "---". Comments take the place of the last lines, so that the others keep their numbers.
+func trimDocuments(text string) string {
+	var out strings.Builder
+	for i, doc := range strings.Split("\n"+text, "\n---") {
+		body := strings.TrimSpace(doc)
+		before, after, _ := strings.Cut(doc, body)
+		lines := strings.Count(before, "\n")
+		switch {
+		case i == 0:
+			lines--
+		case lines == 0 && strings.HasPrefix(body, "#"):
+			out.WriteString("--- ")
+		default:
+			out.WriteString("---")
+			lines = max(lines, 1)
+		}
+		if body == "" {
+			out.WriteString(strings.Repeat("\n", min(i, 1)+strings.Count(doc, "\n")))
+			continue
+		}
+		out.WriteString(strings.Repeat("\n", lines) + body + "\n" + strings.Repeat("#\n", strings.Count(after, "\n")))
+	}
+	return out.String()
+}

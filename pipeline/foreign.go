@@ -31,8 +31,13 @@ func foreignValue(node, checked any) (Path, any) {
 			}
 		}
 	case []any:
+		items, _ := checked.([]any)
 		for i, item := range node {
-			if path, value := foreignValue(item, nil); value != nil {
+			var earlier any
+			if i < len(items) {
+				earlier = items[i]
+			}
+			if path, value := foreignValue(item, earlier); value != nil {
 				return append(Path{i}, path...), value
 			}
 		}

@@ -175,3 +175,17 @@ func TestInheritedMarksDoNotMakeAnObjectOwned(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectThatAStageMadeFromALinePointsThere(t *testing.T) {
+	maker := pipeline.TransformFunc("plugin webapp", func(obj *pipeline.Object) (*pipeline.Object, error) {
+		return pipeline.NewObject(obj.With(pipeline.Path{"kind"}, "Service").Tree(), obj.Source()), nil
+	})
+	given := pipeline.NewObject(map[string]any{"apiVersion": "v1", "kind": "WebApp", "metadata": map[string]any{"name": "shop"}}, pipeline.Source{File: "app.yaml", Line: 5})
+	made, err := pipeline.Pipeline{Transform: []pipeline.Transformer{maker}}.Render(t.Context(), &pipeline.Env{}, []*pipeline.Object{given})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := made[0].Finding(pipeline.Error, pipeline.Path{"kind"}, "no").Error(), "plugin webapp (app.yaml:5): Service/shop: no"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

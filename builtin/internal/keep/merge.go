@@ -3,6 +3,7 @@ package keep
 import (
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -22,19 +23,30 @@ type byOwner struct {
 
 func (s byOwner) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
 	rebased := make([]*pipeline.Object, len(pairs))
-	for i, pair := range pairs {
-		rebased[i] = pair.Desired
-		if s.table.rule >= 0 && !s.table.rules[s.table.rule].Matches(pair.Desired) {
-			continue
-		}
-		root := owners.Of(pair.Live)
-		m := &merger{table: s.table, Pair: pair, unowned: s.table.keepsUnowned(pair.Live, root), appLabel: env.App.LabelKey}
-		m.past = sync.OnceValue(func() past { return pastOf(ctx, env, pair) })
-		if tree, changed := m.fields(nil, m.start(env), pair.Live.Tree(), place{owners: root}); changed || !pipeline.Equal(tree, pair.Desired.Tree()) {
-			rebased[i] = pair.Desired.WithTree(tree)
-		}
+	var workers sync.WaitGroup
+	count := runtime.GOMAXPROCS(0)
+	for first := range min(count, len(pairs)) {
+		workers.Go(func() {
+			for i := first; i < len(pairs); i += count {
+				rebased[i] = s.merge(ctx, env, pairs[i])
+			}
+		})
 	}
+	workers.Wait()
 	return rebased, ctx.Err()
+}
+
+func (s byOwner) merge(ctx context.Context, env *pipeline.Env, pair pipeline.Pair) *pipeline.Object {
+	if s.table.rule >= 0 && !s.table.rules[s.table.rule].Matches(pair.Desired) {
+		return pair.Desired
+	}
+	root := owners.Of(pair.Live)
+	m := &merger{table: s.table, Pair: pair, unowned: s.table.keepsUnowned(pair.Live, root), appLabel: env.App.LabelKey}
+	m.past = sync.OnceValue(func() past { return pastOf(ctx, env, pair) })
+	if tree, changed := m.fields(nil, m.start(env), pair.Live.Tree(), place{owners: root}); changed || !pipeline.Equal(tree, pair.Desired.Tree()) {
+		return pair.Desired.WithTree(tree)
+	}
+	return pair.Desired
 }
 
 // merger walks one live object, with its owners, alongside what is to be written.

@@ -76,15 +76,14 @@ func (s *Stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pip
 	}
 	// Services come last: their scope depends on the labels that pods end up with.
 	scoped := slices.Clone(objects)
-	var changed []*pipeline.Object
 	for i, obj := range objects {
 		if isService(obj) && !obj.HasAnnotation(marks.Exists) {
-			if scoped[i] = r.scopeService(obj); scoped[i] != obj {
-				changed = append(changed, obj)
-			}
+			scoped[i] = r.scopeService(obj)
 		}
 	}
-	r.findStrangers(ctx, changed)
+	if !slices.Equal(scoped, objects) {
+		r.findStrangers(ctx, objects)
+	}
 	for i, obj := range objects {
 		if scoped[i] != obj {
 			objects[i] = r.unscopeIfLossy(ctx, obj, scoped[i])

@@ -12,14 +12,23 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
+// Prefetch sends the lists of pods that Transform will need, while the app is still being read.
+func (s *Stage) Prefetch(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) {
+	if !s.skipPods {
+		(&run{Stage: s, env: env}).findStrangers(ctx, objects)
+	}
+}
+
 // findStrangers lists the running pods of others that the app's Services may select, with one
 // request for each namespace and label key. Without the right to list pods, there are none.
-func (r *run) findStrangers(ctx context.Context, services []*pipeline.Object) {
+func (r *run) findStrangers(ctx context.Context, objects []*pipeline.Object) {
 	type place struct{ namespace, key string }
 	values := map[place][]string{}
-	for _, service := range services {
-		keys := slices.Sorted(maps.Keys(service.Map(serviceSelector...)))
-		if len(keys) > 0 && r.env.Cluster != nil {
+	for _, service := range objects {
+		if !isService(service) || r.env.Cluster == nil {
+			continue
+		}
+		if keys := slices.Sorted(maps.Keys(service.Map(serviceSelector...))); len(keys) > 0 {
 			at := place{service.ID().Namespace, keys[0]}
 			values[at] = append(values[at], service.Text(serviceSelector.Child(keys[0])...))
 		}

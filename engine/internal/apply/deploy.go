@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"davit.dev/davit/engine/internal/apply/schedule"
 	"davit.dev/davit/engine/internal/plan"
 	"davit.dev/davit/engine/internal/state"
@@ -124,14 +126,15 @@ func (d *deploy) finish(succeeded bool) {
 
 func (d *deploy) saveHistory(ctx context.Context) {
 	history := d.Plan.Store.History(d.lock.Record())
-	var err error
-	if d.entry.Name != "" {
-		err = history.Save(ctx, &d.entry)
+	var group errgroup.Group
+	if d.entry.Name != "" { // It exists since begin, and is the newest, so the trim cannot meet it.
+		group.Go(func() error { return history.Save(ctx, &d.entry) })
 	}
-	if err == nil {
+	group.Go(func() (err error) {
 		_, d.TrimmedChanges, err = history.Trim(ctx, d.opts.KeepChanges)
-	}
-	warnUnlessLost(d.Plan, err, "the app's history is not up to date")
+		return err
+	})
+	warnUnlessLost(d.Plan, group.Wait(), "the app's history is not up to date")
 }
 
 // warnUnlessLost leaves a lost lock to the error of the apply.

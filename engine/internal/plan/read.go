@@ -14,12 +14,22 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
+// A prefetcher is a stage whose reads depend on the manifests alone, and so need not wait for the snapshot. The view caches them.
+type prefetcher interface {
+	Prefetch(context.Context, *pipeline.Env, []*pipeline.Object)
+}
+
 // read fills the snapshot: what carries the app's label, and what else the manifests name.
 func read(ctx context.Context, p *Plan) (err error) {
 	r := &p.Request
 	if !p.Removes() {
 		if err := prepareEntry(p); err != nil {
 			return err
+		}
+	}
+	for _, stage := range r.Stages.Prepare {
+		if early, ok := stage.(prefetcher); ok {
+			go early.Prefetch(ctx, new(*p.Env), slices.Clone(p.Manifests))
 		}
 	}
 	p.Found = &cluster.Snapshot{Hidden: state.NewFootprint()}

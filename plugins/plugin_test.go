@@ -128,8 +128,8 @@ func TestOptionsAreCheckedBeforeAnythingRuns(t *testing.T) {
 	for want, config := range map[string]map[string]any{
 		`plugin tiny: config: missing ["host"]; its keys are host, mode, tls`: nil,
 		`config: unknown key ["hots"]`:                                        {"hots": "x"},
-		`config.host: 1.1 has type "number", want "string"`:                   {"host": 1.1},
-		`config.tls.ports[]: x has type "string", want "integer"`:             {"host": "h", "tls": map[string]any{"ports": []any{"x"}}},
+		`config.host: it has type "number", want "string"`:                    {"host": 1.1},
+		`config.tls.ports[]: it has type "string", want "integer"`:            {"host": "h", "tls": map[string]any{"ports": []any{"x"}}},
 		`config.mode: c does not equal any of: [a b]`:                         {"host": "h", "mode": "c"},
 	} {
 		_, err := typed.Configure(plugins.Options{Config: config})

@@ -28,10 +28,10 @@ func TestSchemaMayReferToItsOwnParts(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"tls":{"port":443},"mode":"b","count":3,"$ref":"x","next":{"next":{}}}`: "",
 		`{"tls":null}`:         "",
-		`{"tls":{"port":"x"}}`: `config.tls.port: x has type "string", want "integer"`,
+		`{"tls":{"port":"x"}}`: `config.tls.port: it has type "string", want "integer"`,
 		`{"mode":"c"}`:         "config.mode: it fits none of the allowed forms (",
 		`{"count":4}`:          "config.count: maximum",
-		`{"count":"x"}`:        `config.count: x has type "string"`,
+		`{"count":"x"}`:        `config.count: it has type "string"`,
 		`{"$ref":1}`:           "config.$ref: ",
 	} {
 		_, err := module.Configure(plugins.Options{Config: must(pipeline.DecodeJSON([]byte(config)))(t).(map[string]any)})

@@ -103,6 +103,39 @@ func TestLockAsksAgainIfTheAppMovedAtThePrompt(t *testing.T) {
 	}
 }
 
+func TestLockDoesNotAskAgainForTheSameDiff(t *testing.T) {
+	t.Parallel()
+	const keepOther = `apiVersion: kapp.k14s.io/v1alpha1
+kind: Config
+rebaseRules:
+- {path: [data, other], type: copy, sources: [existing], resourceMatchers: [{allMatcher: {}}]}
+`
+	for name, test := range map[string]struct {
+		meanwhile []string
+		other     string
+	}{
+		"changed and changed back": {[]string{"{key: between}", "{key: old}"}, ""},
+		"a field that is kept":     {[]string{"{key: old, other: theirs}"}, "theirs"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := e2e.New(t)
+			env.Deploy(e2e.ConfigMap("one", "{key: old}"))
+			slow := env.Command("deploy", "-a", "app", "-f", env.File("slow.yaml", e2e.Join(e2e.ConfigMap("one", "{key: new}"), keepOther)))
+			say := slow.Prompt()
+			slow.Start().AwaitOutput("Continue?")
+
+			for _, data := range test.meanwhile {
+				env.Deploy(e2e.ConfigMap("one", data))
+			}
+			say("y\nn") // A second question would be declined.
+			slow.Wait().OK().Omits("planned again")
+			env.Want("cm/one", ".data.key", "new")
+			env.Want("cm/one", ".data.other", test.other)
+		})
+	}
+}
+
 func TestLockIsReleasedOnASignal(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {

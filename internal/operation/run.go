@@ -127,7 +127,18 @@ func (r *Run) refusal() error {
 func sameChanges(a, b *engine.Plan) bool {
 	return slices.EqualFunc(a.Pending(), b.Pending(), func(x, y *pipeline.Change) bool {
 		return x.ID == y.ID && x.Op == y.Op && x.Strategy == y.Strategy && x.Hook == y.Hook && x.Replaces == y.Replaces && x.Adopts == y.Adopts &&
-			pipeline.Equal(x.Before.Map(), y.Before.Map()) && pipeline.Equal(x.After.Map(), y.After.Map())
+			x.Restarts == y.Restarts && sameDiff(x, y)
+	})
+}
+
+// sameDiff ignores the fields that a change leaves as they are, whatever they have become.
+func sameDiff(a, b *pipeline.Change) bool {
+	of := func(c *pipeline.Change) []pipeline.Difference {
+		return pipeline.Differences(c.Before.Map(), c.After.Map())
+	}
+	return slices.EqualFunc(of(a), of(b), func(x, y pipeline.Difference) bool {
+		return slices.Equal(x.Path, y.Path) && x.Added == y.Added && x.Removed == y.Removed &&
+			pipeline.Equal(x.Before, y.Before) && pipeline.Equal(x.After, y.After)
 	})
 }
 

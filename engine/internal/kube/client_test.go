@@ -103,6 +103,18 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestCredentialsAreRefreshedOnceEvenAfterAnotherFailure(t *testing.T) {
+	unavailable, expired := refuses(503, "ServiceUnavailable", "shutting down"), refuses(401, "Unauthorized", "Unauthorized")
+	client, _ := script(t, unavailable, expired, says(200, `{}`))
+	if _, err := client.Get(t.Context(), configMaps, "ns", "a"); err != nil {
+		t.Errorf("got %v, want another try after the 401", err)
+	}
+	client, _ = script(t, unavailable, expired, expired, says(200, `{}`))
+	if _, err := client.Get(t.Context(), configMaps, "ns", "a"); err == nil {
+		t.Error("a second 401 was tried again")
+	}
+}
+
 func TestRetryAfterIsObeyed(t *testing.T) {
 	after := func(delay string, reply answer) answer {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -112,6 +124,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	}
 	for name, first := range map[string]answer{
 		"on a 429":            after("1", refuses(429, "TooManyRequests", "slow down")),
+		"on a cold cache":     after("1", refuses(429, "TooManyRequests", "storage is (re)initializing")),
 		"on a 503":            after("1", refuses(503, "ServiceUnavailable", "shutting down")),
 		"on a gateway's 5xx":  after("1", says(529, "<html>Busy</html>")),
 		"in the Status alone": says(504, `{"kind":"Status","code":504,"reason":"Timeout","details":{"retryAfterSeconds":1}}`),

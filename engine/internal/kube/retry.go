@@ -15,11 +15,9 @@ import (
 
 const (
 	defaultAttempts = 16 // about ten seconds of backoff
-	// A new CRD's cache fills within these, long before the second that the server asks for.
-	warmUpAttempts = 4
-	firstBackoff   = 20 * time.Millisecond
-	maxBackoff     = time.Second
-	maxRetryAfter  = 30 * time.Second
+	firstBackoff    = 20 * time.Millisecond
+	maxBackoff      = time.Second
+	maxRetryAfter   = 30 * time.Second
 	// A server that says "later" is alive, and gets more patience than one that fails.
 	overloadPatience = 2 * time.Minute
 )
@@ -43,11 +41,7 @@ func (c *Client) do(ctx context.Context, req *request) (reply, error) {
 			return rep, err
 		}
 		repeated = repeated || !(apierrors.IsTooManyRequests(err) || isDialFailure(err))
-		pause := Backoff(attempt)
-		if !isWarmingUp(err) || attempt > warmUpAttempts {
-			pause = max(pause, askedDelay(err))
-		}
-		if err := Sleep(ctx, pause); err != nil {
+		if err := Sleep(ctx, max(Backoff(attempt), askedDelay(err))); err != nil {
 			return rep, err
 		}
 	}

@@ -73,6 +73,12 @@ func (s patchStep) apply(o *sdk.Object) (err error) {
 		if err != nil {
 			return errors.New("json must be a list of operations")
 		}
+		for _, operation := range operations {
+			// The library takes a missing value for null, which would erase the field.
+			if _, given := operation["value"]; !given && (operation.Kind() == "add" || operation.Kind() == "replace") {
+				return fmt.Errorf("the operation %s needs a value", operation.Kind())
+			}
+		}
 		if text, err = operations.Apply(text); err != nil {
 			return err
 		}

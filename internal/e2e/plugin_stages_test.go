@@ -136,6 +136,11 @@ func TestReadyMadePluginsRefuseBadConfigAndQuoteNoSecret(t *testing.T) {
 	images("tags.nginx=").Exit(1).Says("the tag of nginx")
 	images("mirror=https://m.test").Exit(1).Says("mirror must be a host")
 
+	for _, op := range []string{"add", "replace"} {
+		env.File("patch.yaml", "{format: 1, plugins: [{ref: 'builtin:patch', config: {patches: [{json: [{op: "+op+", path: /spec/template, vaule: {}}]}]}}]}")
+		env.Run("render", "-f", "app.yaml", "--pipeline", "patch.yaml").Exit(1).Says("patches[0]: the operation " + op + " needs a value")
+	}
+
 	env.File("login.yaml", e2e.Secret("login", `{a: "${PASSWORD}", b: "xy${piece}z"}`))
 	env.Run("render", "-f", "login.yaml", "--plugin", "builtin:subst").Exit(1).Says("subst.vars.PASSWORD=").Omits("piece")
 	env.File("number.yaml", "{format: 1, plugins: [{ref: 'builtin:subst', config: {vars: {PIN: 98765432}}}]}")

@@ -178,6 +178,7 @@ func TestBadModuleIsRefused(t *testing.T) {
 		`"apps/v1", which is an apiVersion`:          describing(`"hooks":{"check":[{"group":"apps/v1"}]}`).bytes(),
 		`there is no grant "network"`:                describing(hooks + `,"grants":["network"]`).bytes(),
 		`the name "\x1b[2J" must be`:                 describing(hooks + `,"name":"\u001b[2J"`).bytes(),
+		`requires the feature "time-travel"`:         describing(hooks + `,"requires":["list","time-travel"]`).bytes(),
 		"an apiVersion and a kind":                   describing(hooks + `,"lookups":[{}]`).bytes(),
 		"built for ABI 2, but this davit runs ABI 1": printing(`{"describe":{"abi":2,"hooks":["another shape"]}}` + "\n").bytes(),
 	} {

@@ -119,6 +119,9 @@ func (k *kubelet) sync(ctx context.Context, key string) error {
 		return err
 	}
 	pod := item.(*corev1.Pod)
+	if pod.Spec.NodeName != "" && pod.Spec.NodeName != NodeName {
+		return nil
+	}
 	pods := k.core.Pods(pod.Namespace)
 	if pod.Spec.NodeName == "" && !says(pod, "unschedulable") {
 		if pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 {

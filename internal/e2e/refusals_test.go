@@ -127,11 +127,23 @@ func TestANewFieldIsNotLostToASchemaThatLags(t *testing.T) {
 	widget := "{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: w}, colour: red%s}"
 	env.Deploy(e2e.Join(before, fmt.Sprintf(widget, "")), "--wait=false")
 
+	// A schema takes effect after its write, so without this the lag could begin between a dry-run and its write.
+	awaitStored := func(size string) {
+		env.Eventually("the schema is in effect", func() bool {
+			env.Apply("{apiVersion: $NS.example.test/v1, kind: Widget, metadata: {name: probe}, size: kept}")
+			return env.Field("widgets.$NS.example.test/probe", ".size") == size
+		})
+	}
 	var dryRuns atomic.Int32
 	env.Proxy.Inject(func(r proxy.Request) (none proxy.Fault) {
 		if r.DryRun && r.Resource == "widgets" {
-			if schema := map[int32]string{1: before, 3: after}[dryRuns.Add(1)]; schema != "" {
-				env.Apply(schema)
+			switch dryRuns.Add(1) {
+			case 1:
+				awaitStored("kept")
+				env.Apply(before)
+				awaitStored("")
+			case 3:
+				env.Apply(after)
 			}
 		}
 		return none

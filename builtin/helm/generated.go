@@ -37,12 +37,24 @@ type stored struct {
 	Input    string `json:"input,omitempty"`
 	// Missed is set if the chart looked for Secrets that it then generated.
 	Missed *missed `json:"missed,omitempty"`
+	// Pins keep what a Helm release had generated.
+	Pins []pin `json:"pins,omitempty"`
+}
+
+func (s stored) encode() ([]byte, error) {
+	if len(s.Values)+len(s.Pins) == 0 && s.Revision == 0 {
+		return nil, nil
+	}
+	return json.Marshal(s)
 }
 
 // generator gives each call of an unrepeatable function the result that it had in the last deploy.
 type generator struct {
 	regenerate bool
 	now        time.Time
+	// carried and results have results by template, function and the number of the call, whatever its arguments.
+	// A carried one takes the place of a new one.
+	carried, results map[string]json.RawMessage
 
 	stored
 	// frames has the templates that are being rendered, the innermost last.
@@ -82,8 +94,8 @@ func (g *generator) restore(data []byte) error {
 	if data != nil && json.Unmarshal(data, &g.stored) != nil && !g.regenerate {
 		return errors.New("the generated values of the last deploy cannot be read: --regenerate makes new ones")
 	}
-	if g.regenerate && len(g.Values) > 0 {
-		g.Values, g.Missed = nil, nil
+	if g.regenerate && len(g.Values)+len(g.Pins) > 0 {
+		g.Values, g.Missed, g.Pins = nil, nil, nil
 		g.notices = append(g.notices, "The chart's random values and certificates are made anew, as --regenerate asks.")
 	}
 	return nil
@@ -118,6 +130,7 @@ func hash(value any) string {
 
 func (g *generator) functions() template.FuncMap {
 	g.used, g.renewed, g.frames = map[string]bool{}, map[string]bool{}, []frame{{calls: map[string]int{}}}
+	g.results = map[string]json.RawMessage{}
 	functions := template.FuncMap{
 		"enter": func(name string) string {
 			g.frames = append(g.frames, frame{name, map[string]int{}})
@@ -144,6 +157,7 @@ func (g *generator) functions() template.FuncMap {
 		return values
 	}
 	all := sprig.TxtFuncMap()
+	all["now"] = func() time.Time { return g.now }
 	for _, name := range unrepeatable {
 		original := reflect.ValueOf(all[name])
 		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value { return g.call(name, original, args) }).Interface()
@@ -161,25 +175,31 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	call := site + " " + hash(arguments)
 	current.calls[call]++
 	key := fmt.Sprint(call, " ", current.calls[call])
-	if !g.used[key] && isExpiring(g.Values[key], g.now) {
+	current.calls[site]++
+	position := fmt.Sprint(site, " ", current.calls[site])
+	if c := parseCertificate(certificateOf(g.Values[key]).Cert); !g.used[key] && c != nil && isExpiring(c, g.now) {
 		delete(g.Values, key)
 		g.notices = append(g.notices, "A certificate of "+current.template+" is made anew: it is in the last third of its life.")
 	}
 	results := []reflect.Value{{}, reflect.Zero(reflect.TypeFor[error]())}[:function.Type().NumOut()]
 	if g.Values[key] == nil {
-		if results = function.Call(args); len(results) == 2 && !results[1].IsNil() {
-			return results
+		result := g.carried[position]
+		if result == nil {
+			if results = function.Call(args); len(results) == 2 && !results[1].IsNil() {
+				return results
+			}
+			result, _ = json.Marshal(results[0].Interface()) // a text, a number, a time or a certificate
 		}
 		if g.Values == nil {
 			g.Values = map[string]json.RawMessage{}
 		}
-		g.Values[key], _ = json.Marshal(results[0].Interface()) // a text, a number, a time or a certificate
+		g.Values[key] = result
 		if current.calls[call] > 1 && !g.renewed[site] {
 			g.notices = append(g.notices, current.template+" calls "+name+" more often than before. Stored results go by the order of the calls, so check that none has moved.")
 		}
 		g.renewed[site] = true
 	}
-	g.used[key] = true
+	g.used[key], g.results[position] = true, g.Values[key]
 	// A new value takes the same way as a stored one, so that a time prints alike in both.
 	result := reflect.New(function.Type().Out(0))
 	if err := json.Unmarshal(g.Values[key], result.Interface()); err != nil { // the template reports it
@@ -189,25 +209,43 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	return results
 }
 
-func isExpiring(result json.RawMessage, now time.Time) bool {
-	var generated struct{ Cert string }
-	_ = json.Unmarshal(result, &generated) // most results are no certificate
-	block, _ := pem.Decode([]byte(generated.Cert))
-	if block == nil {
-		return false
-	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	return err == nil && certificate.NotAfter.Sub(now) < certificate.NotAfter.Sub(certificate.NotBefore)/3
+// dropKeyless forgets the authorities that came from a Helm release without their key, and reports whether there was one.
+func (g *generator) dropKeyless() bool {
+	before := len(g.Values)
+	maps.DeleteFunc(g.Values, func(_ string, result json.RawMessage) bool {
+		c := certificateOf(result)
+		return c.Cert != "" && c.Key == ""
+	})
+	return len(g.Values) < before
 }
 
 // save keeps a value that was not asked for, as when lookup found the password, until its call gives way to another.
-func (g *generator) save() ([]byte, error) {
+func (g *generator) save() stored {
 	maps.DeleteFunc(g.Values, func(key string, _ json.RawMessage) bool {
 		words := strings.Split(key, " ")
 		return !g.used[key] && g.renewed[strings.Join(words[:max(0, len(words)-2)], " ")]
 	})
-	if len(g.Values) == 0 && g.Revision == 0 {
-		return nil, nil
+	return g.stored
+}
+
+// certificate is the JSON of what the certificate functions return.
+type certificate struct{ Cert, Key string }
+
+func certificateOf(result json.RawMessage) (c certificate) {
+	_ = json.Unmarshal(result, &c) // most results are no certificate
+	return c
+}
+
+// parseCertificate returns nil if text has none.
+func parseCertificate(text string) *x509.Certificate {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil
 	}
-	return json.Marshal(g.stored)
+	c, _ := x509.ParseCertificate(block.Bytes)
+	return c
+}
+
+func isExpiring(c *x509.Certificate, now time.Time) bool {
+	return c.NotAfter.Sub(now) < c.NotAfter.Sub(c.NotBefore)/3
 }

@@ -5,17 +5,20 @@ package helm
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"davit.dev/davit/builtin/internal/child"
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -41,7 +44,7 @@ type Release struct {
 	IsUpgrade       bool
 	// Revision is the number that a changed deploy would have.
 	Revision int
-	// KubeVersion and APIVersions are empty without a cluster.
+	// KubeVersion and APIVersions are the cluster's. Without one, they replace Helm's default version and add to its APIs.
 	KubeVersion string
 	APIVersions []string
 }
@@ -53,8 +56,8 @@ type Parser struct {
 	// Release is called once the chart is loaded, and Stored only if it generates values. Stored returns Generated of the last deploy.
 	Release func() (Release, pipeline.Cluster, error)
 	Stored  func() ([]byte, error)
-	// Superseded, if set, is called last, and returns the values of a Helm release that the chart takes over.
-	Superseded func() map[string]any
+	// TakesOver is a Helm release that the chart takes over. Release may set it.
+	TakesOver *Installed
 
 	AppVersion, Notes string
 	// Generated is what the random, certificate and clock functions returned, as JSON, or nil.
@@ -78,17 +81,75 @@ func (p *Parser) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File
 	if err != nil {
 		return parsed, fmt.Errorf("chart %s: %w", shown(p.Ref), err)
 	}
+	r := &renderer{Parser: p, request: request{Path: path, Chart: p.Chart, Values: given.files}}
+	out, err := r.render(ctx, trial{})
+	if err == nil && p.TakesOver != nil && r.isFirst && !p.Regenerate {
+		out, err = (&takeover{render: r.render, installed: p.TakesOver, namespace: r.namespace}).run(ctx, out)
+	}
+	for _, typo := range out.Typos {
+		env.Report(given.finding(typo))
+	}
+	if err == nil && p.TakesOver != nil {
+		warnOfDropped(env, p.TakesOver.Values, out.Given)
+	}
+	crds, crdErr := r.parse(ctx, env.Report, out.CRDs)
+	for i, crd := range crds.Objects {
+		if env.Operation != "render" {
+			crds.Objects[i] = pipeline.NewObject(crd.With(marks.Annotation(marks.ChartCRD), "").Tree(), crd.Source())
+		}
+	}
+	for _, finding := range out.findings {
+		env.Report(finding)
+	}
+	parsed = crds.Add(pipeline.Parsed{Objects: applyPins(out.Stored.Pins, out.objects, r.namespace), Secrets: append(given.secrets(), out.Secrets...)})
+	if len(out.objects) == 0 {
+		parsed.Unread = []pipeline.Unread{{Name: "chart " + shown(p.Ref), Reason: "gave no object"}}
+	}
+	if err := errors.Join(crdErr, err); err != nil {
+		return parsed, err
+	}
+	p.AppVersion, p.Notes, p.Notices = out.AppVersion, out.Notes, out.Notices
+	p.Generated, err = out.Stored.encode()
+	return parsed, err
+}
+
+// renderer runs the child, and answers its questions.
+type renderer struct {
+	*Parser
+	request request
+
+	namespace string
+	// isFirst is set if the chart generates values, and none are stored.
+	isFirst bool
+}
+
+// output is one render, with the objects of its templates.
+type output struct {
+	rendered
+	objects  []*pipeline.Object
+	findings []pipeline.Finding
+	carried  map[string]json.RawMessage
+}
+
+func (r *renderer) render(ctx context.Context, how trial) (out output, err error) {
 	var cluster pipeline.Cluster
-	timeout := cmp.Or(p.Timeout, DefaultTimeout)
-	out, _, err := job.Run(ctx, timeout, request{path, p.Chart, given.files}, func(q question) (a answer, err error) {
+	timeout, request := cmp.Or(r.Timeout, DefaultTimeout), r.request
+	request.Trial, out.carried = how, how.Carried
+	out.rendered, _, err = job.Run(ctx, timeout, request, func(q question) (a answer, err error) {
 		switch {
 		case q.Lookup != nil:
-			a.Object, a.Refusal = lookUp(ctx, cluster, *q.Lookup)
+			if id := q.Lookup.id(); !redact.IsSecret(id) || !slices.Contains(how.hide, keyOfID(id, r.namespace)) {
+				a.Object, a.Refusal = lookUp(ctx, cluster, *q.Lookup)
+			}
 		case q.Stored:
-			a.Stored, err = p.Stored()
+			a.Stored, err = r.Stored()
+			r.isFirst = a.Stored == nil
 		default:
-			a.Release, cluster, err = p.Release()
-			a.HasCluster = cluster != nil
+			a.Release, cluster, err = r.Release()
+			a.HasCluster, a.TakesOver, r.namespace = cluster != nil, r.TakesOver != nil, a.Release.Namespace
+			if how.Install != 0 {
+				a.Release.IsUpgrade, a.Release.Revision = false, how.Install
+			}
 		}
 		return a, err
 	})
@@ -99,45 +160,23 @@ func (p *Parser) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File
 		err = fmt.Errorf("%w; look for a template that repeats or includes without end", err)
 	}
 	if err != nil {
-		return parsed, fmt.Errorf("chart %s: %w", shown(p.Ref), err)
+		return out, fmt.Errorf("chart %s: %w", shown(r.Ref), err)
 	}
-	p.AppVersion, p.Notes, p.Generated, p.Notices = out.AppVersion, out.Notes, out.Generated, out.Notices
-	for _, typo := range out.Typos {
-		env.Report(given.finding(typo))
-	}
-	if p.Superseded != nil {
-		warnOfDropped(env, p.Superseded(), out.Given)
-	}
-	parsed, err = p.objects(ctx, env, path, out)
-	parsed.Secrets = append(given.secrets(), out.Secrets...)
-	return parsed, err
-}
-
-func (p *Parser) objects(ctx context.Context, env *pipeline.Env, path string, out rendered) (pipeline.Parsed, error) {
-	info, err := os.Stat(path)
-	inFolder := err == nil && info.IsDir()
-	parse := func(files []file) (pipeline.Parsed, error) {
-		var inputs []pipeline.File
-		for _, f := range files {
-			if _, inner, _ := strings.Cut(f.Name, "/"); inFolder {
-				f.Name = filepath.Join(path, inner)
-			}
-			inputs = append(inputs, pipeline.File{Name: f.Name, Data: []byte(f.Text)})
-		}
-		return manifest.Parser{LastKeyWins: true}.Parse(ctx, env, inputs)
-	}
-	crds, crdErr := parse(out.CRDs)
-	for i, crd := range crds.Objects {
-		if env.Operation != "render" {
-			crds.Objects[i] = pipeline.NewObject(crd.With(marks.Annotation(marks.ChartCRD), "").Tree(), crd.Source())
-		}
-	}
-	parsed, err := parse(out.Templates)
-	if err != nil {
+	parsed, err := r.parse(ctx, func(finding pipeline.Finding) { out.findings = append(out.findings, finding) }, out.Templates)
+	if out.objects = parsed.Objects; err != nil {
 		err = fmt.Errorf("%w\nLines count in what the template printed", err)
 	}
-	if len(parsed.Objects) == 0 {
-		parsed.Unread = []pipeline.Unread{{Name: "chart " + shown(p.Ref), Reason: "gave no object"}}
+	return out, err
+}
+
+func (r *renderer) parse(ctx context.Context, report func(pipeline.Finding), files []file) (pipeline.Parsed, error) {
+	info, err := os.Stat(r.request.Path)
+	var inputs []pipeline.File
+	for _, f := range files {
+		if _, inner, _ := strings.Cut(f.Name, "/"); err == nil && info.IsDir() {
+			f.Name = filepath.Join(r.request.Path, inner)
+		}
+		inputs = append(inputs, pipeline.File{Name: f.Name, Data: []byte(f.Text)})
 	}
-	return crds.Add(parsed), errors.Join(crdErr, err)
+	return manifest.Parser{LastKeyWins: true}.Parse(ctx, &pipeline.Env{OnFinding: report}, inputs)
 }

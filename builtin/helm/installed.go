@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/common"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/builtin/manifest"
@@ -29,13 +31,28 @@ type Installed struct {
 	Manifests, Failed []*pipeline.Object
 	// Records are the Secrets in which Helm keeps it.
 	Records []pipeline.ID
+
+	source string
+}
+
+// sourceHash covers what Helm stores of a release's input, which is all but the templates of subcharts.
+func sourceHash(version string, templates []*common.File, defaults, values map[string]any) string {
+	parts := map[string]any{"": []any{version, maps.Collect(maps.All(defaults)), maps.Collect(maps.All(values))}} // no map is nil
+	for _, t := range templates {
+		parts[t.Name] = string(t.Data)
+	}
+	return hash(parts)
 }
 
 // record is the part of Helm's stored release that a takeover needs.
 type record struct {
-	Version  int
-	Info     struct{ Status string }
-	Chart    struct{ Metadata struct{ AppVersion string } }
+	Version int
+	Info    struct{ Status string }
+	Chart   struct {
+		Metadata  struct{ Version, AppVersion string }
+		Templates []*common.File
+		Values    map[string]any
+	}
 	Config   map[string]any
 	Manifest string
 	Hooks    []struct{ Manifest string }
@@ -68,6 +85,7 @@ func FindInstalled(ctx context.Context, cluster pipeline.Cluster, name, namespac
 		objects, err := r.objects(ctx, cluster, namespace)
 		if r.Info.Status != "failed" {
 			found.Manifests, found.Values, found.AppVersion = objects, r.Config, r.Chart.Metadata.AppVersion
+			found.source = sourceHash(r.Chart.Metadata.Version, r.Chart.Templates, r.Chart.Values, r.Config)
 			return &found, err
 		}
 		found.Failed = append(found.Failed, objects...) // what could not be read was not deployed either

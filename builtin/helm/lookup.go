@@ -26,6 +26,10 @@ type missed struct {
 
 type lookup struct{ APIVersion, Kind, Namespace, Name string }
 
+func (l lookup) id() pipeline.ID {
+	return pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
+}
+
 // finder answers the lookups of one render.
 type finder struct {
 	ask func(question) answer
@@ -118,7 +122,7 @@ func lookUp(ctx context.Context, cluster pipeline.Cluster, l lookup) (found map[
 	}
 	if l.Name != "" {
 		var obj *pipeline.Object
-		obj, err = cluster.Get(ctx, l.APIVersion, pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name})
+		obj, err = cluster.Get(ctx, l.APIVersion, l.id())
 		found = obj.Map()
 	} else {
 		var objects []*pipeline.Object

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,6 +36,17 @@ type request struct {
 	Path   string
 	Chart  Chart
 	Values []file
+	Trial  trial
+}
+
+// trial is how a takeover varies a render.
+type trial struct {
+	// Carried are results that the release had. Clock is added to the time.
+	Carried map[string]json.RawMessage
+	Clock   time.Duration
+	// Install, unless zero, is the revision of an install, whose lookups do not find the Secrets with the keys in hide.
+	Install int
+	hide    []string
 }
 
 type file struct{ Name, Text string }
@@ -46,19 +58,22 @@ type question struct {
 }
 
 type answer struct {
-	Release    Release
-	HasCluster bool
-	Stored     []byte
-	Object     map[string]any
-	Refusal    string
+	Release               Release
+	HasCluster, TakesOver bool
+	Stored                []byte
+	Object                map[string]any
+	Refusal               string
 }
 
 type rendered struct {
 	CRDs, Templates   []file
 	AppVersion, Notes string
-	Generated         []byte
-	Notices, Secrets  []string
-	Typos             []typo
+	Stored            stored
+	// Results are those of [generator], and Source is [sourceHash].
+	Results          map[string]json.RawMessage
+	Source           string
+	Notices, Secrets []string
+	Typos            []typo
 	// Given has the path of each value that the user set.
 	Given []string
 }
@@ -91,7 +106,7 @@ func render(r request, ask func(question) answer) (out rendered, err error) {
 		}
 		return a
 	}
-	if err := renderLoaded(loaded, values, r.Chart, noting, &out); err != nil {
+	if err := renderLoaded(loaded, values, r, noting, &out); err != nil {
 		return rendered{}, errors.New(scrubBetweenPlaces(&given, err.Error()))
 	}
 	return out, nil
@@ -128,7 +143,7 @@ func load(path string) (*chart.Chart, error) {
 	return loaded, nil
 }
 
-func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask func(question) answer, out *rendered) error {
+func renderLoaded(loaded *chart.Chart, values map[string]any, r request, ask func(question) answer, out *rendered) error {
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		return err
 	}
@@ -139,17 +154,20 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 	}
 	app := ask(question{})
 	release := app.Release
+	if app.TakesOver {
+		out.Source = sourceHash(loaded.Metadata.Version, loaded.Templates, loaded.Values, values)
+	}
 	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
 		return fmt.Errorf("%q cannot name a release, so give --release-name: %w", release.Name, err)
 	}
-	capabilities, err := capabilitiesOf(release, out.CRDs)
+	capabilities, err := capabilitiesOf(app, out.CRDs)
 	if err != nil {
 		return err
 	}
 	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
 		return fmt.Errorf("it needs Kubernetes %s, and this is %s: choose another --chart-version", wanted, capabilities.KubeVersion.Version)
 	}
-	generator := &generator{regenerate: options.Regenerate, now: time.Now()}
+	generator := &generator{regenerate: r.Chart.Regenerate, now: time.Now().Add(r.Trial.Clock), carried: r.Trial.Carried}
 	var input string
 	if generates, countsRevisions := generator.instrument(loaded); generates || countsRevisions {
 		if err := generator.restore(ask(question{Stored: true}).Stored); err != nil {
@@ -159,7 +177,7 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 			release.Revision = generator.revision(release.Revision, input)
 		}
 	}
-	texts, err := generator.renderStably(input, ask, func(cluster *finder) (map[string]string, error) {
+	renderOnce := func(cluster *finder) (map[string]string, error) {
 		top, err := util.ToRenderValuesWithSchemaValidation(loaded, values, common.ReleaseOptions{
 			Name: release.Name, Namespace: release.Namespace, Revision: release.Revision, IsInstall: !release.IsUpgrade, IsUpgrade: release.IsUpgrade,
 		}, capabilities, false)
@@ -171,7 +189,12 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 			functions["lookup"] = cluster.lookUp
 		}
 		return engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
-	})
+	}
+	texts, err := generator.renderStably(input, ask, renderOnce)
+	if err != nil && r.Trial.Carried == nil && generator.dropKeyless() {
+		generator.notices = append(generator.notices, "A certificate authority and all that it signed are made anew: it has to sign again, and Helm did not keep its key.")
+		texts, err = generator.renderStably(input, ask, renderOnce)
+	}
 	if err != nil {
 		return err
 	}
@@ -184,24 +207,28 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, options Chart, ask
 		}
 	}
 	out.AppVersion, out.Notices = loaded.AppVersion(), generator.notices
-	out.Generated, err = generator.save()
-	return err
+	out.Stored, out.Results = generator.save(), generator.results
+	return nil
 }
 
 // definedKind finds, without parsing megabytes of schema, whether a CRD's kind is served already.
 var definedKind = regexp.MustCompile(`(?m)^    kind: "?(\w+)`)
 
 // capabilitiesOf counts the chart's own CRDs as served, since they are written first.
-func capabilitiesOf(release Release, crds []file) (*common.Capabilities, error) {
-	capabilities := common.DefaultCapabilities.Copy()
-	if release.KubeVersion == "" {
+func capabilitiesOf(app answer, crds []file) (*common.Capabilities, error) {
+	capabilities, release := common.DefaultCapabilities.Copy(), app.Release
+	if release.KubeVersion != "" {
+		version, err := common.ParseKubeVersion(release.KubeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("%q is no version of Kubernetes: write one like 1.34", release.KubeVersion)
+		}
+		capabilities.KubeVersion = *version
+	}
+	if !app.HasCluster {
+		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, release.APIVersions)
 		return capabilities, nil
 	}
-	version, err := common.ParseKubeVersion(release.KubeVersion)
-	if err != nil {
-		return nil, err
-	}
-	capabilities.KubeVersion, capabilities.APIVersions = *version, release.APIVersions
+	capabilities.APIVersions = release.APIVersions
 	for _, f := range crds {
 		found := definedKind.FindAllStringSubmatch(f.Text, -1)
 		unserved := func(kind []string) bool {

@@ -1,6 +1,11 @@
 package e2e_test
 
 import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"maps"
 	"slices"
 	"testing"
 
@@ -54,4 +59,128 @@ func TestAFailedHelmInstallIsTakenOverAsAnInstall(t *testing.T) {
 	env.Want("job/seed", ".status.succeeded", "1")
 	env.Want("cm/settings", ".data.new", "true")
 	env.Run("history", "-a", "app").OK().Omits("helm")
+}
+
+// writeGeneratingChart writes a chart that generates values in the ways that public charts do, none of them with lookup but the last.
+func writeGeneratingChart(env *e2e.Env) {
+	pod := func(name, annotations, spec string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: ` + name + `}, spec: {selector: {matchLabels: {app: ` + name + `}}, template: {` +
+			`metadata: {labels: {app: ` + name + `}, annotations: {` + annotations + `} }, spec: {containers: [{name: c, image: example.test/web:1, ` + spec + `}]} } } }` + "\n"
+	}
+	writeChart(env, "values.yaml", "{host: shop.test, port: 5432, admin: first-secret, colour: blue}",
+		"templates/login.yaml", `{{- $password := randAlphaNum 20 }}{{ $key := randAlphaNum 20 | lower }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login, annotations: {made: "{{ now | date "2006-01-02 15:04:05.000" }}"} }
+data:
+  password: {{ $password | b64enc }}
+  key: {{ $key | b64enc }}
+  id: {{ uuidv4 | b64enc }}
+  auth: {{ htpasswd "admin" .Values.admin | b64enc }}
+  config: {{ printf "port = %v\nurl = db://shop:%s@db\nkey = %s\n" .Values.port $password $key | b64enc }}
+`,
+		"templates/tls.yaml", `{{- $ca := genCA "ca" 365 }}{{ $leaf := genSignedCert "shop" nil (list .Values.host) 365 $ca }}
+`+e2e.Join(e2e.Secret("tls", `{crt: {{ $leaf.Cert | quote }}, key: {{ $leaf.Key | quote }} }`), e2e.ConfigMap("trust", `{ca: {{ $ca.Cert | b64enc }} }`)),
+		"templates/web.yaml", pod("web", `sum: {{ include (print .Template.BasePath "/login.yaml") . | sha256sum | quote }}, `+
+			`roll: {{ randAlphaNum 5 | quote }}, revision: "{{ .Release.Revision }}"`, `envFrom: [{secretRef: {name: login} }]`),
+		"templates/colour.yaml", e2e.ConfigMap("colour", `{colour: {{ .Values.colour }}, minute: "{{ randInt 1000000 9000000 }}"}`),
+		"templates/_admin.tpl", `{{ define "admin" }}{{ with lookup "v1" "Secret" .Release.Namespace "admin" }}{{ .data.password }}`+
+			`{{ else }}{{ randAlphaNum 20 | b64enc | quote }}{{ end }}{{ end }}`,
+		"templates/admin.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: admin}, data: {password: {{ include "admin" . }} } }`,
+		"templates/board.yaml", pod("board", `sum: {{ include "admin" . | sha256sum | quote }}`, `envFrom: [{secretRef: {name: admin} }]`))
+}
+
+// generatedState returns the data of the chart's objects, and its pod templates, as "secret/login password".
+func generatedState(env *e2e.Env) map[string]string {
+	state := map[string]string{}
+	for _, ref := range []string{"secret/login", "secret/tls", "secret/admin", "cm/trust", "cm/colour"} {
+		for key, value := range env.Get(ref).Object["data"].(map[string]any) {
+			state[ref+" "+key] = value.(string)
+		}
+	}
+	for _, ref := range []string{"deploy/web", "deploy/board"} {
+		state[ref] = env.Field(ref, ".spec.template")
+	}
+	return state
+}
+
+func TestATakeoverKeepsWhatTheChartGenerated(t *testing.T) {
+	t.Parallel()
+	type step struct {
+		flags   []string
+		changes []string
+	}
+	set := func(values string) []string { return []string{"--set", values} }
+	certificates := []string{"cm/trust ca", "secret/tls crt", "secret/tls key"}
+	// A salted hash may stand for an edit, unless the input is the release's.
+	unreadable := []string{"deploy/web", "secret/login auth"}
+	for name, steps := range map[string][]step{
+		"edits after it change only what they touch": {
+			{},
+			{set("port=6543"), []string{"deploy/web", "secret/login config"}},
+			{set("port=6543,admin=second-secret"), []string{"deploy/web", "secret/login auth"}},
+			{set("port=6543,admin=second-secret,host=other.test"), append([]string{"deploy/web"}, certificates...)},
+		},
+		"an edit in it shows":            {{set("colour=red,admin=second-secret,port=6543"), append([]string{"cm/colour colour", "secret/login config"}, unreadable...)}},
+		"a new name needs a certificate": {{set("host=other.test"), slices.Concat(unreadable, certificates)}},
+		"regenerate keeps nothing": {{}, {[]string{"--regenerate"},
+			slices.Concat(unreadable, certificates, []string{"cm/colour minute", "deploy/board", "secret/login config", "secret/login id", "secret/login key", "secret/login password"})}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := e2e.New(t)
+			writeGeneratingChart(env)
+			env.Helm("install", "app", "shop")
+			for _, step := range steps {
+				before := generatedState(env)
+				deployChart(env, step.flags...).OK()
+				after := generatedState(env)
+				changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(key string) bool { return before[key] == after[key] })
+				if want := slices.Sorted(slices.Values(step.changes)); !slices.Equal(changed, want) {
+					t.Errorf("%v changed %q, want %q", step.flags, changed, want)
+				}
+				wantConsistent(t, after)
+				if !slices.Contains(step.flags, "--regenerate") {
+					deployChart(env, step.flags...).OK().NoWrites()
+				}
+			}
+		})
+	}
+}
+
+// wantConsistent checks that the config file has the Secret's password and key, and that the authority signed the certificate.
+func wantConsistent(t *testing.T, state map[string]string) {
+	t.Helper()
+	plain := func(key string) []byte {
+		data, _ := base64.StdEncoding.DecodeString(state[key])
+		return data
+	}
+	for _, key := range []string{"secret/login password", "secret/login key"} {
+		if !bytes.Contains(plain("secret/login config"), plain(key)) {
+			t.Errorf("the config file lacks %s", key)
+		}
+	}
+	pair, err := tls.X509KeyPair(plain("secret/tls crt"), plain("secret/tls key"))
+	if err == nil {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(plain("cm/trust ca"))
+		_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots})
+	}
+	if err != nil {
+		t.Errorf("the certificates do not belong together: %v", err)
+	}
+}
+
+func TestATakeoverKeepsAPasswordThatWasChangedInTheCluster(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeGeneratingChart(env)
+	env.Helm("install", "app", "shop")
+	env.Patch("secret/admin", "data: {password: cm90YXRlZA==}")
+	template := env.Field("deploy/board", ".spec.template")
+	deployChart(env).OK()
+	env.Want("secret/admin", ".data.password", "cm90YXRlZA==")
+	if env.Field("deploy/board", ".spec.template") == template {
+		t.Error("the checksum does not cover the new password")
+	}
 }

@@ -62,6 +62,8 @@ func TestChartRendersAsHelmDoes(t *testing.T) {
 		"templates/settings.yaml", "{{- /* a comment */ -}}\n"+e2e.ConfigMap(`{{ include "name" . }}`,
 			`{values: {{ toJson .Values | quote }}, namespace: {{ .Release.Namespace }}, motd: {{ .Files.Get "files/motd" | quote }}, new: "{{ .Release.IsInstall }}"}`),
 		"templates/hook.yaml", e2e.Job("migrate", "exit 0", "helm.sh/hook: pre-install"),
+		"templates/cluster.yaml", `{{ if .Capabilities.APIVersions.Has "example.test/v1" }}`+"\n"+
+			e2e.ConfigMap("cluster", `{version: {{ .Capabilities.KubeVersion.Version }}, apps: "{{ .Capabilities.APIVersions.Has "apps/v1" }}"}`)+"{{ end }}",
 		"templates/ragged.yaml", "\n  "+e2e.ConfigMap("indented", "\n  kept: |+\n    text\n\n\n--- # next\n")+e2e.ConfigMap("blank", "\n  last: |\n    text\n      \n---")+e2e.ConfigMap("end", "\n  cut: |\n    text"),
 		"charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}",
 		"charts/cache/values.yaml", "size: 1",
@@ -71,6 +73,7 @@ func TestChartRendersAsHelmDoes(t *testing.T) {
 	for _, flags := range []string{
 		"",
 		"--values first.yaml --values second.yaml",
+		"--kube-version 1.29.3 --api-versions other.test/v2,example.test/v1",
 		"--set c=flag,big=1000000,version=1.10 --values second.yaml --set cache.enabled=false",
 		`--set-literal a=x,y --set-string a=7 --set a=1 --set-json b={"deep":[1]} --set-file c=first.yaml --set list[1]=z --set global.region=south`,
 	} {

@@ -20,6 +20,7 @@ func (s Sources) chartParser(ctx context.Context, env Env, request *engine.Deplo
 	release := helm.Release{Name: cmp.Or(s.ReleaseName, request.App, "release-name"), Namespace: cmp.Or(namespace, "default"), Revision: 1}
 	survey := request.Survey
 	if survey == nil {
+		release.KubeVersion, release.APIVersions = s.KubeVersion, s.APIVersions
 		parser.Release = func() (helm.Release, pipeline.Cluster, error) { return release, nil, nil }
 		parser.Stored = func() ([]byte, error) { return nil, nil }
 		return parser
@@ -50,7 +51,7 @@ func (s Sources) chartParser(ctx context.Context, env Env, request *engine.Deplo
 		if old != nil {
 			release.Revision = max(release.Revision, old.Revision+1)
 			request.Release = &engine.Release{Name: release.Name, Version: old.AppVersion, Manifests: old.Manifests, Failed: old.Failed, Records: old.Records}
-			parser.Superseded = func() map[string]any { return old.Values }
+			parser.TakesOver = old
 		}
 		return release, app.Cluster, err
 	}

@@ -24,6 +24,9 @@ type Sources struct {
 	// Chart has no Ref if there is none. ReleaseName replaces the app's name in it.
 	Chart       helm.Chart
 	ReleaseName string
+	// KubeVersion and APIVersions stand in for a cluster's, where there is none.
+	KubeVersion string
+	APIVersions []string
 	// SOPS decrypts files and values with the user's sops program.
 	SOPS bool
 }
@@ -39,6 +42,8 @@ func (s Sources) check(plugins *chain.Chain) error {
 	switch {
 	case c.Ref == "" && (c.Regenerate || c.Repo+c.Version+s.ReleaseName != "" || len(slices.Concat(c.Values, c.Set, c.SetJSON, c.SetString, c.SetFile, c.SetLiteral)) > 0):
 		return errors.New("Expected --chart: --values, --set, --repo, --chart-version, --release-name and --regenerate are about one")
+	case c.Ref == "" && (s.KubeVersion != "" || len(s.APIVersions) > 0):
+		return errors.New("Expected --chart: --kube-version and --api-versions are about one")
 	case len(s.Files) == 0 && !s.Rendered() && len(plugins.Pipeline.Transform) == 0: // a transform may generate everything
 		return ErrNoSources
 	}

@@ -3,7 +3,9 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -82,4 +84,18 @@ func FindCRD(ctx context.Context, cluster pipeline.Cluster, obj *pipeline.Object
 		return nil
 	}
 	return crd
+}
+
+var installOrder = []string{
+	"PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodSecurityPolicy", "PodDisruptionBudget",
+	"ServiceAccount", "Secret", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim", crdKind,
+	"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service", "DaemonSet", "Pod", "ReplicationController",
+	"ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob", "IngressClass", "Ingress",
+	"APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+}
+
+// CompareInstallOrder orders kinds as charts expect of hooks that have one weight and name.
+func CompareInstallOrder(a, b string) int {
+	rank := func(kind string) uint { return uint(slices.Index(installOrder, kind)) } //nolint:gosec // An unknown kind comes last.
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
 }

@@ -16,19 +16,25 @@ type field struct {
 	kind    string // empty if the map says
 }
 
+// Pattern reads a path such as "spec.containers[].image", where [] stands for every item.
+func Pattern(text string) pipeline.Pattern {
+	var pattern pipeline.Pattern
+	for part := range strings.SplitSeq(text, ".") {
+		key, isList := strings.CutSuffix(part, "[]")
+		if pattern = append(pattern, pipeline.PatternPart{Key: key}); isList {
+			pattern = append(pattern, pipeline.PatternPart{AllIndexes: true})
+		}
+	}
+	return pattern
+}
+
 // fields reads paths such as "volumes[].secret.secretName".
 func fields(kind, prefix string, paths ...string) []field {
-	var all []field
-	for _, path := range paths {
-		parts := strings.Split(prefix+path, ".")
-		f := field{kind: kind, nameKey: parts[len(parts)-1]}
-		for _, part := range parts[:len(parts)-1] {
-			key, isList := strings.CutSuffix(part, "[]")
-			if f.holder = append(f.holder, pipeline.PatternPart{Key: key}); isList {
-				f.holder = append(f.holder, pipeline.PatternPart{AllIndexes: true})
-			}
-		}
-		all = append(all, f)
+	all := make([]field, len(paths))
+	for i, path := range paths {
+		pattern := Pattern(prefix + path)
+		last := len(pattern) - 1
+		all[i] = field{holder: pattern[:last], nameKey: pattern[last].Key, kind: kind}
 	}
 	return all
 }
@@ -86,7 +92,7 @@ func ConfigRefs(obj *pipeline.Object) []pipeline.Ref {
 				Group: text("apiGroup"), Kind: cmp.Or(f.kind, text("kind")), Name: text(f.nameKey),
 				Namespace: cmp.Or(text("namespace"), text("secretNamespace"), obj.ID().Namespace),
 			}
-			if to.Name != "" && (to.Is("", "ConfigMap") || to.Is("", "Secret")) {
+			if to.Name != "" && IsConfig(to) {
 				refs = append(refs, pipeline.Ref{From: obj.ID(), Path: holder.Child(f.nameKey), To: to, PrefersPlain: true})
 			}
 		}

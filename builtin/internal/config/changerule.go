@@ -18,6 +18,7 @@ type ChangeRule struct {
 	Before       bool
 	GroupDeletes bool // it looks at the group's deletes, not its upserts
 	Group        string
+	Text         string // as it was written
 }
 
 // ParseChangeRule reads a rule. Its group may still hold placeholders.
@@ -31,7 +32,7 @@ func ParseChangeRule(text string) (ChangeRule, error) {
 			return ChangeRule{}, fmt.Errorf("change rule %q: word %d must be %q or %q", text, i+1, known[0], known[1])
 		}
 	}
-	rule := ChangeRule{Deletes: words[0] == "delete", Before: words[1] == "before", GroupDeletes: words[2] == "deleting", Group: words[3]}
+	rule := ChangeRule{Deletes: words[0] == "delete", Before: words[1] == "before", GroupDeletes: words[2] == "deleting", Group: words[3], Text: text}
 	return rule, checkGroupPattern(rule.Group)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"davit.dev/davit/builtin/internal/spelling"
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
@@ -195,4 +196,23 @@ func ruleName(at pipeline.Path) string {
 
 func equalFold(text string) func(string) bool {
 	return func(other string) bool { return strings.EqualFold(text, other) }
+}
+
+// hint continues a complaint about a word with the known word that was probably
+// meant, or else with all of them.
+func hint(word string, known []string) string {
+	meant := spelling.Nearest(word, known)
+	for _, candidate := range known {
+		// "matchers" for "resourceMatchers", "apiVersionKind" for its matcher.
+		if meant == "" && len(word) > 3 && strings.Contains(strings.ToLower(candidate), strings.ToLower(word)) {
+			meant = candidate
+		}
+	}
+	switch {
+	case meant != "":
+		return `; did you mean "` + meant + `"?`
+	case len(known) > 0:
+		return "; known here: " + strings.Join(known, ", ")
+	}
+	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/manifest"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
@@ -16,6 +17,7 @@ import (
 func Default() *Config {
 	deployments := ofKinds("apps/Deployment", "extensions/Deployment")
 	secrets := ofKinds("Secret")
+	groups, changeRules := defaultOrder()
 	return &Config{
 		AdditionalLabels:    map[string]string{},
 		RebaseRules:         defaultRebaseRules(),
@@ -28,8 +30,8 @@ func Default() *Config {
 		},
 		LastAppliedExclusions: []PathRule{{builtin("default exclusion rule", deployments), annotation(revisionAnnotation)}},
 		ExistingExclusions:    []PathRule{{builtin("default exclusion rule", everything()), path("status")}},
-		ChangeGroupBindings:   defaultGroups(),
-		ChangeRuleBindings:    defaultChangeRules(),
+		ChangeGroupBindings:   groups,
+		ChangeRuleBindings:    changeRules,
 	}
 }
 
@@ -58,17 +60,8 @@ func builtin(name string, matchers pipeline.Matchers) Rule {
 	return Rule{pipeline.Origin{Kind: pipeline.FromBuiltin, Name: name}, matchers}
 }
 
-// path reads "spec.containers[].image", where [] stands for every item.
-func path(text string) pipeline.Pattern {
-	var pattern pipeline.Pattern
-	for part := range strings.SplitSeq(text, ".") {
-		key, isList := strings.CutSuffix(part, "[]")
-		if pattern = append(pattern, pipeline.PatternPart{Key: key}); isList {
-			pattern = append(pattern, pipeline.PatternPart{AllIndexes: true})
-		}
-	}
-	return pattern
-}
+// path is short for the tables of rules.
+func path(text string) pipeline.Pattern { return kinds.Pattern(text) }
 
 func annotation(key string) pipeline.Pattern {
 	return append(path("metadata.annotations"), pipeline.PatternPart{Key: key})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/internal/spelling"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
@@ -29,14 +30,10 @@ var logChoices = []string{"for-new", "for-existing", "for-new-or-existing"}
 
 // places are where annotations count: on an object, and on the pods and claims that it makes.
 var places = []pipeline.Pattern{
-	annotationsOf(),
-	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "template"}),
-	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "volumeClaimTemplates"}, pipeline.PatternPart{AllIndexes: true}),
-	annotationsOf(pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "jobTemplate"}, pipeline.PatternPart{Key: "spec"}, pipeline.PatternPart{Key: "template"}),
-}
-
-func annotationsOf(template ...pipeline.PatternPart) pipeline.Pattern {
-	return append(template, pipeline.PatternPart{Key: "metadata"}, pipeline.PatternPart{Key: "annotations"})
+	kinds.Pattern("metadata.annotations"),
+	kinds.Pattern("spec.template.metadata.annotations"),
+	kinds.Pattern("spec.volumeClaimTemplates[].metadata.annotations"),
+	kinds.Pattern("spec.jobTemplate.spec.template.metadata.annotations"),
 }
 
 // Annotations is the stage. It only warns, since a newer kapp may know more keys.

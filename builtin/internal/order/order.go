@@ -3,6 +3,8 @@
 package order
 
 import (
+	"context"
+
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/pipeline"
 )
@@ -22,17 +24,27 @@ const (
 func Stages(rules *config.Config, pruneFirst, syncWaves bool) []pipeline.Orderer {
 	stages := []pipeline.Orderer{
 		changeRules{builtin("change rules"), rules},
-		references{builtin("order of references")},
-		allocations{builtin("order of allocations")},
-		retiredVersions{builtin("order of API versions")},
-		aggregates{builtin("order of aggregated roles")},
-		teardown{builtin("order of deletes")},
-		prunes{builtin("order of prunes"), pruneFirst},
+		orderer{builtin("order of references"), references},
+		orderer{builtin("order of allocations"), allocations},
+		orderer{builtin("order of API versions"), retiredVersions},
+		orderer{builtin("order of aggregated roles"), aggregates},
+		orderer{builtin("order of deletes"), teardown},
+		orderer{builtin("order of prunes"), func(plan *pipeline.Plan) pipeline.Ordering { return prunes(plan, pruneFirst) }},
 	}
 	if syncWaves {
-		stages = append(stages, waves{builtin("sync waves")})
+		stages = append(stages, orderer{builtin("sync waves"), waves})
 	}
 	return stages
+}
+
+// orderer is a stage that needs only the plan, and cannot fail.
+type orderer struct {
+	pipeline.Origin
+	order func(*pipeline.Plan) pipeline.Ordering
+}
+
+func (o orderer) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
+	return o.order(plan), nil
 }
 
 func builtin(name string) pipeline.Origin {
@@ -41,4 +53,9 @@ func builtin(name string) pipeline.Origin {
 
 func optional(first, then pipeline.ID, priority int, why string) pipeline.Edge {
 	return pipeline.Edge{First: pipeline.Node{ID: first}, Then: pipeline.Node{ID: then}, Why: why, Optional: true, Priority: priority}
+}
+
+// optionalGroups is optional for two groups.
+func optionalGroups(first, then string, priority int, why string) pipeline.Edge {
+	return pipeline.Edge{First: pipeline.Node{Group: first}, Then: pipeline.Node{Group: then}, Why: why, Optional: true, Priority: priority}
 }

@@ -23,12 +23,6 @@ type changeRules struct {
 	config *config.Config
 }
 
-// boundRule is one rule of a binding, parsed once for all objects.
-type boundRule struct {
-	config.ChangeRule
-	text string
-}
-
 type ruleBuilder struct {
 	env      *pipeline.Env
 	ordering pipeline.Ordering
@@ -36,14 +30,15 @@ type ruleBuilder struct {
 }
 
 func (c changeRules) Order(_ context.Context, env *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
-	bound := make([][]boundRule, len(c.config.ChangeRuleBindings))
+	// The rules of a binding are parsed once for all objects.
+	bound := make([][]config.ChangeRule, len(c.config.ChangeRuleBindings))
 	for i, binding := range c.config.ChangeRuleBindings {
 		for _, text := range binding.Rules {
 			rule, err := config.ParseChangeRule(text)
 			if err != nil {
 				return pipeline.Ordering{}, pipeline.Finding{Severity: pipeline.Error, At: binding.Origin, Message: err.Error()}
 			}
-			bound[i] = append(bound[i], boundRule{rule, text})
+			bound[i] = append(bound[i], rule)
 		}
 	}
 	b := ruleBuilder{env: env, ordering: pipeline.Ordering{Groups: map[string][]pipeline.ID{}}}
@@ -100,7 +95,7 @@ func (b *ruleBuilder) addAnnotatedRules(change *pipeline.Change) {
 		if rule, err := config.ParseChangeRule(text); err != nil {
 			b.complain(change, origin, err)
 		} else {
-			b.addRule(change, boundRule{rule, text}, pipeline.Edge{Origin: origin})
+			b.addRule(change, rule, pipeline.Edge{Origin: origin})
 		}
 	}
 }
@@ -113,7 +108,7 @@ func (b *ruleBuilder) join(change *pipeline.Change, pattern string, origin pipel
 }
 
 // addRule completes and adds edge, if the rule is about what the change does.
-func (b *ruleBuilder) addRule(change *pipeline.Change, rule boundRule, edge pipeline.Edge) {
+func (b *ruleBuilder) addRule(change *pipeline.Change, rule config.ChangeRule, edge pipeline.Edge) {
 	if rule.Deletes != (change.Op == pipeline.Delete) {
 		return
 	}
@@ -122,9 +117,9 @@ func (b *ruleBuilder) addRule(change *pipeline.Change, rule boundRule, edge pipe
 	if !ok || len(b.ordering.Groups[group]) == 0 {
 		return
 	}
-	edge.Why = rule.text
+	edge.Why = rule.Text
 	if name != rule.Group {
-		edge.Why = strings.Replace(rule.text, rule.Group, name, 1)
+		edge.Why = strings.Replace(rule.Text, rule.Group, name, 1)
 	}
 	edge.First, edge.Then = pipeline.Node{Group: group}, pipeline.Node{ID: change.ID}
 	if rule.Before {

@@ -1,7 +1,6 @@
 package order
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,12 +10,10 @@ import (
 )
 
 // waves follows Argo CD's sync waves: each is ready before the next starts, and deletes go from the highest down.
-type waves struct{ pipeline.Origin }
-
-func (waves) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
+func waves(plan *pipeline.Plan) pipeline.Ordering {
 	ordering := pipeline.Ordering{Groups: map[string][]pipeline.ID{}, AwaitsUnchanged: true}
 	if !slices.ContainsFunc(plan.Changes, func(change *pipeline.Change) bool { return change.Object().HasAnnotation(marks.SyncWave) }) {
-		return ordering, nil
+		return ordering
 	}
 	for _, deletes := range []bool{false, true} {
 		byWave := map[int][]pipeline.ID{}
@@ -34,12 +31,10 @@ func (waves) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pip
 			group := groupOf(fmt.Sprint("wave ", wave), deletes)
 			ordering.Groups[group] = byWave[wave]
 			if earlier != "" {
-				ordering.Edges = append(ordering.Edges, pipeline.Edge{
-					First: pipeline.Node{Group: earlier}, Then: pipeline.Node{Group: group}, Why: "the annotation " + marks.SyncWave, Optional: true, Priority: wavePriority,
-				})
+				ordering.Edges = append(ordering.Edges, optionalGroups(earlier, group, wavePriority, "the annotation "+marks.SyncWave))
 			}
 			earlier = group
 		}
 	}
-	return ordering, nil
+	return ordering
 }

@@ -1,15 +1,14 @@
 package order
 
 import (
-	"context"
+	"slices"
 
+	"davit.dev/davit/builtin/internal/allocated"
 	"davit.dev/davit/pipeline"
 )
 
 // references upserts an object after those that it names.
-type references struct{ pipeline.Origin }
-
-func (references) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
+func references(plan *pipeline.Plan) pipeline.Ordering {
 	var ordering pipeline.Ordering
 	ops := make(map[pipeline.ID]pipeline.Op, len(plan.Changes))
 	for _, change := range plan.Changes {
@@ -34,7 +33,7 @@ func (references) Order(_ context.Context, _ *pipeline.Env, plan *pipeline.Plan)
 			ordering.Edges = append(ordering.Edges, optional(target, ref.From, referencePriority, "it refers to it at "+ref.Path.String()))
 		}
 	}
-	return ordering, nil
+	return ordering
 }
 
 func accountOfToken(change *pipeline.Change) (pipeline.ID, bool) {
@@ -43,4 +42,34 @@ func accountOfToken(change *pipeline.Change) (pipeline.ID, bool) {
 	}
 	name, ok := change.Object().Annotation("kubernetes.io/service-account.name")
 	return pipeline.ID{Kind: "ServiceAccount", Namespace: change.ID.Namespace, Name: name}, ok
+}
+
+// allocations lets a Service give up a node port or cluster IP before another one
+// asks for it.
+func allocations(plan *pipeline.Plan) pipeline.Ordering {
+	var ordering pipeline.Ordering
+	releasers := map[allocated.Value]pipeline.ID{}
+	for _, change := range plan.Changes {
+		if change.Op != pipeline.Delete && change.Op != pipeline.Update {
+			continue
+		}
+		for _, held := range allocated.In(change.Live) {
+			if !allocated.Holds(change.Desired, held.Value) {
+				releasers[held.Value] = change.ID
+			}
+		}
+	}
+	for _, change := range plan.Changes {
+		if !change.Op.IsUpsert() {
+			continue
+		}
+		var awaited []allocated.Value // a Service may name one twice
+		for _, wanted := range allocated.In(change.Desired) {
+			if holder, ok := releasers[wanted.Value]; ok && !slices.Contains(awaited, wanted.Value) {
+				ordering.Edges = append(ordering.Edges, optional(holder, change.ID, allocationPriority, "it holds "+wanted.Value.String()))
+				awaited = append(awaited, wanted.Value)
+			}
+		}
+	}
+	return ordering
 }

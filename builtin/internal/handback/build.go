@@ -3,6 +3,7 @@ package handback
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/version"
@@ -48,7 +49,8 @@ func (k labeller) Transform(_ context.Context, env *pipeline.Env, objects []*pip
 		}
 		for _, rule := range k.rules.LabelScopingRules {
 			if rule.Matches(obj) && (!rule.MarkedDefault || !k.skipDefaultScoping) {
-				obj = addLabels(obj, existingMaps(obj, rule.Path), scope)
+				places := slices.DeleteFunc(rule.Path.Find(obj.Tree()), func(place pipeline.Path) bool { return obj.Map(place...) == nil })
+				obj = addLabels(obj, places, scope)
 			}
 		}
 		objects[i] = obj
@@ -65,25 +67,13 @@ func addLabels(obj *pipeline.Object, places []pipeline.Path, labels map[string]a
 	return obj
 }
 
-func existingMaps(obj *pipeline.Object, pattern pipeline.Pattern) (places []pipeline.Path) {
-	for _, place := range pattern.Find(obj.Tree()) {
-		if obj.Map(place...) != nil {
-			places = append(places, place)
-		}
-	}
-	return places
-}
-
 // placesToMake is like Find, but the keys after the last list need not exist.
 func placesToMake(obj *pipeline.Object, pattern pipeline.Pattern) []pipeline.Path {
 	var keys pipeline.Path
 	for len(pattern) > 0 && pattern[len(pattern)-1].IsKey() {
 		keys, pattern = append(pipeline.Path{pattern[len(pattern)-1].Key}, keys...), pattern[:len(pattern)-1]
 	}
-	places := []pipeline.Path{nil}
-	if len(pattern) > 0 {
-		places = pattern.Find(obj.Tree())
-	}
+	places := pattern.Find(obj.Tree())
 	for i, place := range places {
 		places[i] = place.Child(keys...)
 	}

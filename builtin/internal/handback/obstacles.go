@@ -1,6 +1,7 @@
 package handback
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -40,19 +41,6 @@ func wouldDelete(ours *pipeline.Change, live *pipeline.Object) Obstacle {
 
 // unreadableRules finds the path parts that only davit knows.
 func unreadableRules(rules *config.Config) (obstacles []Obstacle) {
-	var usesMatch func(key string, tree any) bool
-	usesMatch = func(key string, tree any) bool {
-		if items, ok := tree.([]any); ok {
-			return slices.ContainsFunc(items, func(item any) bool { return usesMatch(key, item) })
-		}
-		fields, _ := tree.(map[string]any)
-		for name, value := range fields {
-			if name == "match" && (key == "path" || key == "paths") || usesMatch(name, value) {
-				return true
-			}
-		}
-		return false
-	}
 	for _, document := range rules.Documents {
 		if usesMatch("", document.Tree()) {
 			obstacles = append(obstacles, Obstacle{
@@ -62,6 +50,20 @@ func unreadableRules(rules *config.Config) (obstacles []Obstacle) {
 		}
 	}
 	return obstacles
+}
+
+// usesMatch searches a tree, which stands under key.
+func usesMatch(key string, tree any) bool {
+	if items, ok := tree.([]any); ok {
+		return slices.ContainsFunc(items, func(item any) bool { return usesMatch(key, item) })
+	}
+	fields, _ := tree.(map[string]any)
+	for name, value := range fields {
+		if name == "match" && (key == "path" || key == "paths") || usesMatch(name, value) {
+			return true
+		}
+	}
+	return false
 }
 
 // manifestObstacles explains where the two tools build an object differently.
@@ -155,4 +157,46 @@ func (r *review) rebaseObstacles(ours, theirs *pipeline.Object) (obstacles []Obs
 		}
 	}
 	return obstacles
+}
+
+// referenceRemedy spells out the template rule that makes kapp rewrite a reference.
+func referenceRemedy(consumer *pipeline.Object, ref pipeline.Ref) string {
+	rule := map[string]any{"resourceMatchers": kindMatchers(ref.To)}
+	nameKey, hasKey := ref.Path[len(ref.Path)-1].(string)
+	switch {
+	case ref.Explicit && ref.Path[0] != "metadata":
+		return "move the explicit reference to the object's own annotations"
+	case ref.Explicit:
+	case !hasKey:
+		return "add the annotation " + marks.KeepOriginal + " to what it names, and deploy"
+	default:
+		rule["affectedResources"] = map[string]any{"objectReferences": []any{map[string]any{
+			"path": asPattern(ref.Path[:len(ref.Path)-1]), "nameKey": nameKey, "resourceMatchers": kindMatchers(consumer.ID()),
+		}}}
+	}
+	return addRule("templateRules", rule)
+}
+
+func addRule(list string, rule map[string]any) string {
+	text, _ := json.Marshal(rule)
+	return fmt.Sprintf("add to a Config's %s: %s", list, text)
+}
+
+func kindMatchers(id pipeline.ID) []any {
+	return []any{map[string]any{"apiGroupKindMatcher": map[string]any{"apiGroup": id.Group, "kind": id.Kind}}}
+}
+
+func asPattern(path pipeline.Path) []any {
+	pattern := slices.Clone(path)
+	for i, part := range pattern {
+		if !isKey(part) {
+			pattern[i] = map[string]any{"allIndexes": true}
+		}
+	}
+	return pattern
+}
+
+func isKey(part any) bool {
+	_, ok := part.(string)
+	return ok
 }

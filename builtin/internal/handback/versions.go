@@ -8,29 +8,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/version"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
 const defaultVersionsKept = 5
-
-// liveVersions lists the versions of each versioned object, newest first.
-func liveVersions(env *pipeline.Env) map[pipeline.ID][]*pipeline.Object {
-	versions := map[pipeline.ID][]*pipeline.Object{}
-	for _, live := range env.Live {
-		if plain, _, ok := marks.VersionOf(live); ok && env.App.Owns(live) {
-			versions[plain] = append(versions[plain], live)
-		}
-	}
-	for _, all := range versions {
-		slices.SortFunc(all, func(a, b *pipeline.Object) int {
-			_, x, _ := marks.VersionOf(a)
-			_, y, _ := marks.VersionOf(b)
-			return y - x
-		})
-	}
-	return versions
-}
 
 // A target is a versioned manifest, with the name of its newest version.
 type target struct {
@@ -46,7 +29,7 @@ type versioner struct {
 // Version names each versioned manifest after its newest live version.
 func (k versioner) Version(_ context.Context, env *pipeline.Env, request pipeline.VersionRequest) (pipeline.Versions, error) {
 	var result pipeline.Versions
-	live, targets := liveVersions(env), map[string][]target{}
+	index, targets := version.NewIndex(env), map[string][]target{}
 	for _, obj := range request.Objects {
 		if !obj.HasAnnotation(marks.Versioned) || obj.HasAnnotation(marks.KeepOriginal) {
 			result.Objects = append(result.Objects, obj)
@@ -55,11 +38,12 @@ func (k versioner) Version(_ context.Context, env *pipeline.Env, request pipelin
 			continue
 		}
 		t := target{plain: obj, name: marks.VersionID(obj.ID(), 1).Name}
-		for i, version := range live[obj.ID()] {
+		owned := slices.DeleteFunc(index.Versions(obj.ID()), func(live *pipeline.Object) bool { return !env.App.Owns(live) })
+		for i, live := range owned {
 			if i == 0 {
-				t.name = version.ID().Name
+				t.name = live.ID().Name
 			} else if i < versionsKept(obj) {
-				result.Keep = append(result.Keep, version.ID())
+				result.Keep = append(result.Keep, live.ID())
 			}
 		}
 		// kapp rewrites no reference, not even an explicit one, to what no rule matches.

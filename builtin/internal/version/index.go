@@ -56,6 +56,14 @@ func (x Index) Plain() []*pipeline.Object {
 	return objects
 }
 
+// Versions returns the versions of an object, newest first.
+func (x Index) Versions(plain pipeline.ID) (objects []*pipeline.Object) {
+	for _, version := range slices.Backward(x.groups[plain]) {
+		objects = append(objects, version.object)
+	}
+	return objects
+}
+
 func (x Index) highest(plain pipeline.ID) liveVersion {
 	if group := x.groups[plain]; len(group) > 0 {
 		return group[len(group)-1]

@@ -31,7 +31,7 @@ func retention(manifest *pipeline.Object) (int, error) {
 // makes a new version, so they are never a change by themselves.
 func (r *run) keep(ctx context.Context) ([]pipeline.ID, error) {
 	var kept []pipeline.ID
-	uses := &uses{run: r, byNamespace: map[string]*namespaceUses{}}
+	r.uses = map[string]*namespaceUses{}
 	for plain, t := range r.targets {
 		group := r.live.groups[plain]
 		surplus := 0
@@ -42,7 +42,7 @@ func (r *run) keep(ctx context.Context) ([]pipeline.ID, error) {
 		for i, version := range group {
 			stays := i >= surplus
 			if !stays {
-				used, known, err := uses.of(ctx, t, version.object.ID().Name)
+				used, known, err := r.isUsed(ctx, t, version.object.ID().Name)
 				if err != nil {
 					return nil, err
 				}
@@ -57,21 +57,16 @@ func (r *run) keep(ctx context.Context) ([]pipeline.ID, error) {
 	return kept, nil
 }
 
-// uses finds the versioned names that are still needed.
-type uses struct {
-	*run
-	byNamespace map[string]*namespaceUses
-}
-
+// namespaceUses has the versioned names that a namespace still needs.
 type namespaceUses struct {
 	names     map[string]bool
 	podsKnown bool
 }
 
-func (u *uses) of(ctx context.Context, t *target, name string) (used, known bool, err error) {
+func (r *run) isUsed(ctx context.Context, t *target, name string) (used, known bool, err error) {
 	namespaces := map[string]bool{t.plain.Namespace: true}
 	if t.plain.Namespace == "" {
-		for _, ref := range u.request.Refs {
+		for _, ref := range r.request.Refs {
 			if ref.To.Name == t.plain.Name {
 				namespaces[ref.From.Namespace] = true
 			}
@@ -79,7 +74,7 @@ func (u *uses) of(ctx context.Context, t *target, name string) (used, known bool
 	}
 	known = true
 	for namespace := range namespaces {
-		found, err := u.in(ctx, namespace)
+		found, err := r.usesIn(ctx, namespace)
 		if err != nil {
 			return false, false, err
 		}
@@ -88,21 +83,21 @@ func (u *uses) of(ctx context.Context, t *target, name string) (used, known bool
 	return used, known, nil
 }
 
-// in looks at the namespace's running pods, and at the app's objects that this run
+// usesIn looks at the namespace's running pods, and at the app's objects that this run
 // leaves as they are. It goes by name alone, which can only keep too much.
-func (u *uses) in(ctx context.Context, namespace string) (*namespaceUses, error) {
-	if found, ok := u.byNamespace[namespace]; ok {
+func (r *run) usesIn(ctx context.Context, namespace string) (*namespaceUses, error) {
+	if found, ok := r.uses[namespace]; ok {
 		return found, nil
 	}
 	found := &namespaceUses{names: map[string]bool{}, podsKnown: true}
-	u.byNamespace[namespace] = found
-	for _, obj := range u.untouched(namespace) {
+	r.uses[namespace] = found
+	for _, obj := range r.untouched(namespace) {
 		found.collect(obj)
 	}
-	if namespace == "" || u.env.Cluster == nil {
+	if namespace == "" || r.env.Cluster == nil {
 		return found, nil
 	}
-	pods, err := u.env.Cluster.List(ctx, "v1", "Pod", namespace, "")
+	pods, err := r.env.Cluster.List(ctx, "v1", "Pod", namespace, "")
 	if found.podsKnown = !apierrors.IsForbidden(err); err != nil && found.podsKnown {
 		return nil, fmt.Errorf("find the versions that pods still use: %w", err)
 	}
@@ -114,20 +109,20 @@ func (u *uses) in(ctx context.Context, namespace string) (*namespaceUses, error)
 	return found, nil
 }
 
-func (u *uses) untouched(namespace string) []*pipeline.Object {
+func (r *run) untouched(namespace string) []*pipeline.Object {
 	touched := map[pipeline.ID]bool{}
-	for _, obj := range u.request.Objects {
+	for _, obj := range r.request.Objects {
 		strategy, _ := obj.Annotation(marks.UpdateStrategy)
 		touched[obj.ID()] = strategy != string(pipeline.Skip) && !obj.HasAnnotation(marks.Noop)
 	}
-	for _, obj := range u.request.Prunable {
+	for _, obj := range r.request.Prunable {
 		if _, wanted := touched[obj.ID()]; !wanted {
 			touched[obj.ID()] = true
 		}
 	}
 	var objects []*pipeline.Object
-	for id, obj := range u.env.Live {
-		if id.Namespace == namespace && !touched[id] && u.env.App.Owns(obj) {
+	for id, obj := range r.env.Live {
+		if id.Namespace == namespace && !touched[id] && r.env.App.Owns(obj) {
 			objects = append(objects, obj)
 		}
 	}

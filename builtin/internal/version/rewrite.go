@@ -11,31 +11,29 @@ import (
 
 // resolveRefs finds the object that each reference means.
 func (r *run) resolveRefs() {
-	known := make(map[pipeline.ID]*pipeline.Object, len(r.env.Manifests))
-	for _, obj := range r.env.Manifests {
-		known[obj.ID()] = obj
-	}
 	r.refs = map[pipeline.ID][]pipeline.Ref{}
 	for _, ref := range r.request.Refs {
-		if known[ref.To] == nil && r.targets[ref.To] == nil {
-			ref.To = r.elsewhere(ref, known)
+		if !r.knows(ref.To) {
+			ref.To = r.elsewhere(ref)
 		}
 		if ref.Explicit && r.targets[ref.To] == nil {
-			r.warnUnversioned(known[ref.From], ref, known[ref.To])
+			r.warnUnversioned(ref)
 		}
-		if known[ref.To] != nil || r.targets[ref.To] != nil {
+		if r.knows(ref.To) {
 			r.refs[ref.From] = append(r.refs[ref.From], ref)
 		}
 	}
 }
 
+func (r *run) knows(id pipeline.ID) bool { return r.manifests[id] != nil || r.targets[id] != nil }
+
 // elsewhere resolves a reference that names nothing in its namespace. It may mean
 // a cluster-scoped object or, if it has no namespace to start from, the only
 // versioned object of that name.
-func (r *run) elsewhere(ref pipeline.Ref, known map[pipeline.ID]*pipeline.Object) pipeline.ID {
+func (r *run) elsewhere(ref pipeline.Ref) pipeline.ID {
 	clusterScoped := ref.To
 	clusterScoped.Namespace = ""
-	if known[clusterScoped] != nil || r.targets[clusterScoped] != nil {
+	if r.knows(clusterScoped) {
 		return clusterScoped
 	}
 	if ref.To.Namespace != "" {
@@ -53,14 +51,14 @@ func (r *run) elsewhere(ref pipeline.Ref, known map[pipeline.ID]*pipeline.Object
 	return ref.To
 }
 
-func (r *run) warnUnversioned(consumer *pipeline.Object, ref pipeline.Ref, named *pipeline.Object) {
+func (r *run) warnUnversioned(ref pipeline.Ref) {
 	problem := "which is not in this app: check its apiVersion, kind, name and namespace"
-	if named != nil && isVersioned(named) {
+	if named := r.manifests[ref.To]; named != nil && isVersioned(named) {
 		problem = "which has no version yet, and is left out by a filter"
 	} else if named != nil {
 		problem = "which is not versioned: annotate it with " + marks.Versioned
 	}
-	r.env.Report(warning.UnversionedRef.At(consumer, ref.Path, "the explicit reference names %s, %s", ref.To, problem))
+	r.env.Report(warning.UnversionedRef.At(r.manifests[ref.From], ref.Path, "the explicit reference names %s, %s", ref.To, problem))
 }
 
 // targetOf returns the versioned object whose name a reference gets, or nil.

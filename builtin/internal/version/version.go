@@ -41,13 +41,17 @@ type run struct {
 	request pipeline.VersionRequest
 	live    Index
 	targets map[pipeline.ID]*target
+	// manifests has all of the app's, filtered out or not.
+	manifests map[pipeline.ID]*pipeline.Object
 	// refs has the resolved references of each object.
 	refs map[pipeline.ID][]pipeline.Ref
+	// uses has the namespaces that keep has looked at.
+	uses map[string]*namespaceUses
 }
 
 // Version implements pipeline.Versioner.
 func (Stage) Version(ctx context.Context, env *pipeline.Env, request pipeline.VersionRequest) (pipeline.Versions, error) {
-	r := &run{env: env, request: request, live: NewIndex(env), targets: map[pipeline.ID]*target{}}
+	r := &run{env: env, request: request, live: NewIndex(env), targets: map[pipeline.ID]*target{}, manifests: byID(env.Manifests)}
 	if err := r.findTargets(); err != nil {
 		return pipeline.Versions{}, err
 	}
@@ -60,6 +64,14 @@ func (Stage) Version(ctx context.Context, env *pipeline.Env, request pipeline.Ve
 		versions.Keep, err = r.keep(ctx)
 	}
 	return versions, err
+}
+
+func byID(objects []*pipeline.Object) map[pipeline.ID]*pipeline.Object {
+	found := make(map[pipeline.ID]*pipeline.Object, len(objects))
+	for _, obj := range objects {
+		found[obj.ID()] = obj
+	}
+	return found
 }
 
 func (r *run) findTargets() error {
@@ -78,18 +90,11 @@ func (r *run) findTargets() error {
 	}
 
 	// A partial deploy still refers to the versioned objects that it leaves alone.
-	manifests := make(map[pipeline.ID]*pipeline.Object, len(r.env.Manifests))
-	for _, obj := range r.env.Manifests {
-		manifests[obj.ID()] = obj
-	}
-	prunable := make(map[pipeline.ID]bool, len(r.request.Prunable))
-	for _, obj := range r.request.Prunable {
-		prunable[obj.ID()] = true
-	}
+	prunable := byID(r.request.Prunable)
 	for plain := range r.live.groups {
-		highest, manifest := r.live.highest(plain), manifests[plain]
+		highest, manifest := r.live.highest(plain), r.manifests[plain]
 		filteredOut := manifest != nil && isVersioned(manifest)
-		if r.targets[plain] == nil && (filteredOut || manifest == nil && !prunable[highest.object.ID()]) {
+		if r.targets[plain] == nil && (filteredOut || manifest == nil && prunable[highest.object.ID()] == nil) {
 			r.targets[plain] = &target{plain: plain, number: highest.number, keepsOriginal: highest.object.HasAnnotation(marks.KeepOriginal)}
 		}
 	}

@@ -69,15 +69,13 @@ func Do(ctx context.Context, repository *remote.Repository, timeout time.Duratio
 
 // Unreachable reports whether an error says that the registry gave no real answer.
 func Unreachable(err error) bool {
-	var network *net.OpError
-	return errors.As(err, &network) || errors.Is(err, context.DeadlineExceeded) ||
+	return errors.As(err, new(*net.OpError)) || errors.Is(err, context.DeadlineExceeded) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || status(err) == http.StatusRequestTimeout ||
 		status(err) >= http.StatusInternalServerError || status(err) == http.StatusTooManyRequests
 }
 
 func status(err error) int {
-	var response *errcode.ErrorResponse
-	if errors.As(err, &response) {
+	if response, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
 		return response.StatusCode
 	}
 	return 0

@@ -133,3 +133,44 @@ func (m *Masker) hide(obj *pipeline.Object, at pipeline.Path) any {
 	}
 	return "<-- value not shown (#" + strconv.Itoa(m.numbers[sum]) + ")"
 }
+
+// holdsCopy reports whether an annotation of a masked object repeats what is
+// masked: now, or as some tool once applied it.
+func holdsCopy(key, text string, paths []pipeline.Pattern, secrets *pipeline.Scrubber) bool {
+	if key == marks.Identity {
+		return false
+	}
+	if redact.IsCopy(key) || secrets.Scrub(text) != text {
+		return true
+	}
+	tree, err := pipeline.DecodeJSON([]byte(text))
+	return err == nil && slices.ContainsFunc(paths, func(path pipeline.Pattern) bool { return len(path.Find(tree)) > 0 })
+}
+
+// addValues tells secrets of the masked strings of some objects.
+func addValues(secrets *pipeline.Scrubber, paths []pipeline.Pattern, states ...*pipeline.Object) {
+	for _, obj := range states {
+		if obj == nil {
+			continue
+		}
+		for _, at := range find(paths, obj) {
+			value, _ := obj.Get(at...)
+			eachString(value, func(text string) { secrets.Add(redact.Plain(obj, at, text)) })
+		}
+	}
+}
+
+func eachString(tree any, visit func(string)) {
+	switch tree := tree.(type) {
+	case string:
+		visit(tree)
+	case map[string]any:
+		for _, value := range tree {
+			eachString(value, visit)
+		}
+	case []any:
+		for _, value := range tree {
+			eachString(value, visit)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -23,7 +24,7 @@ func (r *permissionRun) escalation(ctx context.Context, change *pipeline.Change,
 	if strings.HasSuffix(id.Kind, "Binding") {
 		return r.bindingEscalation(ctx, obj)
 	}
-	waiver := access{verb: "escalate", group: rbacGroup, resource: resource, namespace: id.Namespace, name: id.Name}
+	waiver := access{verb: "escalate", group: kinds.RBACGroup, resource: resource, namespace: id.Namespace, name: id.Name}
 	creates := change.Op == pipeline.Create || change.Replaces
 	if creates {
 		waiver.name = "" // The server takes the name from the URL, and a create's has none.
@@ -43,11 +44,11 @@ func aggregates(role *pipeline.Object) bool {
 
 func (r *permissionRun) bindingEscalation(ctx context.Context, binding *pipeline.Object) (string, error) {
 	namespace := binding.ID().Namespace
-	id := pipeline.ID{Group: rbacGroup, Kind: binding.Text("roleRef", "kind"), Name: binding.Text("roleRef", "name")}
+	id := pipeline.ID{Group: kinds.RBACGroup, Kind: binding.Text("roleRef", "kind"), Name: binding.Text("roleRef", "name")}
 	if id.Kind == "Role" {
 		id.Namespace = namespace
 	}
-	waiver := access{verb: "bind", group: rbacGroup, resource: strings.ToLower(id.Kind) + "s", namespace: namespace, name: id.Name}
+	waiver := access{verb: "bind", group: kinds.RBACGroup, resource: strings.ToLower(id.Kind) + "s", namespace: namespace, name: id.Name}
 	if allowed, err := r.allows(ctx, waiver); allowed || err != nil {
 		return "", err
 	}
@@ -57,7 +58,7 @@ func (r *permissionRun) bindingEscalation(ctx context.Context, binding *pipeline
 			return "", nil
 		}
 		var err error
-		if role, err = r.cluster.Get(ctx, rbacGroup+"/v1", id); err != nil && !apierrors.IsForbidden(err) {
+		if role, err = r.cluster.Get(ctx, kinds.RBACGroup+"/v1", id); err != nil && !apierrors.IsForbidden(err) {
 			return "", err
 		}
 	}

@@ -9,13 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
-
-const rbacGroup = "rbac.authorization.k8s.io"
 
 // permissions finds the changes that the user is not allowed to make.
 type permissions struct{ byRules bool }
@@ -53,7 +49,7 @@ func verbs(change *pipeline.Change) []string {
 		return []string{"patch"}
 	case change.Op == pipeline.Delete:
 		return []string{"delete"}
-	case change.Op != pipeline.Create && change.Op != pipeline.Update, change.Strategy == pipeline.Skip:
+	case !change.Writes():
 		return nil
 	case change.Replaces:
 		return []string{"create", "update", "delete"}
@@ -67,7 +63,7 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 		return nil, nil
 	}
 	id, resource := change.ID, r.resourceOf(change.Object())
-	version := schema.FromAPIVersionAndKind(change.Object().APIVersion(), id.Kind).GroupVersion()
+	version := kinds.GVK(change.Object()).GroupVersion()
 	var problems []string
 	for _, verb := range needed {
 		wanted := access{verb: verb, group: id.Group, resource: resource, namespace: id.Namespace, name: id.Name}
@@ -85,7 +81,7 @@ func (r *permissionRun) check(ctx context.Context, change *pipeline.Change) ([]s
 		}
 	}
 	// Orphaning edits the labels, which the server checks like any other update.
-	if id.Group != rbacGroup || change.Op == pipeline.Delete && change.Strategy != pipeline.Orphan {
+	if id.Group != kinds.RBACGroup || change.Op == pipeline.Delete && change.Strategy != pipeline.Orphan {
 		return problems, nil
 	}
 	problem, err := r.escalation(ctx, change, resource)

@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -113,9 +114,7 @@ func pod(obj *pipeline.Object) pipeline.Readiness {
 			if reason == "InvalidImageName" && runsImage(obj, containers, status("image")) {
 				return failed("Container %s: %s: %s", status("name"), reason, status("state", "waiting", "message"))
 			}
-			if blocked == "" {
-				blocked = reason
-			}
+			blocked = cmp.Or(blocked, reason)
 		}
 	}
 	switch {

@@ -35,7 +35,7 @@ func Refresh(reviewed *pipeline.Change, live *pipeline.Object) (fresh *pipeline.
 		return nil, "it has been created"
 	case live == nil:
 		return nil, "it has been deleted"
-	case was.Text("metadata", "uid") != live.Text("metadata", "uid"):
+	case marks.UID(was) != marks.UID(live):
 		return nil, "it has been deleted and created again"
 	}
 	next := *reviewed

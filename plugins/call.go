@@ -32,12 +32,7 @@ type item struct {
 	file *pipeline.File
 }
 
-func (it item) target() *pipeline.Object {
-	if it.object != nil {
-		return it.object
-	}
-	return it.live
-}
+func (it item) target() *pipeline.Object { return cmp.Or(it.object, it.live) }
 
 // call is one run of a hook.
 type call struct {
@@ -54,6 +49,15 @@ type call struct {
 
 func (s *stage) newCall(hook string, env *pipeline.Env) *call {
 	return &call{stage: s, hook: hook, env: env, vault: secrets.NewVault(s.granted(abi.GrantSecrets))}
+}
+
+// objectCall offers each of the objects.
+func (s *stage) objectCall(hook string, env *pipeline.Env, objects []*pipeline.Object) *call {
+	c := s.newCall(hook, env)
+	for i, obj := range objects {
+		c.offer(item{place: i, object: obj})
+	}
+	return c
 }
 
 // offer adds an item if the hook wants it. Either side counts, so that an edit which takes a

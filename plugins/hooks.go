@@ -3,19 +3,21 @@ package plugins
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"unicode/utf8"
 
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/sdk/abi"
 )
 
 // Refs implements pipeline.RefFinder.
 func (s *stage) Refs(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]pipeline.Ref, error) {
-	c := s.newCall(abi.Refs, env)
-	for _, obj := range objects {
-		c.offer(item{object: obj})
-	}
+	c := s.objectCall(abi.Refs, env, objects)
 	replies, err := c.run(ctx)
 	if err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func decodeRef(from *pipeline.Object, ref *abi.Ref) (pipeline.Ref, error) {
 		err = fmt.Errorf("its reference at %s needs a kind, group and namespace in plain text", path)
 	case len(path) == 1 && (path[0] == "kind" || path[0] == "apiVersion"),
 		len(path) == 2 && path[0] == "metadata",
-		from.ID().Is("", "Secret") && path[0] != "metadata":
+		redact.IsSecret(from.ID()) && path[0] != "metadata":
 		err = fmt.Errorf("%s cannot be a reference", path)
 	}
 	return pipeline.Ref{From: from.ID(), Path: path, To: to}, err
@@ -148,7 +150,7 @@ func (s *stage) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.O
 	c := s.newCall(abi.Ready, env)
 	for i, obj := range live {
 		// An object on its way out is never ready, whatever its status still says.
-		if obj.Text("metadata", "deletionTimestamp") == "" {
+		if !marks.IsTerminating(obj) {
 			c.offer(item{place: i, live: obj})
 		}
 	}
@@ -183,3 +185,35 @@ func (c *call) verdicts(ctx context.Context, count int) ([]pipeline.Readiness, e
 }
 
 var errAnsweredTwice = errors.New("it answered twice for this object")
+
+// Matches implements pipeline.FileParser.
+func (s *stage) Matches(name string) bool {
+	return abi.MatchesFile(s.module.Description.Hooks[abi.Parse], filepath.ToSlash(name))
+}
+
+// Parse implements pipeline.Parser.
+func (s *stage) Parse(ctx context.Context, env *pipeline.Env, files []pipeline.File) (parsed pipeline.Parsed, err error) {
+	c := s.newCall(abi.Parse, env)
+	for i, file := range files {
+		c.items = append(c.items, item{place: i, file: &file, object: pipeline.NewObject(nil, pipeline.Source{File: file.Name})})
+	}
+	replies, err := c.run(ctx)
+	if err != nil {
+		return parsed, err
+	}
+	for _, r := range replies {
+		obj, err := c.accept(r.tree, nil)
+		if err != nil {
+			return parsed, fmt.Errorf("%s: %w", c.place(r).Source(), err)
+		}
+		parsed.Objects = append(parsed.Objects, pipeline.NewObject(obj.Tree(), c.place(r).Source()))
+	}
+	return parsed, nil
+}
+
+func encodeFile(file pipeline.File) map[string]any {
+	if utf8.Valid(file.Data) {
+		return map[string]any{"path": filepath.ToSlash(file.Name), "text": string(file.Data)}
+	}
+	return map[string]any{"path": filepath.ToSlash(file.Name), "base64": base64.StdEncoding.EncodeToString(file.Data)}
+}

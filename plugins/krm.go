@@ -1,14 +1,12 @@
 package plugins
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"davit.dev/davit/pipeline"
@@ -51,10 +49,7 @@ type krmStage struct{ *stage }
 
 // Transform implements pipeline.Transformer.
 func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
-	c := s.newCall(abi.Transform, env)
-	for i, obj := range objects {
-		c.offer(item{place: i, object: obj})
-	}
+	c := s.objectCall(abi.Transform, env, objects)
 	if c.idle() {
 		return objects, nil
 	}
@@ -63,13 +58,13 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 		return nil, c.fail(nil, err)
 	}
 	result, runErr := c.execute(ctx, input, nil)
+	exit, exited := errors.AsType[*sandbox.ExitError](runErr)
 	var list resourceList
-	if runErr == nil || isExit(runErr) {
+	if runErr == nil || exited {
 		list, err = c.decodeResourceList(result.Stdout)
 	}
 	// Status 1 is a function's orderly failure, which it explains on stderr.
-	var exit *sandbox.ExitError
-	stderr := c.forwardLog(result.Stderr, runErr != nil && (!errors.As(runErr, &exit) || exit.Code != 1))
+	stderr := c.forwardLog(result.Stderr, runErr != nil && (!exited || exit.Code != 1))
 	if err := c.report(c.krmFindings(list.results, runErr != nil)); err != nil {
 		return nil, err
 	}
@@ -94,44 +89,4 @@ func (c *call) encodeResourceList(locations []krmLocation) ([]byte, error) {
 	}
 	input, err := appendJSON(append(input, `"items":`...), items)
 	return append(input, "}\n"...), err
-}
-
-type resourceList struct {
-	items   []map[string]any
-	results []any
-}
-
-func (c *call) decodeResourceList(stdout []byte) (list resourceList, err error) {
-	if bytes.HasSuffix(stdout, []byte(closingLine)) {
-		return list, errors.New(`it is a davit plugin and no KRM function; leave out "krm:"`)
-	}
-	decoded, err := pipeline.DecodeJSON(stdout)
-	if err != nil {
-		if decoded, err = c.module.host.DecodeYAML("stdout", stdout); err != nil {
-			return list, fmt.Errorf("its output is not YAML: %w", err)
-		}
-	}
-	tree, _ := decoded.(map[string]any)
-	output := pipeline.NewObject(tree, pipeline.Source{})
-	if kind := output.ID().Kind; kind != "ResourceList" && kind != "List" {
-		return list, errors.New("its output is not a ResourceList")
-	}
-	// Functions that predate v1 of the format nest their results.
-	list.results = slices.Concat(output.List("results"), output.List("results", "items"), output.List("results", "results"))
-	items, isList := tree["items"].([]any)
-	if !isList && len(c.items) > 0 {
-		return list, errors.New(`its output has no list of items; to drop every object it must say "items: []"`)
-	}
-	if len(items) > len(c.items)+maxAdded {
-		return list, errTooManyAdded
-	}
-	for i, each := range items {
-		fields, isMap := each.(map[string]any)
-		if !isMap {
-			return list, fmt.Errorf("item %d of its output is not an object", i)
-		}
-		c.vault.Note(fields)
-		list.items = append(list.items, fields)
-	}
-	return list, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -54,7 +55,7 @@ func krmLocations(objects []*pipeline.Object) []krmLocation {
 func withKRMAnnotations(obj *pipeline.Object, id int, at krmLocation) *pipeline.Object {
 	set := func(value string, keys ...string) {
 		for _, key := range keys {
-			obj = obj.With(pipeline.Path{"metadata", "annotations", key}, value)
+			obj = obj.With(marks.Annotation(key), value)
 		}
 	}
 	set(strconv.Itoa(id), krmID, krmLegacyID)

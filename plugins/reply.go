@@ -123,22 +123,16 @@ func decodePath(steps []any) (pipeline.Path, error) {
 	}
 	var path pipeline.Path
 	for _, step := range steps {
-		switch step := step.(type) {
-		case string:
-			path = append(path, step)
-			continue
-		case int64:
-			if step >= 0 && step <= math.MaxInt32 {
-				path = append(path, int(step))
-				continue
-			}
-		case float64:
-			if step >= 0 && step <= math.MaxInt32 && step == math.Trunc(step) {
-				path = append(path, int(step))
-				continue
-			}
+		index, isNumber := step.(float64)
+		if whole, ok := step.(int64); ok {
+			index, isNumber = float64(whole), true
 		}
-		return nil, errors.New("a path may hold only keys and list indexes")
+		if isNumber && index >= 0 && index <= math.MaxInt32 && index == math.Trunc(index) {
+			step = int(index)
+		} else if _, isKey := step.(string); !isKey {
+			return nil, errors.New("a path may hold only keys and list indexes")
+		}
+		path = append(path, step)
 	}
 	return path, nil
 }

@@ -57,7 +57,7 @@ func explainFailure(err error, stderr string, limits Options) error {
 	case errors.Is(err, sandbox.ErrMemory):
 		return fmt.Errorf("%w at %d MiB; if it really needs more, raise --plugin-memory", err, limits.Memory>>20)
 	}
-	if words := lastWords(stderr); words != "" && (isExit(err) || errors.Is(err, sandbox.ErrCrash)) {
+	if words := lastWords(stderr); words != "" && (errors.As(err, new(*sandbox.ExitError)) || errors.Is(err, sandbox.ErrCrash)) {
 		return fmt.Errorf("%w: %s", err, words)
 	}
 	return err
@@ -66,11 +66,6 @@ func explainFailure(err error, stderr string, limits Options) error {
 // isLimit spots the errors that hold none of the plugin's words.
 func isLimit(err error) bool {
 	return errors.Is(err, sandbox.ErrTimeout) || errors.Is(err, sandbox.ErrMemory) || errors.Is(err, sandbox.ErrOutput) || errors.Is(err, sandbox.ErrLog)
-}
-
-func isExit(err error) bool {
-	var exit *sandbox.ExitError
-	return errors.As(err, &exit)
 }
 
 // lastWords finds the line in which Go or Rust reports a panic, or else takes the last one.

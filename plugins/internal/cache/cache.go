@@ -5,6 +5,7 @@
 package cache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
@@ -101,10 +102,7 @@ func (c Cache) Put(shelf Shelf, key string, data []byte) error {
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	_, err = file.Write(data)
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	if err := cmp.Or(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
 
@@ -52,35 +53,35 @@ func (v *Vault) restore(obj *pipeline.Object) (*pipeline.Object, error) {
 	}
 	tree := cloneSections(obj)
 	var err error
-	eachValue(obj, func(section, key string, each value) {
-		text := each.plain
-		if section == "data" {
-			text = each.encoded
+	for _, each := range redact.Values(obj) {
+		text := each.Plain
+		if each.Section == redact.Data {
+			text = each.Encoded
 		}
-		if !hasToken(text) && !hasToken(each.plain) && !hasToken(key) {
-			return
+		if !hasToken(text) && !hasToken(each.Plain) && !hasToken(each.Key) {
+			continue
 		}
-		path := pipeline.Path{section, key}
-		restored, ok := v.restoreValue(section, each)
+		path := pipeline.Path{each.Section, each.Key}
+		restored, ok := v.restoreValue(each)
 		switch {
-		case !ok || hasToken(key):
+		case !ok || hasToken(each.Key):
 			err = fmt.Errorf("altered the token of a Secret's value in %s; to compute with a value it needs the secrets grant", path)
 		case !utf8.ValidString(restored):
 			err = fmt.Errorf("put a binary Secret value in %s, which holds only text", path)
 		}
-		setValue(tree, section, key, restored)
-	})
+		setValue(tree, each.Section, each.Key, restored)
+	}
 	return pipeline.NewObject(tree, pipeline.Source{}), err
 }
 
-func (v *Vault) restoreValue(section string, each value) (string, bool) {
-	if section != "data" {
-		return v.substitute(each.plain)
+func (v *Vault) restoreValue(each redact.Value) (string, bool) {
+	if each.Section != redact.Data {
+		return v.substitute(each.Plain)
 	}
-	if whole, ok := v.lookUp(each.plain); ok {
+	if whole, ok := v.lookUp(each.Plain); ok {
 		return whole.encoded, true
 	}
-	plain, ok := v.substitute(each.plain)
+	plain, ok := v.substitute(each.Plain)
 	return encode(plain), ok
 }
 

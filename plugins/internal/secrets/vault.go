@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
@@ -43,33 +45,34 @@ func NewVault(granted bool) *Vault {
 
 // Conceal returns obj as the plugin may see it. The result is for encoding only.
 func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
-	if isSecret(obj) {
-		eachValue(obj, func(_, _ string, each value) { v.known[each.plain] = true })
+	values := redact.Values(obj)
+	for _, each := range values {
+		v.known[each.Plain] = true
 	}
 	if v.granted {
 		return obj.Tree()
 	}
 	shown := obj
 	for key := range hiddenAnnotations(obj) {
-		shown = shown.Without(pipeline.Path{"metadata", "annotations", key})
+		shown = shown.Without(marks.Annotation(key))
 	}
 	if !isSecret(obj) {
 		return shown.Tree()
 	}
 	tree := cloneSections(shown)
-	eachValue(obj, func(section, key string, each value) {
-		at := place{obj.ID(), key, each}
+	for _, each := range values {
+		at := place{obj.ID(), each.Key, value{each.Plain, each.Encoded}}
 		number, ok := v.tokens[at]
 		if !ok {
 			number = v.numberFor(at)
-			v.tokens[at], v.values[number] = number, each
+			v.tokens[at], v.values[number] = number, at.value
 		}
 		text := token(number)
-		if section == "data" {
+		if each.Section == redact.Data {
 			text = encode(text)
 		}
-		setValue(tree, section, key, text)
-	})
+		setValue(tree, each.Section, each.Key, text)
+	}
 	return tree
 }
 
@@ -85,25 +88,21 @@ func (v *Vault) Reveal(tree map[string]any, given *pipeline.Object) (_ map[strin
 	if given != nil && !v.granted && isSecret(given) == isSecret(obj) {
 		for key, text := range hiddenAnnotations(given) {
 			if !obj.HasAnnotation(key) {
-				obj = obj.With(pipeline.Path{"metadata", "annotations", key}, text)
+				obj = obj.With(marks.Annotation(key), text)
 			}
 		}
 	}
-	if isSecret(obj) {
-		eachValue(obj, func(_, _ string, each value) { fresh = fresh || !v.known[each.plain] })
-		v.Note(obj.Tree())
-	}
+	fresh = slices.ContainsFunc(redact.Values(obj), func(each redact.Value) bool { return !v.known[each.Plain] })
+	v.Note(obj.Tree())
 	return obj.Tree(), fresh, nil
 }
 
 // Note adds the values of a Secret that the plugin made to those that are redacted.
 func (v *Vault) Note(tree map[string]any) {
-	if obj := pipeline.NewObject(tree, pipeline.Source{}); isSecret(obj) {
-		eachValue(obj, func(_, _ string, each value) {
-			if _, ok := v.known[each.plain]; !ok {
-				v.known[each.plain] = false
-			}
-		})
+	for _, each := range redact.Values(pipeline.NewObject(tree, pipeline.Source{})) {
+		if _, ok := v.known[each.Plain]; !ok {
+			v.known[each.Plain] = false
+		}
 	}
 }
 
@@ -133,17 +132,10 @@ func hiddenAnnotations(obj *pipeline.Object) map[string]any {
 }
 
 func repeatsValue(secret *pipeline.Object, text string) bool {
-	found := strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`)
-	eachValue(secret, func(_, _ string, each value) {
-		found = found || len(each.plain) >= shortest && (strings.Contains(text, each.plain) || strings.Contains(text, each.encoded))
-	})
-	return found
-}
-
-func eachValue(secret *pipeline.Object, visit func(section, key string, each value)) {
-	for _, v := range redact.Values(secret) {
-		visit(v.Section, v.Key, value{v.Plain, v.Encoded})
+	repeats := func(each redact.Value) bool {
+		return len(each.Plain) >= shortest && (strings.Contains(text, each.Plain) || strings.Contains(text, each.Encoded))
 	}
+	return strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`) || slices.ContainsFunc(redact.Values(secret), repeats)
 }
 
 // numberFor depends on the Secret and the key alone, so that what a plugin computes from a token does not change with other Secrets.
@@ -159,7 +151,7 @@ func (v *Vault) numberFor(at place) int {
 
 func cloneSections(secret *pipeline.Object) map[string]any {
 	tree := maps.Clone(secret.Tree())
-	for _, section := range []string{"data", "stringData"} {
+	for _, section := range redact.Sections {
 		if entries := secret.Map(section); entries != nil {
 			tree[section] = maps.Clone(entries)
 		}

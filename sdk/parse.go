@@ -37,11 +37,7 @@ func (f File) field() Field { return f.Line(0).field() }
 // Parse sets the hook that turns files into objects, which it hands over with [Call.AddFrom].
 // It gets all matching files at once, so one may import another. davit does not read them as YAML.
 func (p *Plugin) Parse(match Match, parse func(*Call, []File) error) {
-	p.set(abi.Parse, match, func(c *Call) error {
-		items, err := c.all()
-		if err != nil {
-			return err
-		}
+	p.setAll(abi.Parse, match, func(c *Call, items []Change) error {
 		files := make([]File, len(items))
 		for i, in := range items {
 			file := File{Path: in.line.get("file", "path").value(), Text: in.line.get("file", "text").value(), item: in.item}

@@ -59,26 +59,36 @@ func (p *Plugin) set(name string, match Match, run func(*Call) error) {
 	p.hooks[name] = hook{match, run}
 }
 
+// setEach sets a hook that gets the items one at a time.
+func (p *Plugin) setEach(name string, match Match, visit func(*Call, Change) error) {
+	p.set(name, match, func(c *Call) error { return c.each(visit) })
+}
+
+// setAll sets a hook that gets all items at once.
+func (p *Plugin) setAll(name string, match Match, visit func(*Call, []Change) error) {
+	p.set(name, match, func(c *Call) error {
+		items, err := c.all()
+		if err != nil {
+			return err
+		}
+		return visit(c, items)
+	})
+}
+
 // Transform sets the hook that edits each matching object, before versions are assigned.
 // It may also use [Call.Add], [Call.AddFrom] and [Call.Drop].
 func (p *Plugin) Transform(match Match, edit func(*Call, *Object) error) {
-	p.set(abi.Transform, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			if err := edit(c, in.Object); err != nil {
-				return err
-			}
-			return c.sendEdits(in.Object)
-		})
+	p.setEach(abi.Transform, match, func(c *Call, in Change) error {
+		if err := edit(c, in.Object); err != nil {
+			return err
+		}
+		return c.sendEdits(in.Object)
 	})
 }
 
 // TransformAll is [Plugin.Transform] for a plugin that needs all matching objects at once.
 func (p *Plugin) TransformAll(match Match, edit func(*Call, []*Object) error) {
-	p.set(abi.Transform, match, func(c *Call) error {
-		items, err := c.all()
-		if err != nil {
-			return err
-		}
+	p.setAll(abi.Transform, match, func(c *Call, items []Change) error {
 		objects := make([]*Object, len(items))
 		for i, in := range items {
 			objects[i] = in.Object
@@ -109,30 +119,26 @@ type Ref struct {
 // Refs sets the hook that finds an object's references. davit rewrites those that name a
 // versioned object, and applies what is referred to first.
 func (p *Plugin) Refs(match Match, find func(*Call, *Object) ([]Ref, error)) {
-	p.set(abi.Refs, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			refs, err := find(c, in.Object)
-			for _, ref := range refs {
-				if ref.Name.Exists() {
-					wire := abi.Ref{Path: ref.Name.path, Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace}
-					c.send(abi.Reply{ID: in.item, Ref: &wire})
-				}
+	p.setEach(abi.Refs, match, func(c *Call, in Change) error {
+		refs, err := find(c, in.Object)
+		for _, ref := range refs {
+			if ref.Name.Exists() {
+				wire := abi.Ref{Path: ref.Name.path, Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace}
+				c.send(abi.Reply{ID: in.item, Ref: &wire})
 			}
-			return err
-		})
+		}
+		return err
 	})
 }
 
 // Rebase sets the hook that edits a desired object in the light of the live one, usually to
 // keep what another writer has set. It must not change the object's kind, namespace or name.
 func (p *Plugin) Rebase(match Match, rebase func(c *Call, desired, live *Object) error) {
-	p.set(abi.Rebase, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			if err := rebase(c, in.Object, in.Live); err != nil {
-				return err
-			}
-			return c.sendEdits(in.Object)
-		})
+	p.setEach(abi.Rebase, match, func(c *Call, in Change) error {
+		if err := rebase(c, in.Object, in.Live); err != nil {
+			return err
+		}
+		return c.sendEdits(in.Object)
 	})
 }
 
@@ -140,14 +146,12 @@ func (p *Plugin) Rebase(match Match, rebase func(c *Call, desired, live *Object)
 // live object means nothing. Such a difference causes no update. If something else does, the
 // desired value is written, and the diff shows it.
 func (p *Plugin) Diff(match Match, compare func(c *Call, desired, live *Object) (same []Field, err error)) {
-	p.set(abi.Diff, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			same, err := compare(c, in.Object, in.Live)
-			for _, field := range same {
-				c.send(abi.Reply{ID: in.item, Same: &abi.Same{Path: field.path}})
-			}
-			return err
-		})
+	p.setEach(abi.Diff, match, func(c *Call, in Change) error {
+		same, err := compare(c, in.Object, in.Live)
+		for _, field := range same {
+			c.send(abi.Reply{ID: in.item, Same: &abi.Same{Path: field.path}})
+		}
+		return err
 	})
 }
 
@@ -185,13 +189,7 @@ func (c Change) Target() *Object {
 // Check sets the hook that judges the matching changes of a plan, with [Call.Warn] and
 // [Call.Refuse].
 func (p *Plugin) Check(match Match, check func(*Call, []Change) error) {
-	p.set(abi.Check, match, func(c *Call) error {
-		changes, err := c.all()
-		if err != nil {
-			return err
-		}
-		return check(c, changes)
-	})
+	p.setAll(abi.Check, match, check)
 }
 
 // Edge makes one change wait until another is applied and ready. If First is a [Keep], the edge
@@ -200,11 +198,7 @@ type Edge struct{ First, Then Change }
 
 // Order sets the hook that orders the matching changes of a plan.
 func (p *Plugin) Order(match Match, order func(*Call, []Change) ([]Edge, error)) {
-	p.set(abi.Order, match, func(c *Call) error {
-		changes, err := c.all()
-		if err != nil {
-			return err
-		}
+	p.setAll(abi.Order, match, func(c *Call, changes []Change) error {
 		edges, err := order(c, changes)
 		for _, edge := range edges {
 			if edge.First.item == nil || edge.Then.item == nil {
@@ -230,12 +224,10 @@ func Failed(message string) Status { return Status{State: abi.StateFailed, Messa
 
 // Ready sets the hook that judges a live object. It is asked again whenever the object changes.
 func (p *Plugin) Ready(match Match, judge func(*Call, *Object) (Status, error)) {
-	p.set(abi.Ready, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			status, err := judge(c, in.Live)
-			c.sendStatus(status)
-			return err
-		})
+	p.setEach(abi.Ready, match, func(c *Call, in Change) error {
+		status, err := judge(c, in.Live)
+		c.sendStatus(status)
+		return err
 	})
 }
 
@@ -243,12 +235,10 @@ func (p *Plugin) Ready(match Match, judge func(*Call, *Object) (Status, error)) 
 // holds the change, which is asked about again every --wait-check-interval. [Failed] stops the
 // deploy, and the zero Status lets the change go. A gate cannot edit.
 func (p *Plugin) Gate(match Match, judge func(*Call, Change) (Status, error)) {
-	p.set(abi.Gate, match, func(c *Call) error {
-		return c.each(func(in Change) error {
-			status, err := judge(c, in)
-			c.sendStatus(status)
-			return err
-		})
+	p.setEach(abi.Gate, match, func(c *Call, in Change) error {
+		status, err := judge(c, in)
+		c.sendStatus(status)
+		return err
 	})
 }
 

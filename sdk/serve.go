@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,12 +36,8 @@ func (p *Plugin) Main() {
 func (p *Plugin) Serve(in io.Reader, out, log io.Writer) error {
 	c := &Call{in: bufio.NewReaderSize(in, bufferSize), out: bufio.NewWriterSize(out, bufferSize), log: log}
 	if err := p.dispatch(c); err != nil {
-		message := err.Error()
-		if message == "" {
-			message = "the hook failed"
-		}
 		c.sendSecrets()
-		c.send(abi.Reply{ID: c.current, Error: message})
+		c.send(abi.Reply{ID: c.current, Error: cmp.Or(err.Error(), "the hook failed")})
 	}
 	_, _ = c.out.WriteString(`{"end":true}` + "\n") // Flush reports any failed write
 	return c.out.Flush()
@@ -145,14 +142,14 @@ func (p *Plugin) describe(c *Call) error {
 }
 
 // each visits the items as they arrive, so that a large app is never in memory at once.
-func (c *Call) each(visit func(Change) error) error {
+func (c *Call) each(visit func(*Call, Change) error) error {
 	for {
 		item, ok, err := c.next()
 		if !ok {
 			return err
 		}
 		c.current, c.given = item.item, append(c.given[:0], item.Object)
-		if err := visit(item); err != nil {
+		if err := visit(c, item); err != nil {
 			return err
 		}
 		if c.err != nil {

@@ -44,14 +44,11 @@ func listPodsAndSets(ctx context.Context, cluster Cluster, namespace, selector s
 
 // ownedBy keeps the candidates that descend from owner. Owners must come first.
 func ownedBy(owner *pipeline.Object, candidates []*pipeline.Object) []*pipeline.Object {
-	family := map[any]bool{marks.UID(owner): true}
+	family := map[string]bool{marks.UID(owner): true}
 	var owned []*pipeline.Object
 	for _, obj := range candidates {
-		for i := range obj.List("metadata", "ownerReferences") {
-			if family[obj.Text("metadata", "ownerReferences", i, "uid")] {
-				family[marks.UID(obj)], owned = true, append(owned, obj)
-				break
-			}
+		if slices.ContainsFunc(kinds.Owners(obj), func(o kinds.Owner) bool { return family[o.UID] }) {
+			family[marks.UID(obj)], owned = true, append(owned, obj)
 		}
 	}
 	return owned
@@ -81,7 +78,7 @@ func (t Trouble) String() string { return strings.TrimSuffix(t.Phase+": "+t.Reas
 func PodTrouble(pod *pipeline.Object) Trouble {
 	t := Trouble{cmp.Or(pod.Text("status", "phase"), "Pending"), pod.Text("status", "reason")}
 	switch {
-	case pod.Text("metadata", "deletionTimestamp") != "":
+	case marks.IsTerminating(pod):
 		return Trouble{Phase: "Deleting"}
 	case t.Phase == "Succeeded", t.Phase == "Running" && condition(pod, "Ready").Text("status") == "True":
 		return Trouble{}

@@ -85,17 +85,10 @@ func isSameManifest(written, final pipeline.ID) bool {
 // outcome returns the object as the plan leaves it, or as it finds one that it deletes.
 func (q Question) outcome() *pipeline.Object {
 	change := q.Change
-	switch {
-	case change.Op == pipeline.Create && q.Stored != nil:
-		return withoutBookkeeping(q.Stored)
-	case change.Op == pipeline.Create:
-		return withoutBookkeeping(change.Desired)
-	case change.After != nil:
-		return withoutBookkeeping(change.After)
-	case change.Live != nil:
-		return withoutBookkeeping(change.Live)
+	if change.Op == pipeline.Create {
+		return withoutBookkeeping(cmp.Or(q.Stored, change.Desired))
 	}
-	return withoutBookkeeping(cmp.Or(change.Desired, change.Manifest))
+	return withoutBookkeeping(cmp.Or(change.After, change.Live, change.Desired, change.Manifest))
 }
 
 // neighbours returns the changes that change waits for, and those that wait for it.

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
 	"slices"
@@ -44,10 +45,7 @@ type FieldStep struct {
 
 // sentObject returns the object that carries the pipeline's history, or nil.
 func sentObject(change *pipeline.Change) *pipeline.Object {
-	if change.Desired != nil {
-		return change.Desired
-	}
-	return change.Manifest
+	return cmp.Or(change.Desired, change.Manifest)
 }
 
 // tracer finds the origins of the fields of one object.

@@ -10,6 +10,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/filter"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -27,7 +28,7 @@ func objectCells(obj *pipeline.Object) []ui.Cell {
 func namespaceText(namespace string) string { return cmp.Or(namespace, "(cluster)") }
 
 func readinessCells(out *output, live *pipeline.Object, readiness pipeline.Readiness) []ui.Cell {
-	if !inCluster(live) {
+	if marks.UID(live) == "" { // a manifest, which no server has stored
 		return ui.Row("", "")
 	}
 	info := ui.Cell{Text: ui.Wrap(out.scrub(readiness.Message), 35)}
@@ -39,9 +40,6 @@ func readinessCells(out *output, live *pipeline.Object, readiness pipeline.Readi
 	}
 	return []ui.Cell{{Text: "ok"}, info}
 }
-
-// inCluster tells an object that a server has stored from a manifest.
-func inCluster(obj *pipeline.Object) bool { return obj.Text("metadata", "uid") != "" }
 
 // successCell shows whether an app change succeeded; nil is one that has not ended.
 func successCell(out *output, successful *bool) ui.Cell {

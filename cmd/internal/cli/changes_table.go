@@ -9,10 +9,6 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
-}
-
 func changesTable(out *output, changes []*pipeline.Change, summary engine.Summary) ui.Table {
 	table := ui.Table{
 		Title: "Changes",

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -33,18 +34,14 @@ func (f *namespaceFlags) register(cmd *cobra.Command) {
 
 // resolve fills in the namespaces that were not given.
 func (f *namespaceFlags) resolve(cluster *clusterFlags) error {
-	if f.namespace == "" {
-		f.namespace = os.Getenv("KAPP_NAMESPACE")
-	}
+	f.namespace = cmp.Or(f.namespace, os.Getenv("KAPP_NAMESPACE"))
 	if f.namespace == "" {
 		var err error
 		if f.namespace, err = cluster.namespace(); err != nil {
 			return err
 		}
 	}
-	if f.appNamespace == "" {
-		f.appNamespace = f.namespace
-	}
+	f.appNamespace = cmp.Or(f.appNamespace, f.namespace)
 	return nil
 }
 

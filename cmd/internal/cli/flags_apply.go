@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -62,12 +63,7 @@ func addLockTimeoutFlag(set *pflag.FlagSet, prefix string, timeout *time.Duratio
 }
 
 // lockTimeout turns the flag into the engine's option, where zero is the default.
-func lockTimeout(flag time.Duration) time.Duration {
-	if flag == 0 {
-		return -1
-	}
-	return flag
-}
+func lockTimeout(flag time.Duration) time.Duration { return cmp.Or(flag, -1) }
 
 func (f *applyFlags) check() error {
 	if min(f.timeout, f.checkInterval, f.waitTimeout, f.waitCheckInterval, f.waitResourceTimeout, f.lockTimeout) < 0 {

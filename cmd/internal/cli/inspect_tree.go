@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 )
 
@@ -60,7 +61,7 @@ const noParent = -1
 func parentsOf(resources []resource) []int {
 	byUID, byAssociation := map[string]int{}, map[string]int{}
 	for i, r := range resources {
-		byUID[r.Text("metadata", "uid")] = i
+		byUID[marks.UID(r.Object)] = i
 		if value, ok := r.Label(marks.Association); ok && r.owner == "kapp" {
 			byAssociation[value] = i
 		}
@@ -72,8 +73,8 @@ func parentsOf(resources []resource) []int {
 		if parent, ok := byAssociation[value]; ok && r.owner != "kapp" {
 			parents[i] = parent
 		}
-		for n := range r.List("metadata", "ownerReferences") {
-			if parent, ok := byUID[r.Text("metadata", "ownerReferences", n, "uid")]; ok {
+		for _, owner := range kinds.Owners(r.Object) {
+			if parent, ok := byUID[owner.UID]; ok {
 				parents[i] = parent
 				break
 			}

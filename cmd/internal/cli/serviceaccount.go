@@ -8,6 +8,7 @@ import (
 
 	"davit.dev/davit/cmd/internal/report"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 )
@@ -59,19 +60,17 @@ func listServiceAccounts(ctx context.Context, e *env, app *appFlags) error {
 	})
 }
 
-const rbacGroup = "rbac.authorization.k8s.io"
-
 func grantsAmong(objects []*pipeline.Object) []grant {
 	index := operation.ByID(objects)
 	linked := map[*pipeline.Object]bool{}
 	var grants []grant
 	for _, binding := range objects {
-		roleID := pipeline.ID{Group: rbacGroup, Kind: binding.Text("roleRef", "kind"), Name: binding.Text("roleRef", "name")}
+		roleID := pipeline.ID{Group: kinds.RBACGroup, Kind: binding.Text("roleRef", "kind"), Name: binding.Text("roleRef", "name")}
 		if roleID.Kind == "Role" {
 			roleID.Namespace = binding.ID().Namespace
 		}
 		role := index[roleID]
-		if binding.ID().Group != rbacGroup || role == nil {
+		if binding.ID().Group != kinds.RBACGroup || role == nil {
 			continue
 		}
 		for i := range binding.List("subjects") {
@@ -88,9 +87,9 @@ func grantsAmong(objects []*pipeline.Object) []grant {
 		case linked[obj]:
 		case id.Is("", "ServiceAccount"):
 			grants = append(grants, grant{Account: report.Ref(obj)})
-		case id.Is(rbacGroup, "RoleBinding"), id.Is(rbacGroup, "ClusterRoleBinding"):
+		case id.Is(kinds.RBACGroup, "RoleBinding"), id.Is(kinds.RBACGroup, "ClusterRoleBinding"):
 			grants = append(grants, grant{Binding: report.Ref(obj)})
-		case id.Is(rbacGroup, "Role"), id.Is(rbacGroup, "ClusterRole"):
+		case id.Is(kinds.RBACGroup, "Role"), id.Is(kinds.RBACGroup, "ClusterRole"):
 			grants = append(grants, grant{Role: report.Ref(obj)})
 		}
 	}

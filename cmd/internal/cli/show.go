@@ -124,12 +124,12 @@ func showChanges(out *output, plan *engine.Plan, flags *diffFlags) error {
 	if !flags.summary {
 		return nil
 	}
-	return out.Table(changesTable(out, sortedChanges(changes), plan.Summary()))
+	return out.Table(changesTable(out, report.SortedChanges(changes), plan.Summary()))
 }
 
 // printDiffs prints text diffs as a command's result, with their headers even in a pipe.
 func printDiffs(out *output, changes []*pipeline.Change, flags *diffFlags) {
-	for _, change := range sortedChanges(changes) {
+	for _, change := range report.SortedChanges(changes) {
 		header, body := out.dialect.Diff(change, flags.options())
 		out.Block(header + "\n" + body)
 	}

@@ -14,6 +14,7 @@ import (
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -91,9 +92,8 @@ func listLabels(ctx context.Context, e *env, accessor string, values bool) error
 func entriesOf(obj *pipeline.Object, accessor string) map[string]string {
 	entries := map[string]string{}
 	if accessor == "ownerrefs" {
-		for i := range obj.List("metadata", "ownerReferences") {
-			owner := func(field string) string { return obj.Text("metadata", "ownerReferences", i, field) }
-			entries[strings.Join([]string{obj.ID().Namespace, owner("apiVersion"), owner("kind"), owner("name")}, "/")] = ""
+		for _, owner := range kinds.Owners(obj) {
+			entries[strings.Join([]string{obj.ID().Namespace, owner.APIVersion, owner.ID.Kind, owner.ID.Name}, "/")] = ""
 		}
 		return entries
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -32,9 +33,7 @@ func thisBuild() buildInfo {
 			}
 		}
 	}
-	if build.Version = strings.TrimPrefix(build.Version, "v"); build.Version == "" {
-		build.Version = "0.0.0-devel"
-	}
+	build.Version = cmp.Or(strings.TrimPrefix(build.Version, "v"), "0.0.0-devel")
 	return build
 }
 

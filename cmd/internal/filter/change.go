@@ -3,6 +3,7 @@ package filter
 import (
 	"slices"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -58,7 +59,7 @@ func opOf(change *pipeline.Change) string {
 		return "add"
 	case change.Op == pipeline.Noop && change.Desired == nil:
 		return "delete" // left to the garbage collector, and only awaited
-	case change.Op == pipeline.Noop && !change.Desired.HasAnnotation("kapp.k14s.io/noop"):
+	case change.Op == pipeline.Noop && !change.Desired.HasAnnotation(marks.Noop):
 		return "keep"
 	}
 	return string(change.Op)

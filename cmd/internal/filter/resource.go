@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
 )
 
@@ -79,11 +80,7 @@ func ParseSelectors(values []string) ([]Selector, error) {
 }
 
 func (s Selector) match(obj *pipeline.Object) bool {
-	set := labels.Set{}
-	for key := range obj.Map("metadata", "labels") {
-		set[key], _ = obj.Label(key)
-	}
-	return s.parsed != nil && s.parsed.Matches(set)
+	return s.parsed != nil && s.parsed.Matches(kinds.Labels(obj))
 }
 
 // Age bounds a time of creation. A zero bound is none.

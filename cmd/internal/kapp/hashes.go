@@ -7,6 +7,7 @@ import (
 
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/cmd/internal/ui"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/operation/masking"
 	"davit.dev/davit/pipeline"
 )
@@ -30,17 +31,17 @@ func ShowStoredHashes(ctx context.Context, out *ui.UI, secrets *masking.Secrets,
 }
 
 // ShowNewHashes prints what the annotations that hand-back writes stand for.
-func ShowNewHashes(ctx context.Context, out *ui.UI, secrets *masking.Secrets, rules *builtin.Rules, marks []builtin.KappMark) {
+func ShowNewHashes(ctx context.Context, out *ui.UI, secrets *masking.Secrets, rules *builtin.Rules, annotated []builtin.KappMark) {
 	if !showsHashes() {
 		return
 	}
-	for _, mark := range marks {
+	for _, mark := range annotated {
 		secrets.LearnObjects(mark.Live)
 	}
-	for _, mark := range marks {
+	for _, mark := range annotated {
 		marked := mark.Live
 		for key, value := range mark.Annotations {
-			marked = marked.With(pipeline.Path{"metadata", "annotations", key}, value)
+			marked = marked.With(marks.Annotation(key), value)
 		}
 		showHash(ctx, out, secrets, rules, marked, func(hash *builtin.KappHash) string { return "recording md5 " + hash.Fresh + "\n---> " })
 	}

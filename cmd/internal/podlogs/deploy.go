@@ -5,12 +5,8 @@ import (
 	"strings"
 
 	"davit.dev/davit/cmd/internal/filter"
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
-)
-
-const (
-	deployLogsAnnotation = "kapp.k14s.io/deploy-logs"
-	containersAnnotation = "kapp.k14s.io/deploy-logs-container-names"
 )
 
 // Requested reports whether a manifest asks for logs during a deploy. It may do
@@ -21,7 +17,7 @@ func Requested(tree any) bool {
 		return slices.ContainsFunc(tree, Requested)
 	case map[string]any:
 		for key, value := range tree {
-			if key == deployLogsAnnotation || Requested(value) {
+			if key == marks.DeployLogs || Requested(value) {
 				return true
 			}
 		}
@@ -34,18 +30,18 @@ func Requested(tree any) bool {
 func DuringDeploy(existing []*pipeline.Object, all bool) func(*pipeline.Object) (filter.Globs, bool) {
 	old := map[string]bool{}
 	for _, pod := range existing {
-		old[pod.Text("metadata", "uid")] = true
+		old[marks.UID(pod)] = true
 	}
 	return func(pod *pipeline.Object) (filter.Globs, bool) {
-		list, _ := pod.Annotation(containersAnnotation)
+		list, _ := pod.Annotation(marks.DeployLogsContainers)
 		names := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
-		which, annotated := pod.Annotation(deployLogsAnnotation)
+		which, annotated := pod.Annotation(marks.DeployLogs)
 		switch {
 		case all || which == "for-new-or-existing":
 			return names, true
 		case which == "for-existing":
-			return names, old[pod.Text("metadata", "uid")]
+			return names, old[marks.UID(pod)]
 		}
-		return names, annotated && (which == "" || which == "for-new") && !old[pod.Text("metadata", "uid")]
+		return names, annotated && (which == "" || which == "for-new") && !old[marks.UID(pod)]
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
@@ -52,7 +53,7 @@ func (p *Printer) Follow(ctx context.Context, pod *pipeline.Object) {
 func (p *Printer) Forget(pod *pipeline.Object) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	uid := pod.Text("metadata", "uid")
+	uid := marks.UID(pod)
 	for _, t := range p.tails[uid] {
 		t.update(container{pod: t.state.pod, name: t.state.name, restarts: t.state.restarts})
 	}
@@ -63,7 +64,7 @@ func (p *Printer) Forget(pod *pipeline.Object) {
 func (p *Printer) Wait() { p.streams.Wait() }
 
 func (p *Printer) tailOf(pod *pipeline.Object, name string) (t *tail, isNew bool) {
-	uid := pod.Text("metadata", "uid")
+	uid := marks.UID(pod)
 	if p.tails == nil {
 		p.tails = map[string]map[string]*tail{}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"davit.dev/davit/cmd/internal/ui"
@@ -10,10 +11,8 @@ import (
 
 // subject returns the object that a change is about, whichever side has it.
 func subject(change *pipeline.Change) *pipeline.Object {
-	for _, obj := range []*pipeline.Object{change.Object(), change.After, change.Before, change.Manifest} {
-		if obj != nil {
-			return obj
-		}
+	if obj := cmp.Or(change.Object(), change.After, change.Before, change.Manifest); obj != nil {
+		return obj
 	}
 	metadata := map[string]any{"name": change.ID.Name, "namespace": change.ID.Namespace}
 	return pipeline.NewObject(map[string]any{"kind": change.ID.Kind, "metadata": metadata}, pipeline.Source{})
@@ -46,7 +45,8 @@ func pending(changes []*pipeline.Change) []*pipeline.Change {
 	return filter(changes, (*pipeline.Change).Pending)
 }
 
-func sortedChanges(changes []*pipeline.Change) []*pipeline.Change {
+// SortedChanges returns changes in the order of their IDs.
+func SortedChanges(changes []*pipeline.Change) []*pipeline.Change {
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b *pipeline.Change) int { return a.ID.Compare(b.ID) })
 }
 

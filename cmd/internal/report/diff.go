@@ -37,7 +37,7 @@ func (v View) DiffBody(rows []Row, options DiffOptions) string {
 }
 
 // DiffOrder returns changes in the order of their diffs.
-func (View) DiffOrder(changes []*pipeline.Change) []*pipeline.Change { return sortedChanges(changes) }
+func (View) DiffOrder(changes []*pipeline.Change) []*pipeline.Change { return SortedChanges(changes) }
 
 func (v View) diffLine(r Row, numbered bool) string {
 	var numbers string

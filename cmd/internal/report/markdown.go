@@ -24,7 +24,7 @@ const (
 // Markdown returns a plan as a comment for a pull request.
 func (v View) Markdown(plan Plan) string {
 	v.Color = false
-	changes := sortedChanges(pending(plan.Changes))
+	changes := SortedChanges(pending(plan.Changes))
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s for %s", markdownText(cmp.Or(plan.Title, "Plan")), markdownCode(plan.App.Name))
 	if plan.App.Version != "" {

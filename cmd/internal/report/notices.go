@@ -34,7 +34,7 @@ func (v View) notices(changes []*pipeline.Change) []notice {
 	adopted := notice{title: "Adopts (exists, but was not part of this app)"}
 	restarted := notice{title: "Restarts pods"}
 	approximate := notice{title: "Compared without the server, so the diff is approximate"}
-	for _, change := range sortedChanges(changes) {
+	for _, change := range SortedChanges(changes) {
 		add := func(n *notice, applies bool, detail string) {
 			if applies {
 				n.items = append(n.items, noticeItem{name(change.ID), detail})

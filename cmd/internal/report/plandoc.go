@@ -73,7 +73,7 @@ func (v View) PlanDocument(plan Plan) *PlanDocument {
 		Envelope: NewEnvelope("Plan"), App: plan.App, Cluster: plan.Cluster, Summary: summarize(plan.Changes),
 		Changes: []ChangeEntry{}, Order: []StepEntry{}, Findings: v.findingEntries(plan.Findings), Remarks: plan.Remarks,
 	}
-	for _, change := range sortedChanges(pending(plan.Changes)) {
+	for _, change := range SortedChanges(pending(plan.Changes)) {
 		document.Changes = append(document.Changes, v.changeEntry(change))
 	}
 	for _, step := range plan.Graph {

@@ -63,7 +63,7 @@ func (v View) ResultDocument(kind string, plan Plan, result *engine.Result, foun
 			outcomes[outcome.Change] = outcome
 		}
 	}
-	for i, change := range sortedChanges(pending(plan.Changes)) {
+	for i, change := range SortedChanges(pending(plan.Changes)) {
 		outcome, ok := outcomes[change]
 		if !ok {
 			outcome.State = engine.NotStarted

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,12 +37,7 @@ type Column struct {
 	Flexible bool
 }
 
-func (c Column) key() string {
-	if c.Key != "" {
-		return c.Key
-	}
-	return columnKey(c.Title)
-}
+func (c Column) key() string { return cmp.Or(c.Key, columnKey(c.Title)) }
 
 func columnKey(title string) string {
 	return strings.ToLower(strings.Join(strings.Fields(title), "_"))

@@ -222,9 +222,8 @@ func (u *UI) write(sort element, text string) {
 }
 
 func (u *UI) put(w io.Writer, text string) {
-	if err := u.above(w, text); err != nil && u.writeErr == nil {
-		u.writeErr = err
-	}
+	err := u.above(w, text)
+	u.writeErr = cmp.Or(u.writeErr, err)
 }
 
 // Lines adapts a function that prints one line, such as [UI.Notice], to a writer

@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/operation"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins"
 	"davit.dev/davit/sdk/abi"
@@ -41,22 +42,19 @@ func (r result) plan(ctx context.Context, module *plugins.Module, f fixture) err
 	}
 	stages := plugin.Pipeline
 	stages.Diff = plainDiffer{}
-	operation := abi.OperationInstall
+	implied := abi.OperationInstall
 	if len(f.live) > 0 {
-		operation = abi.OperationUpgrade
+		implied = abi.OperationUpgrade
 	}
 	app := f.request.App
 	env := &pipeline.Env{
 		App:       pipeline.App{Name: cmp.Or(app.Name, "app"), Namespace: app.Namespace, Version: app.Version},
-		Operation: cmp.Or(f.request.Operation, operation), Partial: f.request.Partial, Namespace: f.request.Namespace,
-		Cluster: fixedCluster(slices.Concat(f.live, f.others)), Live: map[pipeline.ID]*pipeline.Object{},
+		Operation: cmp.Or(f.request.Operation, implied), Partial: f.request.Partial, Namespace: f.request.Namespace,
+		Cluster: fixedCluster(slices.Concat(f.live, f.others)), Live: operation.ByID(f.live),
 		OnFinding: func(finding pipeline.Finding) {
 			finding.At = pipeline.Origin{} // a line number would change with every edit of the input
 			r.add("findings", string(finding.Severity)+": "+finding.Error())
 		},
-	}
-	for _, obj := range f.live {
-		env.Live[obj.ID()] = obj
 	}
 	for _, parser := range stages.Parse {
 		parsed, err := pipeline.Parse(ctx, env, parser, slices.DeleteFunc(f.files, func(file pipeline.File) bool { return !parser.Matches(file.Name) })...)

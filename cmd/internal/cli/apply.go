@@ -11,7 +11,6 @@ import (
 
 type applyPlanFlags struct {
 	runFlags
-	app    appFlags
 	stored operation.Apply
 }
 
@@ -54,7 +53,7 @@ func runApply(ctx context.Context, e *env, f *applyPlanFlags, path string) (err 
 	apply := f.stored
 	apply.File, apply.Target, apply.Execution = path, f.app.target(), f.execution()
 	apply.Stages.HideServerWarnings = !e.global.cluster.warnings
-	if apply.Selection, err = f.selection(e.out, &filterFlags{}); err != nil {
+	if apply.Selection, err = f.selection(e.out); err != nil {
 		return err
 	}
 	if _, err := e.cluster.connect(ctx); err != nil {

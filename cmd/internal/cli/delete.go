@@ -11,11 +11,7 @@ import (
 
 type deleteFlags struct {
 	runFlags
-	app         appFlags
-	filter      filterFlags
-	discovery   discoveryFlags
-	plugins     operation.Plugins
-	previousApp string
+	plugins operation.Plugins
 }
 
 // registerShared adds the flags that hold for each app of a group too.
@@ -47,10 +43,10 @@ If a filter spares anything, the app stays. An app that does not exist is no err
 		RunE:        func(cmd *cobra.Command, _ []string) error { return runDelete(cmd.Context(), e, &flags, false) },
 	}
 	flags.app.register(cmd)
-	addPreviousAppFlag(cmd, &flags.previousApp)
+	flags.app.registerPrevious(cmd)
 	flags.registerShared(cmd)
 	flags.filter.register(cmd)
-	flags.discovery.register(cmd)
+	flags.app.registerDiscovery(cmd)
 	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }
@@ -69,8 +65,6 @@ func runDelete(ctx context.Context, e *env, f *deleteFlags, forget bool) error {
 }
 
 func (f *deleteFlags) translate(e *env) (operation.Delete, error) {
-	selection, err := f.selection(e.out, &f.filter)
-	target := f.discovery.scope(f.app.target())
-	target.PreviousApp = f.previousApp
-	return operation.Delete{Execution: f.execution(), Plugins: f.plugins, Request: engine.Delete{Target: target, Selection: selection}}, err
+	selection, err := f.selection(e.out)
+	return operation.Delete{Execution: f.execution(), Plugins: f.plugins, Request: engine.Delete{Target: f.app.target(), Selection: selection}}, err
 }

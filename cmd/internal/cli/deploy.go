@@ -34,7 +34,8 @@ left the manifests. Nothing is written before you agree.`,
 		Annotations: trait(decorated),
 		RunE:        func(cmd *cobra.Command, _ []string) error { return runDeploy(cmd.Context(), e, &flags) },
 	}
-	flags.register(cmd)
+	flags.registerPlanning(cmd)
+	flags.registerApplying(cmd)
 	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }

@@ -20,7 +20,6 @@ import (
 type driftFlags struct {
 	app         appFlags
 	diff        diffFlags
-	discovery   discoveryFlags
 	plugins     operation.Plugins
 	lockTimeout time.Duration
 	stages      stageFlags
@@ -50,7 +49,7 @@ deployed. The exit status is 0 without drift, 3 with drift, and 1 on an error.`,
 	})
 	addFlags(cmd, "App", func(set *pflag.FlagSet) { addLockTimeoutFlag(set, "", &f.lockTimeout) })
 	addStoredPluginFlags(cmd, &f.plugins)
-	f.discovery.register(cmd)
+	f.app.registerDiscovery(cmd)
 	e.out.addFlag(cmd, "json", "markdown")
 	return cmd
 }
@@ -79,7 +78,7 @@ func runDrift(ctx context.Context, e *env, f *driftFlags) error {
 		return err
 	}
 	drift, err := operation.Drift{
-		Target: f.discovery.scope(target), Plugins: f.plugins, AwaitLock: f.lockTimeout,
+		Target: target, Plugins: f.plugins, AwaitLock: f.lockTimeout,
 		NoDryRuns: !f.stages.serverDryRun, RevertForeignFields: f.stages.revertForeign, DryRunEverything: !f.diff.againstLastApplied,
 	}.Run(ctx, e.operation())
 	if err != nil {

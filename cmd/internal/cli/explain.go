@@ -62,11 +62,7 @@ func runExplain(ctx context.Context, e *env, f *deployFlags, args []string) erro
 		return err
 	}
 	f.diff.run = true
-	deploy, err := f.operation(ctx, e)
-	if err != nil {
-		return err
-	}
-	prepared, err := deploy.Prepare(ctx, e.operation())
+	prepared, err := f.prepare(ctx, e)
 	if err != nil {
 		return err
 	}

@@ -48,10 +48,11 @@ func (f *namespaceFlags) resolve(cluster *clusterFlags) error {
 // labelAppPrefix starts the name of an app that is only a label selector.
 const labelAppPrefix = "label:"
 
-// appFlags name an app.
+// appFlags name an app, and limit where its objects are looked for.
 type appFlags struct {
-	name string
+	name, previous string
 	namespaceFlags
+	ignoreFailingAPIs, onlyKnownNamespaces bool
 }
 
 func (f *appFlags) register(cmd *cobra.Command) {
@@ -71,26 +72,27 @@ func (f *appFlags) resolve(cluster *clusterFlags) error {
 
 func (f *appFlags) target() engine.Target {
 	return engine.Target{
-		App:             f.name,
-		Namespace:       f.namespace,
-		RecordNamespace: f.appNamespace,
-		Suffixed:        strings.EqualFold(os.Getenv("KAPP_FQ_CONFIGMAP_NAMES"), "true"),
+		App:                 f.name,
+		Namespace:           f.namespace,
+		RecordNamespace:     f.appNamespace,
+		PreviousApp:         f.previous,
+		IgnoreFailingAPIs:   f.ignoreFailingAPIs,
+		OnlyKnownNamespaces: f.onlyKnownNamespaces,
+		Suffixed:            strings.EqualFold(os.Getenv("KAPP_FQ_CONFIGMAP_NAMES"), "true"),
 	}
 }
 
-// discoveryFlags limit where an app's objects are looked for.
-type discoveryFlags struct{ ignoreFailingAPIs, onlyKnownNamespaces bool }
+func (f *appFlags) registerPrevious(cmd *cobra.Command) {
+	addFlags(cmd, "App", func(set *pflag.FlagSet) {
+		set.StringVar(&f.previous, "prev-app", "", "If the app does not exist, take the one of this `name` for it")
+	})
+}
 
-func (f *discoveryFlags) register(cmd *cobra.Command) {
+func (f *appFlags) registerDiscovery(cmd *cobra.Command) {
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&f.ignoreFailingAPIs, "dangerous-ignore-failing-api-services", false, "Go on although an API does not answer that the app uses, or that may hold objects of a Namespace to delete")
 		set.BoolVar(&f.onlyKnownNamespaces, "dangerous-scope-to-fallback-allowed-namespaces", false, "Look only in the namespaces that the app is known to use")
 	})
-}
-
-func (f *discoveryFlags) scope(target engine.Target) engine.Target {
-	target.IgnoreFailingAPIs, target.OnlyKnownNamespaces = f.ignoreFailingAPIs, f.onlyKnownNamespaces
-	return target
 }
 
 // addSourceFlags adds the flags that name an app's manifests.
@@ -137,10 +139,6 @@ func addPluginFlags(cmd *cobra.Command, plugins *operation.Plugins) {
 // addStoredPluginFlags are for a command that follows up on a deploy.
 func addStoredPluginFlags(cmd *cobra.Command, plugins *operation.Plugins) {
 	addPluginFlags(cmd, plugins)
-	addWithoutPluginsFlag(cmd, plugins)
-}
-
-func addWithoutPluginsFlag(cmd *cobra.Command, plugins *operation.Plugins) {
 	addFlags(cmd, "Plugin", func(set *pflag.FlagSet) {
 		set.BoolVar(&plugins.Waived, "without-plugins", false, "Go on without plugins that the app was deployed with, although their hooks would run")
 	})

@@ -18,11 +18,7 @@ import (
 type deployFlags struct {
 	runFlags
 	deploy operation.Deploy
-
-	app       appFlags
-	filter    filterFlags
-	discovery discoveryFlags
-	stages    stageFlags
+	stages stageFlags
 
 	labels, mapNamespaces []string
 	lookUp                bool
@@ -36,19 +32,31 @@ func (f *deployFlags) operation(ctx context.Context, e *env) (operation.Deploy, 
 	return f.translate(e)
 }
 
+// prepare also reads the sources, for a command that plans the deploy itself. Close the result.
+func (f *deployFlags) prepare(ctx context.Context, e *env) (*operation.Prepared, error) {
+	deploy, err := f.operation(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	return deploy.Prepare(ctx, e.operation())
+}
+
+// failsOn reports whether --strict makes an error of a warning.
+func (f *deployFlags) failsOn(code warning.Code) bool {
+	return f.deploy.Request.Strict && !slices.Contains(f.guards.IgnoreWarnings, string(code))
+}
+
 func (f *deployFlags) translate(e *env) (operation.Deploy, error) {
 	d := f.deploy
 	request := &d.Request
-	if mistake := f.diff.unknownOp(); mistake != nil && request.Strict && !slices.Contains(f.guards.IgnoreWarnings, string(warning.UnknownFilterOp)) {
+	if mistake := f.diff.unknownOp(); mistake != nil && f.failsOn(warning.UnknownFilterOp) {
 		return d, mistake
 	}
-	target := f.discovery.scope(f.app.target())
-	target.PreviousApp = request.PreviousApp
-	request.Target = target
+	request.Target = f.app.target()
 	request.SkipLookup = !f.lookUp
 	request.Concurrency = f.apply.concurrency
 	d.Execution = f.execution()
-	d.Stages = f.stages.options(e, &f.runFlags, &f.discovery)
+	d.Stages = f.stages.options(e, &f.runFlags)
 	if !f.stages.labelPodsFlag.Changed {
 		d.Stages.SkipPodLabels = d.Sources.Rendered()
 	}
@@ -57,7 +65,7 @@ func (f *deployFlags) translate(e *env) (operation.Deploy, error) {
 	}
 
 	var badSelection, badLabels, badMapping error
-	request.Selection, badSelection = f.selection(e.out, &f.filter)
+	request.Selection, badSelection = f.selection(e.out)
 	request.Labels, badLabels = pairs("--labels", f.labels)
 	request.MapNamespaces, badMapping = pairs("--map-ns", f.mapNamespaces)
 	for from, to := range request.MapNamespaces {
@@ -68,19 +76,13 @@ func (f *deployFlags) translate(e *env) (operation.Deploy, error) {
 	return d, errors.Join(badSelection, badLabels, badMapping)
 }
 
-// register adds all of deploy's flags.
-func (f *deployFlags) register(cmd *cobra.Command) {
-	f.registerPlanning(cmd)
-	f.registerApplying(cmd)
-}
-
 // registerPlanning adds the flags that shape a plan and how it is shown.
 func (f *deployFlags) registerPlanning(cmd *cobra.Command) {
 	f.app.register(cmd)
-	addPreviousAppFlag(cmd, &f.deploy.Request.PreviousApp)
+	f.app.registerPrevious(cmd)
 	addSourceFlags(cmd, &f.deploy.Sources)
 	f.registerShared(cmd)
-	f.discovery.register(cmd)
+	f.app.registerDiscovery(cmd)
 }
 
 // registerShared adds the planning flags that hold for each app of a group too.
@@ -100,8 +102,12 @@ func (f *deployFlags) registerShared(cmd *cobra.Command) {
 	f.diff.register(cmd)
 	addStrictFlags(cmd, &request.Strict, &f.guards.IgnoreWarnings)
 	f.stages.register(cmd)
-	addAllowFlags(cmd, &f.deploy.Allowed)
 	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
+		allowed := &f.deploy.Allowed
+		set.BoolVar(&allowed.Check, "allow-check", false, "Refuse manifests outside the namespaces of -n, --into-ns, --map-ns and --allow-ns")
+		set.StringSliceVar(&allowed.Also, "allow-ns", nil, "With --allow-check, allow this `namespace` too (repeats)")
+		set.BoolVar(&allowed.Any, "allow-all-ns", false, "With --allow-check and no --allow-ns, allow every namespace")
+		set.BoolVar(&allowed.Cluster, "allow-cluster", false, "With --allow-check, allow cluster-scoped manifests")
 		set.BoolVar(&f.lookUp, "existing-non-labeled-resources-check", true, "Look for objects that exist without the app's label, to adopt them or refuse")
 		set.Var(atLeast(1, &request.LookupConcurrency, 100), "existing-non-labeled-resources-check-concurrency", "Look for this `number` of them at once")
 	})
@@ -127,12 +133,6 @@ func (f *deployFlags) registerApplying(cmd *cobra.Command) {
 	addAllSecretsFlag(cmd, &f.deploy.Request.RevisionAllSecrets)
 }
 
-func addPreviousAppFlag(cmd *cobra.Command, name *string) {
-	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.StringVar(name, "prev-app", "", "If the app does not exist, take the one of this `name` for it")
-	})
-}
-
 func addStrictFlags(cmd *cobra.Command, strict *bool, ignored *[]string) {
 	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
 		set.BoolVar(strict, "strict", false, "Make every warning an error, before anything is written")
@@ -149,14 +149,5 @@ func addAllSecretsFlag(cmd *cobra.Command, all *bool) {
 func addRollbackOnFailureFlag(cmd *cobra.Command, rollBack *bool) {
 	addFlags(cmd, "Apply", func(set *pflag.FlagSet) {
 		set.BoolVar(rollBack, "rollback-on-failure", false, "If the deploy fails, go back to the last successful revision, deleting no claim, Namespace or CRD")
-	})
-}
-
-func addAllowFlags(cmd *cobra.Command, allowed *operation.AllowedNamespaces) {
-	addFlags(cmd, "Check", func(set *pflag.FlagSet) {
-		set.BoolVar(&allowed.Check, "allow-check", false, "Refuse manifests outside the namespaces of -n, --into-ns, --map-ns and --allow-ns")
-		set.StringSliceVar(&allowed.Also, "allow-ns", nil, "With --allow-check, allow this `namespace` too (repeats)")
-		set.BoolVar(&allowed.Any, "allow-all-ns", false, "With --allow-check and no --allow-ns, allow every namespace")
-		set.BoolVar(&allowed.Cluster, "allow-cluster", false, "With --allow-check, allow cluster-scoped manifests")
 	})
 }

@@ -15,6 +15,8 @@ import (
 // runFlags are the flags of every command that shows a plan and may apply it. Each
 // command registers those that it has.
 type runFlags struct {
+	app    appFlags
+	filter filterFlags
 	diff   diffFlags
 	apply  applyFlags
 	record recordFlags
@@ -48,7 +50,7 @@ func (f *runFlags) execution() operation.Execution {
 }
 
 // selection checks the flags, and gathers those that say which changes a plan holds.
-func (f *runFlags) selection(out *output, objects *filterFlags) (engine.Selection, error) {
+func (f *runFlags) selection(out *output) (engine.Selection, error) {
 	f.diff.setMasking(out)
 	selection := f.guards
 	selection.NoWait = !f.apply.wait
@@ -58,7 +60,7 @@ func (f *runFlags) selection(out *output, objects *filterFlags) (engine.Selectio
 		selection.AwaitLock = f.apply.lockTimeout
 	}
 	var err error
-	selection.Filter, err = objects.matcher()
+	selection.Filter, err = f.filter.matcher()
 	if err := errors.Join(err, f.apply.check()); err != nil || f.diff.filter == "" {
 		return selection, err
 	}

@@ -36,7 +36,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 }
 
 // options gathers the flags that shape the built-in stages.
-func (f *stageFlags) options(e *env, run *runFlags, discovery *discoveryFlags) builtin.Options {
+func (f *stageFlags) options(e *env, run *runFlags) builtin.Options {
 	return builtin.Options{
 		AppVersionAnnotation:     f.versionAnnotation,
 		DefaultUpdateStrategy:    pipeline.Strategy(run.apply.defaultUpdateStrategy),
@@ -51,7 +51,7 @@ func (f *stageFlags) options(e *env, run *runFlags, discovery *discoveryFlags) b
 		HideServerWarnings:       !e.global.cluster.warnings,
 		PruneFirst:               f.pruneFirst,
 		SkipCustomResourceWaits:  !run.apply.waitCustomResources,
-		IgnoreFailingAPIServices: discovery.ignoreFailingAPIs,
+		IgnoreFailingAPIServices: run.app.ignoreFailingAPIs,
 		Preflight:                f.preflight,
 	}
 }

@@ -25,7 +25,7 @@ record go. If a filter spares anything, the app stays.`,
 	f.registerLimits(cmd)
 	addStoredPluginFlags(cmd, &f.plugins)
 	f.filter.register(cmd)
-	f.discovery.register(cmd)
+	f.app.registerDiscovery(cmd)
 	e.out.addFlag(cmd, planFormats...)
 	return cmd
 }

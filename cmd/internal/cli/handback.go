@@ -53,17 +53,13 @@ type handBackDocument struct {
 }
 
 func runHandBack(ctx context.Context, e *env, f *deployFlags) error {
-	deploy, err := f.operation(ctx, e)
-	if err != nil {
-		return err
-	}
-	prepared, err := deploy.Prepare(ctx, e.operation())
+	prepared, err := f.prepare(ctx, e)
 	if err != nil {
 		return err
 	}
 	defer prepared.Close()
 	client := e.cluster.client
-	if _, err := client.App(ctx, deploy.Request.Target); err != nil {
+	if _, err := client.App(ctx, f.app.target()); err != nil {
 		return err
 	}
 	result, err := prepared.ReviewHandBack(ctx)
@@ -75,7 +71,7 @@ func runHandBack(ctx context.Context, e *env, f *deployFlags) error {
 	for _, mark := range result.Marks {
 		document.Annotated = append(document.Annotated, report.Ref(mark.Live))
 	}
-	if err = showHandBack(e.out, result, deploy.Request.Strict && !slices.Contains(f.guards.IgnoreWarnings, string(warning.HandBack))); err == nil && !f.diff.only() {
+	if err = showHandBack(e.out, result, f.failsOn(warning.HandBack)); err == nil && !f.diff.only() {
 		if len(result.Marks) > 0 {
 			err = e.out.Confirm(ctx)
 		}

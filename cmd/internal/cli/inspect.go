@@ -17,7 +17,6 @@ import (
 type inspectFlags struct {
 	app                              appFlags
 	filter                           filterFlags
-	discovery                        discoveryFlags
 	raw, status, tree, managedFields bool
 }
 
@@ -43,7 +42,7 @@ func newInspectCommand(e *env) *cobra.Command {
 	})
 	e.out.addFlag(cmd, "json")
 	flags.filter.register(cmd)
-	flags.discovery.register(cmd)
+	flags.app.registerDiscovery(cmd)
 	return cmd
 }
 
@@ -56,7 +55,7 @@ func runInspect(ctx context.Context, e *env, f *inspectFlags) error {
 	if err != nil {
 		return err
 	}
-	app, all, err := operation.Inspect(ctx, e.operation(), f.discovery.scope(target))
+	app, all, err := operation.Inspect(ctx, e.operation(), target)
 	if err != nil {
 		return err
 	}

@@ -12,10 +12,8 @@ import (
 
 type rollbackFlags struct {
 	runFlags
-	app       appFlags
-	discovery discoveryFlags
-	stages    stageFlags
-	rollback  operation.Rollback
+	stages   stageFlags
+	rollback operation.Rollback
 }
 
 func newRollbackCommand(e *env) *cobra.Command {
@@ -52,7 +50,7 @@ revision holds. It needs neither the old files nor the transforms that made them
 	f.apply.register(cmd)
 	f.logs.register(cmd)
 	addStoredPluginFlags(cmd, &f.rollback.Plugins)
-	f.discovery.register(cmd)
+	f.app.registerDiscovery(cmd)
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&request.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept a revision with no manifests, and prune everything")
 		set.BoolVar(&request.TakeOver, "dangerous-override-ownership-of-existing-resources", false, "Take objects back from any other app")
@@ -74,16 +72,14 @@ func checkRevisionFlags(cmd *cobra.Command, names ...string) error {
 
 func runRollback(ctx context.Context, e *env, f *rollbackFlags) (err error) {
 	rollback := f.rollback
-	if rollback.Request.Selection, err = f.selection(e.out, &filterFlags{}); err != nil {
+	if rollback.Request.Selection, err = f.selection(e.out); err != nil {
 		return err
 	}
-	_, target, err := e.cluster.connectTo(ctx, &f.app)
-	if err != nil {
+	if _, rollback.Request.Target, err = e.cluster.connectTo(ctx, &f.app); err != nil {
 		return err
 	}
-	rollback.Request.Target = f.discovery.scope(target)
 	rollback.Execution = f.execution()
-	rollback.Stages = f.stages.options(e, &f.runFlags, &f.discovery)
+	rollback.Stages = f.stages.options(e, &f.runFlags)
 	p := newPresenter(e, &f.runFlags)
 	return p.conclude(rollback.Run(ctx, e.operation(), p))
 }

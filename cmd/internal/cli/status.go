@@ -25,7 +25,6 @@ type statusDocument struct {
 
 func newStatusCommand(e *env) *cobra.Command {
 	var app appFlags
-	var discovery discoveryFlags
 	var status operation.Status
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -35,23 +34,19 @@ func newStatusCommand(e *env) *cobra.Command {
 The exit status is 0 if all are ready, 3 if any is not, and 1 on an error.`,
 		Example:     "  davit status -a shop",
 		Annotations: trait(decorated),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, target, err := e.cluster.connectTo(cmd.Context(), &app)
-			if err != nil {
-				return err
-			}
-			status.Target = discovery.scope(target)
-			return runStatus(cmd.Context(), e, status)
-		},
+		RunE:        func(cmd *cobra.Command, _ []string) error { return runStatus(cmd.Context(), e, &app, status) },
 	}
 	app.register(cmd)
 	addStoredPluginFlags(cmd, &status.Plugins)
-	discovery.register(cmd)
+	app.registerDiscovery(cmd)
 	e.out.addFlag(cmd, "json")
 	return cmd
 }
 
-func runStatus(ctx context.Context, e *env, status operation.Status) error {
+func runStatus(ctx context.Context, e *env, f *appFlags, status operation.Status) (err error) {
+	if _, status.Target, err = e.cluster.connectTo(ctx, f); err != nil {
+		return err
+	}
 	app, count, unready, err := status.Run(ctx, e.operation())
 	if err != nil {
 		return err

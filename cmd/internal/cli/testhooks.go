@@ -8,7 +8,6 @@ import (
 
 func newTestCommand(e *env) *cobra.Command {
 	var f runFlags
-	var app appFlags
 	cmd := &cobra.Command{
 		Use:   "test",
 		Short: "Run the test hooks of an app's last deploy",
@@ -18,11 +17,11 @@ It needs no files, and adds nothing to the app's history.`,
 		Example:     "  davit test -a shop",
 		Annotations: trait(decorated),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, target, err := e.cluster.connectTo(cmd.Context(), &app)
+			_, target, err := e.cluster.connectTo(cmd.Context(), &f.app)
 			if err != nil {
 				return err
 			}
-			selection, err := f.selection(e.out, &filterFlags{})
+			selection, err := f.selection(e.out)
 			if err != nil {
 				return err
 			}
@@ -30,7 +29,7 @@ It needs no files, and adds nothing to the app's history.`,
 			return p.conclude(operation.Test{Execution: f.execution(), Target: target, Selection: selection}.Run(cmd.Context(), e.operation(), p))
 		},
 	}
-	app.register(cmd)
+	f.app.register(cmd)
 	borrowFlags(cmd, f.diff.register, only("diff-run", "diff-changes"))
 	borrowFlags(cmd, f.apply.register, only("wait-timeout", "wait-resource-timeout", "wait-check-interval", "lock-timeout"))
 	f.logs.register(cmd)

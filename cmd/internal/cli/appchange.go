@@ -49,10 +49,6 @@ func listAppChanges(ctx context.Context, e *env, app *appFlags, before, after ti
 	changes = slices.DeleteFunc(changes, func(change engine.AppChange) bool {
 		return !before.IsZero() && !change.StartedAt.Before(before) || !after.IsZero() && !change.StartedAt.After(after)
 	})
-	if e.out.format != "" {
-		e.out.printJSON(newList("AppChangeList", mapped(changes, newAppChangeEntry)))
-		return nil
-	}
 	table := ui.Table{
 		Title:   "App changes",
 		Content: "app changes",
@@ -64,11 +60,11 @@ func listAppChanges(ctx context.Context, e *env, app *appFlags, before, after ti
 	for _, change := range changes {
 		table.Rows = append(table.Rows, slices.Concat(
 			ui.Row(change.Name, timeText(change.StartedAt), timeText(change.FinishedAt)),
-			[]ui.Cell{successCell(e.out, change.Successful)},
+			[]ui.Cell{successCell(change.Successful)},
 			ui.Row(change.Description, strings.Join(change.Namespaces, ","), versionText(change.Version, change.VersionInferred, false)),
 		))
 	}
-	return e.out.Table(table)
+	return e.out.list(newList("AppChangeList", mapped(changes, newAppChangeEntry)), table)
 }
 
 func newAppChangeTrimCommand(e *env) *cobra.Command {

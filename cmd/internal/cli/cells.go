@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,22 +33,22 @@ func readinessCells(out *output, live *pipeline.Object, readiness pipeline.Readi
 	info := ui.Cell{Text: ui.Wrap(out.scrub(readiness.Message), 35)}
 	switch readiness.State {
 	case pipeline.Waiting:
-		return []ui.Cell{{Text: "ongoing", Paint: out.Red}, info}
+		return []ui.Cell{{Text: "ongoing", Style: ui.Red}, info}
 	case pipeline.Failed:
-		return []ui.Cell{{Text: "fail", Paint: out.Red}, info}
+		return []ui.Cell{{Text: "fail", Style: ui.Red}, info}
 	}
 	return []ui.Cell{{Text: "ok"}, info}
 }
 
 // successCell shows whether an app change succeeded; nil is one that has not ended.
-func successCell(out *output, successful *bool) ui.Cell {
+func successCell(successful *bool) ui.Cell {
 	switch {
 	case successful == nil:
 		return ui.Cell{}
 	case *successful:
-		return ui.Cell{Text: strconv.FormatBool(true)}
+		return ui.Cell{Text: "true"}
 	}
-	return ui.Cell{Text: strconv.FormatBool(false), Paint: out.Red}
+	return ui.Cell{Text: "false", Style: ui.Red}
 }
 
 func ageOf(obj *pipeline.Object) string { return ageText(filter.Created(obj), time.Now()) }

@@ -9,6 +9,8 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
+var opStyles = map[pipeline.Op]ui.Style{pipeline.Create: ui.Green, pipeline.Delete: ui.Red}
+
 func changesTable(out *output, changes []*pipeline.Change, summary engine.Summary) ui.Table {
 	table := ui.Table{
 		Title: "Changes",
@@ -18,18 +20,12 @@ func changesTable(out *output, changes []*pipeline.Change, summary engine.Summar
 		Notes: []string{"Op:      " + summary.Ops(), "Wait to: " + summary.Waits()},
 	}
 	for _, change := range changes {
-		op, wait := ui.Cell{}, ui.Cell{}
+		op, wait := ui.Cell{Style: opStyles[change.Op]}, ui.Cell{}
 		if change.Op != pipeline.Noop {
 			op.Text = string(change.Op)
 		}
 		if change.Wait != pipeline.WaitNone {
 			wait.Text = string(change.Wait)
-		}
-		switch change.Op {
-		case pipeline.Create:
-			op.Paint = out.Green
-		case pipeline.Delete:
-			op.Paint = out.Red
 		}
 		table.Rows = append(table.Rows, slices.Concat(
 			objectCells(change.Object()),

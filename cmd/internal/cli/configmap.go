@@ -67,9 +67,5 @@ func listConfigMaps(ctx context.Context, e *env, app *appFlags, values bool) err
 			table.Rows = append(table.Rows, ui.Row(id.Namespace, id.Name, key, obj.Text("data", key)))
 		}
 	}
-	if e.out.format != "" {
-		e.out.printJSON(newList("ConfigMapItemList", items))
-		return nil
-	}
-	return e.out.Table(table)
+	return e.out.list(newList("ConfigMapItemList", items), table)
 }

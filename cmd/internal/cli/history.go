@@ -79,11 +79,11 @@ func runHistory(ctx context.Context, e *env, f *historyFlags) error {
 	return e.out.Table(ui.Table{
 		Title: "Revisions of app '" + target.App + "'", Content: "revisions",
 		Columns: []ui.Column{{Title: "Revision"}, {Title: "Time"}, {Title: "By"}, {Title: "Version"}, {Title: "Result"}, {Title: "Note"}, {Title: "Plugins"}},
-		Rows:    mapped(revisions, func(r engine.Revision) []ui.Cell { return revisionRow(e.out, r) }),
+		Rows:    mapped(revisions, revisionRow),
 	})
 }
 
-func revisionRow(out *output, r engine.Revision) []ui.Cell {
+func revisionRow(r engine.Revision) []ui.Cell {
 	version, note := r.Version, ""
 	if r.VersionInferred {
 		version += " (inferred)"
@@ -101,7 +101,7 @@ func revisionRow(out *output, r engine.Revision) []ui.Cell {
 	}
 	result := ui.Cell{Text: resultOf(r)}
 	if !r.Succeeded {
-		result.Paint = out.Red
+		result.Style = ui.Red
 	}
 	const shortDigest = len("sha256:") + 12
 	plugins := mapped(r.Plugins, func(p engine.Plugin) string { return fmt.Sprintf("%s@%.*s", p.Name, shortDigest, p.Digest) })

@@ -68,11 +68,7 @@ func runList(ctx context.Context, e *env, f *listFlags) error {
 		return err
 	}
 	apps = slices.DeleteFunc(apps, func(app *engine.App) bool { return !age.Includes(app.Created) })
-	if e.out.format != "" {
-		e.out.printJSON(appList{report.NewEnvelope("AppList"), mapped(apps, newAppEntry)})
-		return nil
-	}
-	return e.out.Table(appsTable(e.out, apps, f.namespace))
+	return e.out.list(appList{report.NewEnvelope("AppList"), mapped(apps, newAppEntry)}, appsTable(apps, f.namespace))
 }
 
 // listApps returns, sorted, the apps of a namespace or of all whose records have the
@@ -87,7 +83,7 @@ func listApps(ctx context.Context, e *env, namespace string, wanted labels.Set) 
 	return slices.DeleteFunc(apps, func(app *engine.App) bool { return !selector.Matches(labels.Set(app.Labels)) }), err
 }
 
-func appsTable(out *output, apps []*engine.App, namespace string) ui.Table {
+func appsTable(apps []*engine.App, namespace string) ui.Table {
 	table := ui.Table{
 		Title:   fmt.Sprintf("Apps in namespace '%s'", namespace),
 		Content: "apps",
@@ -108,7 +104,7 @@ func appsTable(out *output, apps []*engine.App, namespace string) ui.Table {
 		}
 		table.Rows = append(table.Rows, append(
 			ui.Row(app.Namespace, app.Name, labelText(app), namespacesText(last.Namespaces)),
-			successCell(out, last.Successful), ui.Cell{Text: ageText(last.StartedAt, time.Now())}, ui.Cell{Text: appVersionText(app)},
+			successCell(last.Successful), ui.Cell{Text: ageText(last.StartedAt, time.Now())}, ui.Cell{Text: appVersionText(app)},
 		))
 	}
 	return table

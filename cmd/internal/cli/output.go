@@ -36,7 +36,7 @@ type output struct {
 // open chooses the dialect, by the program's name.
 func (o *output) open(program string, streams *ui.UI) {
 	o.UI = streams
-	o.view = report.View{Color: streams.Enabled, Secrets: &masking.Secrets{}}
+	o.view = report.View{Palette: streams.Palette, Secrets: &masking.Secrets{}}
 	if streams.Live() {
 		o.view.Width, _ = streams.Size()
 	}
@@ -56,6 +56,15 @@ func (o *output) addFlag(cmd *cobra.Command, formats ...string) {
 
 // Table prints a table with the columns that the dialect has.
 func (o *output) Table(table ui.Table) error { return o.dialect.Table(table) }
+
+// list prints a command's result: the document under -o json, and else the table.
+func (o *output) list(document any, table ui.Table) error {
+	if o.format == "" {
+		return o.Table(table)
+	}
+	o.printJSON(document)
+	return nil
+}
 
 // printJSON prints the command's one document.
 func (o *output) printJSON(document any) {

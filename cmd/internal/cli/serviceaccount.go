@@ -34,10 +34,6 @@ func listServiceAccounts(ctx context.Context, e *env, app *appFlags) error {
 		return err
 	}
 	grants := grantsAmong(objects)
-	if e.out.format != "" {
-		e.out.printJSON(newList("ServiceAccountList", grants))
-		return nil
-	}
 	const missing = "?"
 	namespaceOf := func(ref report.ObjectRef) string {
 		if ref.Name == "" {
@@ -50,7 +46,7 @@ func listServiceAccounts(ctx context.Context, e *env, app *appFlags) error {
 			namespaceOf(cmp.Or(g.Role, g.Binding)), cmp.Or(g.Binding.Name, missing), cmp.Or(g.Role.Name, missing))
 	})
 	sortRows(rows)
-	return e.out.Table(ui.Table{
+	return e.out.list(newList("ServiceAccountList", grants), ui.Table{
 		Title:   "Service accounts",
 		Content: "service accounts",
 		Columns: []ui.Column{

@@ -77,11 +77,7 @@ func listLabels(ctx context.Context, e *env, accessor string, values bool) error
 	for i, count := range counts {
 		counts[i].Resources = tally[count]
 	}
-	if e.out.format != "" {
-		e.out.printJSON(newList("LabelList", counts))
-		return nil
-	}
-	return e.out.Table(ui.Table{
+	return e.out.list(newList("LabelList", counts), ui.Table{
 		Title:   "Labels",
 		Content: "labels",
 		Columns: []ui.Column{{Title: "Name"}, {Title: "Value", Hidden: !values}, {Title: "Resources"}},

@@ -18,7 +18,7 @@ type DiffOptions struct {
 
 // Diff returns the text diff of a change: a header line, and a body of whole lines.
 func (v View) Diff(change *pipeline.Change, options DiffOptions) (header, body string) {
-	return v.paint(bold, DiffHeader(change)), v.DiffBody(v.rows(change, options.Context), options)
+	return v.Paint(ui.Bold, DiffHeader(change)), v.DiffBody(v.rows(change, options.Context), options)
 }
 
 // DiffHeader returns the line above a change's diff.
@@ -41,23 +41,23 @@ func (View) DiffOrder(changes []*pipeline.Change) []*pipeline.Change { return So
 
 func (v View) diffLine(r Row, numbered bool) string {
 	var numbers string
-	color := plain
+	color := ui.Plain
 	switch r.Kind {
 	case GapRow:
 		return "  ..."
 	case KeptRow:
 		numbers = fmt.Sprintf("%3d,%3d ", r.Before, r.After)
 	case RemovedRow:
-		numbers, color = fmt.Sprintf("%3d     ", r.Before), red
+		numbers, color = fmt.Sprintf("%3d     ", r.Before), ui.Red
 	case AddedRow:
-		numbers, color = fmt.Sprintf("    %3d ", r.After), green
+		numbers, color = fmt.Sprintf("    %3d ", r.After), ui.Green
 	case NoteRow:
-		numbers, color = "        ", cyan
+		numbers, color = "        ", ui.Cyan
 	}
 	if !numbered {
 		numbers = ""
 	}
-	return v.paint(color, numbers+string(r.Kind)+" "+ui.SafeLines(r.Text))
+	return v.Paint(color, numbers+string(r.Kind)+" "+ui.SafeLines(r.Text))
 }
 
 // ChangeYAML returns what a change sends, as one YAML document. A change that
@@ -71,9 +71,9 @@ func (v View) ChangeYAML(change *pipeline.Change) string {
 	case pipeline.Noop:
 		return ""
 	case pipeline.Delete:
-		return "---\n" + v.paint(red, heading) + "\n"
+		return "---\n" + v.Paint(ui.Red, heading) + "\n"
 	case pipeline.Exists:
-		return "---\n" + v.paint(green, heading) + "\n"
+		return "---\n" + v.Paint(ui.Green, heading) + "\n"
 	}
 	sent := change.Desired
 	if change.Replaces && change.Replacement != nil {

@@ -111,8 +111,8 @@ func inlineValue(value any) string {
 	return ui.Safe(strings.TrimSpace(encoded.String()))
 }
 
-var originStyles = map[pipeline.OriginKind]style{
-	pipeline.FromFile: green, pipeline.FromPlugin: cyan, pipeline.FromRule: cyan, explain.FromManager: yellow, explain.FromServer: faint,
+var originStyles = map[pipeline.OriginKind]ui.Style{
+	pipeline.FromFile: ui.Green, pipeline.FromPlugin: ui.Cyan, pipeline.FromRule: ui.Cyan, explain.FromManager: ui.Yellow, explain.FromServer: ui.Faint,
 }
 
 // annotate lines the origins up in one column. One that does not fit beside its
@@ -144,7 +144,7 @@ func (p *page) annotate(rows []annotated, e *Explanation) {
 		start := max(min(column, p.Width-ui.Width(comment)), ui.Width(text)+gap)
 		blank := start - ui.Width(text)
 		if r.isStep {
-			text = p.paint(faint, text)
+			text = p.Paint(ui.Faint, text)
 		}
 		if start+ui.Width(comment) > p.Width && !opensBlock(r.text) {
 			p.line("%s", text)
@@ -154,7 +154,7 @@ func (p *page) annotate(rows []annotated, e *Explanation) {
 			text, comment = "", "# ^ "+comment[2:]
 			blank = max(0, min(column, p.Width-ui.Width(comment)))
 		}
-		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.paint(originStyles[r.origin.Kind], comment))
+		p.line("%s%s%s", text, strings.Repeat(" ", blank), p.Paint(originStyles[r.origin.Kind], comment))
 	}
 }
 

@@ -52,7 +52,7 @@ func (p *page) outcomes(title string, all []engine.Outcome, states ...engine.Sta
 			p.line("  and %d more (-o json lists them all)", len(listed)-i)
 			break
 		}
-		p.line("  %s %s%s", pad(action(o.Change), len("replace")), name(o.Change.ID), p.paint(red, outcomeNote(o)))
+		p.line("  %s %s%s", pad(action(o.Change), len("replace")), name(o.Change.ID), p.Paint(ui.Red, outcomeNote(o)))
 	}
 	return len(listed)
 }
@@ -82,7 +82,7 @@ func (p *page) diagnosis(d diagnose.Diagnosis) {
 		if pod.Alike > 0 {
 			alike = fmt.Sprintf(" (and %d more like it)", pod.Alike)
 		}
-		p.wrapped("  Pod ", ui.Safe(pod.Name)+alike+": "+p.paint(red, ui.Safe(diagnose.Trouble{Phase: pod.Phase, Reason: pod.Reason}.Word())))
+		p.wrapped("  Pod ", ui.Safe(pod.Name)+alike+": "+p.Paint(ui.Red, ui.Safe(diagnose.Trouble{Phase: pod.Phase, Reason: pod.Reason}.Word())))
 		if pod.Message != "" {
 			p.wrapped("    ", ui.Safe(pod.Message))
 		}
@@ -97,7 +97,7 @@ func (p *page) diagnosis(d diagnose.Diagnosis) {
 		p.line("  Warning events:")
 	}
 	for _, event := range events {
-		p.wrapped("    ", p.paint(yellow, ui.Safe(event.Reason))+" on "+ui.Safe(event.Kind+" "+event.Name)+detail(event.Message))
+		p.wrapped("    ", p.Paint(ui.Yellow, ui.Safe(event.Reason))+" on "+ui.Safe(event.Kind+" "+event.Name)+detail(event.Message))
 	}
 	for _, unread := range d.Unread {
 		p.wrapped("  Could not read ", ui.Safe(unread))
@@ -126,7 +126,7 @@ func (p *page) container(c diagnose.ContainerState) {
 		p.line("      Last log lines:")
 	}
 	for _, line := range c.Log {
-		p.line("      %s %s", p.paint(faint, "|"), ui.SafeLines(line))
+		p.line("      %s %s", p.Paint(ui.Faint, "|"), ui.SafeLines(line))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/pipeline"
 )
 
@@ -58,11 +59,11 @@ func (v View) notices(changes []*pipeline.Change) []notice {
 func (v View) Notices(changes []*pipeline.Change) []string {
 	var lines []string
 	for _, n := range v.notices(changes) {
-		color := boldYellow
+		color := ui.BoldYellow
 		if n.grave {
-			color = boldRed
+			color = ui.BoldRed
 		}
-		lines = append(lines, v.paint(color, "! "+n.title+":"))
+		lines = append(lines, v.Paint(color, "! "+n.title+":"))
 		items, more := n.shown()
 		for _, item := range items {
 			if item.detail != "" {

@@ -19,7 +19,7 @@ func (p *page) heading(title string) {
 	if p.text.Len() > 0 {
 		p.line("")
 	}
-	p.wrapped("", p.paint(bold, title))
+	p.wrapped("", p.Paint(ui.Bold, title))
 }
 
 // wrapped adds safe text after lead, broken at spaces to fit the page.

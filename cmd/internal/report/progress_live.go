@@ -60,9 +60,9 @@ func (p *liveProgress) event(e engine.Event, now time.Time) {
 		p.opened(e.Change, now).why = cmp.Or(p.text(e.Readiness.Message), "waiting")
 	case engine.EventDone:
 		p.done++
-		p.finish(p.paint(green, "ok  "), e.Change, "", now)
+		p.finish(p.Paint(ui.Green, "ok  "), e.Change, "", now)
 	case engine.EventFailed:
-		p.finish(p.paint(boldRed, "fail"), e.Change, detail(p.Secrets.Scrub(e.Readiness.Message)), now)
+		p.finish(p.Paint(ui.BoldRed, "fail"), e.Change, detail(p.Secrets.Scrub(e.Readiness.Message)), now)
 	case engine.EventFinished:
 		p.close(now)
 	}
@@ -78,7 +78,7 @@ func (p *liveProgress) opened(change *pipeline.Change, now time.Time) *openChang
 func (p *liveProgress) finish(state string, change *pipeline.Change, message string, now time.Time) {
 	took := ""
 	if spent := now.Sub(p.opened(change, now).since); spent >= time.Second {
-		took = p.paint(faint, " ("+duration(spent)+")")
+		took = p.Paint(ui.Faint, " ("+duration(spent)+")")
 	}
 	p.finished = append(p.finished, state+" "+changeLabel(change)+took+message)
 	delete(p.open, change.ID)
@@ -144,15 +144,15 @@ func (p *liveProgress) footer(now time.Time) []string {
 		label := shorten(changeLabel(c.change), width-len("wait ")-len(spent)) + spent
 		why := strings.TrimSuffix(c.why+"; "+c.pods, "; ")
 		if 5+ui.Width(label)+2+ui.Width(why) <= width {
-			lines = append(lines, p.paint(yellow, "wait")+" "+label+": "+why)
+			lines = append(lines, p.Paint(ui.Yellow, "wait")+" "+label+": "+why)
 		} else {
-			lines = append(lines, p.paint(yellow, "wait")+" "+label, "     "+shorten(why, width-5))
+			lines = append(lines, p.Paint(ui.Yellow, "wait")+" "+label, "     "+shorten(why, width-5))
 		}
 	}
 	const barWidth = 20
 	filled := barWidth * min(p.done, p.total) / p.total
 	bar := "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] "
-	return append(lines, p.paint(bold, shorten(bar+p.tally(now), width)))
+	return append(lines, p.Paint(ui.Bold, shorten(bar+p.tally(now), width)))
 }
 
 func (p *liveProgress) tally(now time.Time) string {
@@ -164,7 +164,7 @@ func (p *liveProgress) close(now time.Time) {
 	p.drawn = nil
 	p.out.SetFooter(nil)
 	if p.total > 0 {
-		p.finished = append(p.finished, p.paint(bold, p.tally(now)))
+		p.finished = append(p.finished, p.Paint(ui.Bold, p.tally(now)))
 	}
 	p.printFinished()
 	p.total = 0

@@ -159,14 +159,14 @@ func errorText(e engine.Event) string {
 
 func applyLine(change *pipeline.Change) string { return string(change.Op) + " " + describe(change) }
 
-var stateStyles = map[string]style{"ok": green, "ongoing": yellow, "fail": red, "error": red}
+var stateStyles = map[string]ui.Style{"ok": ui.Green, "ongoing": ui.Yellow, "fail": ui.Red, "error": ui.Red}
 
 func (p *plainProgress) update(change *pipeline.Change, state, message string) {
 	wait := p.waits[change.ID]
 	if wait == nil {
 		return
 	}
-	wait.lines = append([]string{p.paint(stateStyles[state], state) + ": " + string(change.Wait) + " " + describe(change)}, p.details(" ^ ", message)...)
+	wait.lines = append([]string{p.Paint(stateStyles[state], state) + ": " + string(change.Wait) + " " + describe(change)}, p.details(" ^ ", message)...)
 	if wait.isOver = state != "ongoing"; wait.isOver {
 		wait.children = nil
 	}

@@ -19,7 +19,7 @@ import (
 // View holds the choices that all output shares. The zero value prints plain text
 // and masks the data of Secrets.
 type View struct {
-	Color bool
+	ui.Palette
 	// Width, if set, is the column at which prose is broken between words.
 	Width   int
 	Secrets *masking.Secrets
@@ -38,33 +38,11 @@ type Plan struct {
 	Title string
 }
 
-// style is the parameter of an ANSI "select graphic rendition" code.
-type style string
-
-const (
-	plain      style = ""
-	bold       style = "1"
-	faint      style = "2"
-	red        style = "31"
-	green      style = "32"
-	yellow     style = "33"
-	cyan       style = "36"
-	boldRed    style = "1;31"
-	boldYellow style = "1;33"
-)
-
-func (v View) paint(s style, text string) string {
-	if !v.Color || s == plain || text == "" {
-		return text
-	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
-}
-
 // Finding returns a finding as a line, or as several if its message has several.
 func (v View) Finding(finding pipeline.Finding) string {
-	label := v.paint(boldYellow, "Warning:")
+	label := v.Paint(ui.BoldYellow, "Warning:")
 	if finding.Severity == pipeline.Error {
-		label = v.paint(boldRed, "Error:")
+		label = v.Paint(ui.BoldRed, "Error:")
 	}
 	p, lead := &page{View: v}, label+" "
 	for line := range strings.Lines(ui.SafeLines(v.findingText(finding))) {

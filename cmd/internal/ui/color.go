@@ -1,18 +1,30 @@
 package ui
 
-// Palette colours text, or leaves it alone if it is not enabled.
-type Palette struct{ Enabled bool }
+// Style is the parameter of an ANSI "select graphic rendition" code.
+type Style string
 
-func (p Palette) Bold(text string) string   { return p.paint("1", text) }
-func (p Palette) Red(text string) string    { return p.paint("31", text) }
-func (p Palette) Green(text string) string  { return p.paint("32", text) }
-func (p Palette) Yellow(text string) string { return p.paint("33", text) }
+// The styles in use.
+const (
+	Plain      Style = ""
+	Bold       Style = "1"
+	Faint      Style = "2"
+	Red        Style = "31"
+	Green      Style = "32"
+	Yellow     Style = "33"
+	Cyan       Style = "36"
+	BoldRed    Style = "1;31"
+	BoldYellow Style = "1;33"
+)
 
-func (p Palette) paint(code, text string) string {
-	if !p.Enabled || text == "" {
+// Palette colours text, or leaves it alone if Color is not set.
+type Palette struct{ Color bool }
+
+// Paint returns text in a style.
+func (p Palette) Paint(style Style, text string) string {
+	if !p.Color || style == Plain || text == "" {
 		return text
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
 func wantsColor(terminal bool, getenv func(string) string) bool {

@@ -45,9 +45,8 @@ func columnKey(title string) string {
 
 // Cell is a table's text, which the table makes safe. It may have several lines.
 type Cell struct {
-	Text string
-	// Paint colours it, for instance with Palette.Red.
-	Paint func(string) string
+	Text  string
+	Style Style
 }
 
 // Row makes plain cells.
@@ -77,7 +76,7 @@ func (u *UI) Table(table Table) error {
 	case u.decorated:
 		u.write(paragraph, table.decorated(shown, u.Palette))
 	default:
-		u.write(paragraph, layOut(table.grid(shown, false), "\t"))
+		u.write(paragraph, layOut(table.grid(shown, false), "\t", u.Palette))
 	}
 	return nil
 }
@@ -108,9 +107,9 @@ func (t Table) choose(names []string) ([]int, error) {
 func (t Table) decorated(shown []int, palette Palette) string {
 	var parts []string
 	if t.Title != "" {
-		parts = append(parts, palette.Bold(Safe(t.Title))+"\n")
+		parts = append(parts, palette.Paint(Bold, Safe(t.Title))+"\n")
 	}
-	parts = append(parts, layOut(t.grid(shown, true), "  "))
+	parts = append(parts, layOut(t.grid(shown, true), "  ", palette))
 	if len(t.Notes) > 0 {
 		parts = append(parts, SafeLines(strings.Join(t.Notes, "\n"))+"\n")
 	}
@@ -160,7 +159,7 @@ func (t Table) grid(shown []int, decorated bool) [][]Cell {
 
 // layOut aligns a grid. Each cell is followed by border, and padded unless it
 // ends its line.
-func layOut(grid [][]Cell, border string) string {
+func layOut(grid [][]Cell, border string, palette Palette) string {
 	var lines [][]Cell
 	var widths []int
 	for _, row := range grid {
@@ -177,11 +176,7 @@ func layOut(grid [][]Cell, border string) string {
 	var out strings.Builder
 	for _, line := range lines {
 		for i, cell := range line {
-			if cell.Paint != nil {
-				out.WriteString(cell.Paint(cell.Text))
-			} else {
-				out.WriteString(cell.Text)
-			}
+			out.WriteString(palette.Paint(cell.Style, cell.Text))
 			if i < len(line)-1 {
 				out.WriteString(strings.Repeat(" ", widths[i]-Width(cell.Text)))
 			}
@@ -203,7 +198,7 @@ func splitRow(row []Cell) [][]Cell {
 			if n == len(lines) {
 				lines = append(lines, make([]Cell, len(row)))
 			}
-			lines[n][i] = Cell{Text: Safe(text), Paint: cell.Paint}
+			lines[n][i] = Cell{Text: Safe(text), Style: cell.Style}
 		}
 	}
 	return lines

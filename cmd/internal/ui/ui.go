@@ -63,7 +63,7 @@ func New(stdin io.Reader, stdout, stderr io.Writer, options Options) *UI {
 	}
 	u.decorated = options.TTY || isTerminal(u.out)
 	u.echoes = isTerminal(stdin)
-	u.Palette = Palette{Enabled: options.Color && !options.JSON && wantsColor(obeysANSI(u.out), os.Getenv)}
+	u.Palette = Palette{Color: options.Color && !options.JSON && wantsColor(obeysANSI(u.out), os.Getenv)}
 	return u
 }
 
@@ -175,7 +175,7 @@ func (u *UI) Notice(text string) {
 
 // Warn prints a warning on stderr, made safe.
 func (u *UI) Warn(text string) {
-	u.Notice(u.onStderr().Yellow("Warning:") + " " + SafeLines(text))
+	u.Notice(u.onStderr().Paint(Yellow, "Warning:") + " " + SafeLines(text))
 }
 
 // Error prints the error that ends the command, made safe.
@@ -188,11 +188,11 @@ func (u *UI) Error(text string) {
 		return
 	}
 	u.write(paragraph, "")
-	_ = u.above(u.stderr, u.onStderr().Red(text)+"\n")
+	_ = u.above(u.stderr, u.onStderr().Paint(Red, text)+"\n")
 }
 
 func (u *UI) onStderr() Palette {
-	return Palette{Enabled: u.options.Color && wantsColor(obeysANSI(u.stderr), os.Getenv)}
+	return Palette{Color: u.options.Color && wantsColor(obeysANSI(u.stderr), os.Getenv)}
 }
 
 // Fail notes that some output could not be made, for Close to return.

@@ -145,7 +145,7 @@ func TestTableFitsATerminal(t *testing.T) {
 }
 
 func TestWideCharactersKeepATableAligned(t *testing.T) {
-	if got, want := layOut([][]Cell{Row("商店", "a"), Row("shop", "b")}, "|"), "商店|a|\nshop|b|\n"; got != want {
+	if got, want := layOut([][]Cell{Row("商店", "a"), Row("shop", "b")}, "|", Palette{}), "商店|a|\nshop|b|\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -60,7 +60,7 @@ func newDescribeCommand(hosts hostSource) *cobra.Command {
 			module, err := host.Open(cmd.Context(), args[0], "")
 			switch {
 			case err != nil && output == "json":
-				_ = report.WriteJSON(cmd.OutOrStdout(), report.ErrorDocument(err))
+				_ = report.WriteJSON(cmd.OutOrStdout(), report.View{}.FailureDocument(err.Error(), nil))
 				return err
 			case err != nil:
 				return err

@@ -78,22 +78,18 @@ bytes are refused. The file keeps its comments, and is not touched if a step fai
 			return arguments(1)(cmd, args)
 		},
 		RunE: hosts.with(func(cmd *cobra.Command, host *plugins.Host, args []string) error {
-			return lock(cmd, host, append(args, path)[0], update)
+			pins, err := chain.Lock(cmd.Context(), host, append(args, path)[0], update)
+			for _, pin := range pins {
+				verb := "unchanged"
+				if pin.Changed {
+					verb = "pinned"
+				}
+				say(cmd, "%-9s  %s  %s", verb, pin.Digest, pin.Ref)
+			}
+			return err
 		}),
 	}
 	cmd.Flags().BoolVar(&update, "update", false, "Replace the digests that no longer match")
 	cmd.Flags().StringVar(&path, "pipeline", "", "Name the `FILE` as deploy does")
 	return cmd
-}
-
-func lock(cmd *cobra.Command, host *plugins.Host, path string, update bool) error {
-	pins, err := chain.Lock(cmd.Context(), host, path, update)
-	for _, pin := range pins {
-		verb := "unchanged"
-		if pin.Changed {
-			verb = "pinned"
-		}
-		say(cmd, "%-9s  %s  %s", verb, pin.Digest, pin.Ref)
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"davit.dev/davit/cmd/internal/ui"
@@ -39,6 +40,11 @@ func action(change *pipeline.Change) string {
 		return "await"
 	}
 	return string(change.Op)
+}
+
+// changeLabel puts a change's action in a column before its object.
+func changeLabel(change *pipeline.Change) string {
+	return fmt.Sprintf("%-*s %s", len("replace"), action(change), name(change.ID))
 }
 
 func pending(changes []*pipeline.Change) []*pipeline.Change {

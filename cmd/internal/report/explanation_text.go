@@ -79,12 +79,12 @@ func (p *page) order(title string, entries []WaitEntry) {
 }
 
 func (p *page) changes(entries []WaitEntry) {
-	for i, entry := range entries {
-		if i == noticeLimit && len(entries) > i+1 {
-			p.line("  and %d more", len(entries)-i)
-			break
-		}
+	shown, more := firstOf(entries, noticeLimit)
+	for _, entry := range shown {
 		p.line("  %s %s", action(entry.change), name(entry.change.ID))
+	}
+	if more > 0 {
+		p.line("  and %d more", more)
 	}
 }
 

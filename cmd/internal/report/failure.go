@@ -47,12 +47,12 @@ func (p *page) outcomes(title string, all []engine.Outcome, states ...engine.Sta
 	if len(listed) > 0 {
 		p.heading(fmt.Sprintf("%s (%d):", title, len(listed)))
 	}
-	for i, o := range listed {
-		if i == outcomeLimit && len(listed) > i+1 {
-			p.line("  and %d more (-o json lists them all)", len(listed)-i)
-			break
-		}
-		p.line("  %s %s%s", pad(action(o.Change), len("replace")), name(o.Change.ID), p.Paint(ui.Red, outcomeNote(o)))
+	shown, more := firstOf(listed, outcomeLimit)
+	for _, o := range shown {
+		p.line("  %s%s", changeLabel(o.Change), p.Paint(ui.Red, outcomeNote(o)))
+	}
+	if more > 0 {
+		p.line("  and %d more (-o json lists them all)", more)
 	}
 	return len(listed)
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -26,17 +25,13 @@ type Envelope struct {
 // NewEnvelope starts a document of a kind.
 func NewEnvelope(kind string) Envelope { return Envelope{APIVersion: APIVersion, Kind: kind} }
 
-// ErrorDocument is the output of a command that failed before it had a report.
-func ErrorDocument(err error) Envelope {
-	return Envelope{APIVersion: APIVersion, Kind: "Error", Error: err.Error()}
-}
-
-// FailureDocument is an [ErrorDocument] with the findings that stopped a plan, if any did.
+// FailureDocument is the output of a command that failed before it had a report, with
+// the findings that stopped a plan, if any did.
 func (v View) FailureDocument(message string, findings []pipeline.Finding) any {
 	return struct {
 		Envelope
 		Findings []FindingEntry `json:"findings,omitempty"`
-	}{ErrorDocument(errors.New(message)), v.findingEntries(findings)}
+	}{Envelope{APIVersion: APIVersion, Kind: "Error", Error: message}, v.findingEntries(findings)}
 }
 
 // ObjectRef names an object in a document.

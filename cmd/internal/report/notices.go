@@ -21,14 +21,6 @@ type notice struct {
 
 type noticeItem struct{ object, detail string }
 
-// shown returns the items to print, and how many more there are.
-func (n notice) shown() (items []noticeItem, more int) {
-	if n.grave || len(n.items) <= noticeLimit+1 {
-		return n.items, 0
-	}
-	return n.items[:noticeLimit], len(n.items) - noticeLimit
-}
-
 func (v View) notices(changes []*pipeline.Change) []notice {
 	data := notice{title: "Deletes what stores data", grave: true}
 	replaced := notice{title: "Replaces (deletes, then creates again)", grave: true}
@@ -59,12 +51,12 @@ func (v View) notices(changes []*pipeline.Change) []notice {
 func (v View) Notices(changes []*pipeline.Change) []string {
 	var lines []string
 	for _, n := range v.notices(changes) {
-		color := ui.BoldYellow
+		color, limit := ui.BoldYellow, noticeLimit
 		if n.grave {
-			color = ui.BoldRed
+			color, limit = ui.BoldRed, len(n.items)
 		}
 		lines = append(lines, v.Paint(color, "! "+n.title+":"))
-		items, more := n.shown()
+		items, more := firstOf(n.items, limit)
 		for _, item := range items {
 			if item.detail != "" {
 				item.object += ": " + item.detail

@@ -84,10 +84,6 @@ func (p *liveProgress) finish(state string, change *pipeline.Change, message str
 	delete(p.open, change.ID)
 }
 
-func changeLabel(change *pipeline.Change) string {
-	return pad(action(change), len("replace")) + " " + name(change.ID)
-}
-
 func duration(d time.Duration) string { return d.Truncate(time.Second).String() }
 
 func (p *liveProgress) children(change *pipeline.Change, below []*pipeline.Object, _ time.Time) {

@@ -1,10 +1,6 @@
 package report
 
-import (
-	"strings"
-
-	"davit.dev/davit/cmd/internal/ui"
-)
+import "davit.dev/davit/cmd/internal/ui"
 
 // shorten cuts plain text down to limit columns.
 func shorten(text string, limit int) string {
@@ -22,7 +18,13 @@ func shorten(text string, limit int) string {
 	return text + ellipsis[:max(0, min(limit, len(ellipsis)))]
 }
 
-func pad(text string, to int) string { return text + strings.Repeat(" ", max(0, to-ui.Width(text))) }
+// firstOf returns the items to list, and how many more there are. A single one more is listed too.
+func firstOf[T any](items []T, limit int) (shown []T, more int) {
+	if len(items) <= limit+1 {
+		return items, 0
+	}
+	return items[:limit], len(items) - limit
+}
 
 func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'

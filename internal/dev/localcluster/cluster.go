@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -32,8 +31,6 @@ type Options struct {
 	// Webhooks turns admission webhooks on. They are off by default because
 	// the server would dial whatever a manifest names.
 	Webhooks bool
-	// Progress is told when programs have to be installed. Nil means stderr.
-	Progress io.Writer
 }
 
 // A Cluster is a running control plane.
@@ -45,19 +42,15 @@ type Cluster struct {
 	// Dir holds the data, the keys and one log per program, until Stop.
 	Dir string
 
-	bin         string
-	processes   []*process
-	stopKubelet func()
-	exited      chan error
+	bin    string
+	stops  []func() // one for each program, in the order of their start
+	exited chan error
 }
 
 // Start returns an empty control plane that is ready for work. ctx bounds the
 // start only; the caller must call Stop.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
-	if opts.Progress == nil {
-		opts.Progress = os.Stderr
-	}
-	bin, err := tools.ControlPlane.Find(ctx, opts.Progress)
+	bin, err := tools.ControlPlane.Find(ctx, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +78,8 @@ func (c *Cluster) Exited() <-chan error { return c.exited }
 
 // Stop ends the programs and removes Dir.
 func (c *Cluster) Stop() {
-	if c.stopKubelet != nil {
-		c.stopKubelet()
-	}
-	for _, p := range slices.Backward(c.processes) {
-		p.kill()
+	for _, stop := range slices.Backward(c.stops) {
+		stop()
 	}
 	_ = os.RemoveAll(c.Dir)
 }
@@ -135,22 +125,15 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 	if err := c.run("kube-controller-manager", controllerManagerFlags(keys, c.Dir, c.Kubeconfig)); err != nil {
 		return err
 	}
-	if c.stopKubelet, err = kubelet.Start(ctx, c.Config, keys.serving); err != nil {
+	stopKubelet, err := kubelet.Start(ctx, c.Config, keys.serving)
+	if err != nil {
 		return err
 	}
+	c.stops = append(c.stops, stopKubelet)
 	return c.await(ctx, "kube-controller-manager", func() error {
 		_, err := core.ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
-}
-
-func (c *Cluster) run(name string, flags []string) error {
-	p, err := startProcess(filepath.Join(c.bin, name), flags, filepath.Join(c.Dir, name+".log"), c.exited)
-	if err != nil {
-		return err
-	}
-	c.processes = append(c.processes, p)
-	return nil
 }
 
 // await polls until ready succeeds, and gives up at once if a program ends.
@@ -164,7 +147,7 @@ func (c *Cluster) await(ctx context.Context, name string, ready func() error) er
 		case exit := <-c.exited:
 			return exit
 		case <-ctx.Done():
-			return fmt.Errorf("wait for %s: %w (last answer: %w)\n%s", name, ctx.Err(), err, logTail(filepath.Join(c.Dir, name+".log")))
+			return fmt.Errorf("wait for %s: %w (last answer: %w)\n%s", name, ctx.Err(), err, c.logTail(name))
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -11,53 +11,47 @@ import (
 
 var errPortTaken = errors.New("a port was taken")
 
-type process struct {
-	cmd  *exec.Cmd
-	done chan struct{}
-}
-
-// startProcess runs a program with its output in logPath, and sends one error
-// on exited when it ends.
-func startProcess(path string, flags []string, logPath string, exited chan<- error) (*process, error) {
-	log, err := os.Create(logPath)
+// run starts a program with its output in a log, and sends one error on
+// c.exited when it ends.
+func (c *Cluster) run(name string, flags []string) error {
+	log, err := os.Create(filepath.Join(c.Dir, name+".log"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer log.Close()
 
-	cmd := exec.Command(path, flags...)
-	cmd.Dir = filepath.Dir(logPath)
+	cmd := exec.Command(filepath.Join(c.bin, name), flags...)
+	cmd.Dir = c.Dir
 	cmd.Stdout, cmd.Stderr = log, log
 	// ETCD_* variables are flags to etcd, and a proxy setting would send
 	// traffic off the machine, so nothing is inherited.
-	cmd.Env = []string{"HOME=" + cmd.Dir}
+	cmd.Env = []string{"HOME=" + c.Dir}
 	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return err
 	}
-	p := &process{cmd: cmd, done: make(chan struct{})}
+	done := make(chan struct{})
 	go func() {
-		defer close(p.done)
+		defer close(done)
 		_ = cmd.Wait()
-		tail := logTail(logPath)
-		err := fmt.Errorf("%s ended (%s):\n%s", filepath.Base(path), cmd.ProcessState, tail)
+		tail := c.logTail(name)
+		err := fmt.Errorf("%s ended (%s):\n%s", name, cmd.ProcessState, tail)
 		if strings.Contains(tail, "address already in use") {
 			err = errors.Join(errPortTaken, err)
 		}
-		exited <- err
+		c.exited <- err
 	}()
-	return p, nil
+	// It is not asked politely: the data is about to be removed, and the API
+	// server would wait up to a minute for its watches.
+	c.stops = append(c.stops, func() {
+		_ = cmd.Process.Kill()
+		<-done
+	})
+	return nil
 }
 
-// kill does not ask politely: the data is about to be removed, and the API
-// server would wait up to a minute for its watches.
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.done
-}
-
-func logTail(path string) string {
-	text, err := os.ReadFile(path)
+func (c *Cluster) logTail(name string) string {
+	text, err := os.ReadFile(filepath.Join(c.Dir, name+".log"))
 	if err != nil {
 		return err.Error()
 	}

@@ -25,27 +25,23 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	result, err := goTest(path, args)
-	if len(result.skipped) > 0 && os.Getenv("CI") != "" {
-		return errors.New("no test may skip in CI")
-	}
-	return err
-}
-
-func goTest(path string, args []string) (summary, error) {
 	// Cluster tests mostly wait, so more of them than cores run at once.
 	test := exec.Command("go", append([]string{"test", "-json", "-timeout=45m", "-parallel=8"}, args...)...)
 	test.Env = append(os.Environ(), "PATH="+path)
 	test.Stderr = os.Stderr
 	events, err := test.StdoutPipe()
 	if err != nil {
-		return summary{}, err
+		return err
 	}
 	if err := test.Start(); err != nil {
-		return summary{}, err
+		return err
 	}
-	result, readErr := summarize(events, os.Stdout)
-	return result, errors.Join(readErr, test.Wait())
+	result, err := summarize(events, os.Stdout)
+	err = errors.Join(err, test.Wait())
+	if len(result.skipped) > 0 && os.Getenv("CI") != "" {
+		return errors.New("no test may skip in CI")
+	}
+	return err
 }
 
 // installTools runs before the tests, so that a long installation is seen and

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,14 +52,12 @@ func buildFromKubernetes(ctx context.Context, progress io.Writer, bin string, pa
 	}
 	defer os.RemoveAll(dir)
 
-	var listing bytes.Buffer
-	list := goCommand(ctx, progress, dir, "list", "-m", "-json", "k8s.io/kubernetes@"+kubernetesVersion)
-	list.Stdout = &listing
-	if err := list.Run(); err != nil {
+	listing, err := goCommand(ctx, progress, dir, "list", "-m", "-json", "k8s.io/kubernetes@"+kubernetesVersion).Output()
+	if err != nil {
 		return fmt.Errorf("look up k8s.io/kubernetes: %w", err)
 	}
 	var module struct{ GoMod string }
-	if err := json.Unmarshal(listing.Bytes(), &module); err != nil {
+	if err := json.Unmarshal(listing, &module); err != nil {
 		return err
 	}
 	upstream, err := os.ReadFile(module.GoMod)

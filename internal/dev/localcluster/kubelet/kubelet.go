@@ -80,7 +80,9 @@ func Start(ctx context.Context, config *rest.Config, serving tls.Certificate) (s
 		ObjectType:    &corev1.Pod{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) }},
 	})
-	logs := &http.Server{Handler: k.logHandler(), ReadHeaderTimeout: time.Minute}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLogs)
+	logs := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup

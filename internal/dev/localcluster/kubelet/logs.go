@@ -11,13 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// logHandler answers the API server's requests for container logs.
-func (k *kubelet) logHandler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLogs)
-	return mux
-}
-
+// serveLogs answers the API server's requests for container logs.
 func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 	name, query := r.PathValue("container"), r.URL.Query()
 	// The caller may know of a status that our cache has not seen yet.

@@ -42,6 +42,10 @@ As JSON it is one List.`,
 		},
 	}
 	addSourceFlags(cmd, &render.Sources)
+	addFlags(cmd, "Chart", func(set *pflag.FlagSet) {
+		set.StringVar(&render.Sources.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")
+		set.StringSliceVar(&render.Sources.APIVersions, "api-versions", nil, "Tell the chart that this `API` is served too, as GROUP/VERSION or GROUP/VERSION/KIND (repeats)")
+	})
 	addPluginFlags(cmd, &render.Plugins)
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVarP(&render.App.Name, "app", "a", "", "Tell plugins and the chart that the app has this `name`")

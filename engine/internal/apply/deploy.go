@@ -39,16 +39,18 @@ func applyDeploy(ctx context.Context, lock *appLock, result *Result, opts Option
 		lock.vacant = false
 		return run(ctx, result, opts)
 	}
-	d := &deploy{Result: result, lock: lock, opts: opts, before: lock.Record().ChangeID()}
+	d := &deploy{Result: result, lock: lock, opts: opts, before: p.App.Record.ChangeID()}
 	if err := d.begin(ctx); err != nil {
 		return err
 	}
+	var history sync.WaitGroup
+	history.Go(func() { _ = d.saveEntry(ctx) }) // saveHistory tries again, and warns
 	revisions := revisionWriter{d: d}
 	revisions.begin(ctx)
 	err := run(ctx, result, opts)
+	history.Wait()
 	ctx, cancel := state.WindDown(ctx)
 	defer cancel()
-	var history sync.WaitGroup
 	d.finish(err == nil)
 	history.Go(func() { d.saveHistory(ctx) })
 	revisions.finish(ctx, err)
@@ -77,33 +79,51 @@ func settleRecord(ctx context.Context, lock *record.Lock, p *plan.Plan) error {
 	return nil
 }
 
-// begin widens the record to cover all that the deploy may write.
-func (d *deploy) begin(ctx context.Context) error {
-	// An interrupt between the two writes would leave a history object that no record names.
-	ctx, cancel := state.WindDown(ctx)
-	defer cancel()
-	p, r := d.Plan, d.lock.Record()
+// newEntry returns the entry of a deploy that starts now, and the edit that puts it into the record.
+// The edit widens the record to cover all that the deploy may write.
+func newEntry(p *plan.Plan, opts Options) (*record.Entry, func(*record.Record)) {
 	wanted, summary := wantedFootprint(p), plan.Summarize(p.Changes)
-	d.entry = record.Entry{Deploy: p.Entry.Note, Change: record.Change{
+	entry := &record.Entry{Deploy: p.Entry.Note, Change: record.Change{
 		StartedAt:   time.Now().UTC(),
 		Description: "update: Op: " + summary.Ops() + " / Wait to: " + summary.Waits(),
 		Namespaces:  wanted.NamespaceList(),
 	}}
-	d.entry.Deploy.By, d.entry.Deploy.StartedAt, d.entry.Deploy.Installing = p.Store.Who(), d.entry.Change.StartedAt, p.Env.Operation == "install"
-	if d.opts.KeepChanges > 0 {
-		d.entry.Name = record.NewEntryName(p.App.App)
-		if err := p.Store.WithRoom(ctx, r, r.Namespace, func() error { return p.Store.History(r).Save(ctx, &d.entry) }); err != nil {
-			return err
-		}
+	entry.Deploy.By, entry.Deploy.StartedAt, entry.Deploy.Installing = p.Store.Who(), entry.Change.StartedAt, p.Env.Operation == "install"
+	if opts.KeepChanges > 0 {
+		entry.Name = record.NewEntryName(p.App.App)
 	}
-	d.lock.vacant = false
-	during := state.RecordedFootprint(r)
-	during.AddAll(wanted)
-	addOwned(during, p, nil)
-	return d.lock.Update(ctx, func(r *record.Record) {
-		writeChange(r, d.entry, during)
+	return entry, func(r *record.Record) {
+		during := state.RecordedFootprint(r)
+		during.AddAll(wanted)
+		addOwned(during, p, nil)
+		writeChange(r, *entry, during)
 		r.SetRules(p.Entry.Rules)
-	})
+	}
+}
+
+// begin puts the deploy into the record, unless taking the lock has.
+func (d *deploy) begin(ctx context.Context) error {
+	d.lock.vacant = false
+	if d.lock.begun != nil {
+		d.entry = *d.lock.begun
+		return nil
+	}
+	ctx, cancel := state.WindDown(ctx) // an interrupt must not leave it unknown whether the change has begun
+	defer cancel()
+	entry, edit := newEntry(d.Plan, d.opts)
+	d.entry = *entry
+	return d.lock.Update(ctx, edit)
+}
+
+// saveEntry creates or updates the history object. Nothing depends on it, so the objects do not wait for it.
+func (d *deploy) saveEntry(ctx context.Context) error {
+	if d.entry.Name == "" {
+		return nil
+	}
+	ctx, cancel := state.WindDown(ctx)
+	defer cancel()
+	store, r := d.Plan.Store, d.lock.Record()
+	return store.WithRoom(ctx, r, r.Namespace, func() error { return store.History(r).Save(ctx, &d.entry) })
 }
 
 // finish records the outcome and, after a success, narrows the record to what is left.
@@ -127,9 +147,7 @@ func (d *deploy) finish(succeeded bool) {
 func (d *deploy) saveHistory(ctx context.Context) {
 	history := d.Plan.Store.History(d.lock.Record())
 	var group errgroup.Group
-	if d.entry.Name != "" { // It exists since begin, and is the newest, so the trim cannot meet it.
-		group.Go(func() error { return history.Save(ctx, &d.entry) })
-	}
+	group.Go(func() error { return d.saveEntry(ctx) }) // It is the newest, so the trim cannot meet it.
 	group.Go(func() (err error) {
 		_, d.TrimmedChanges, err = history.Trim(ctx, d.opts.KeepChanges)
 		return err

@@ -28,6 +28,8 @@ type appLock struct {
 	store        state.Store
 	// vacant is set while the record exists only to carry the lock.
 	vacant bool
+	// begun is the deploy's entry, if the write that took the lock has put it into the record.
+	begun *record.Entry
 }
 
 // takeFor takes the lock if the plan needs it, and returns a plan that is current under it.
@@ -47,7 +49,7 @@ func (l *appLock) takeFor(ctx context.Context, p *plan.Plan, opts Options) (*pla
 			}
 			return p, nil
 		}
-		moved, err := l.acquire(ctx, locker, p.App.Record)
+		moved, err := l.acquire(ctx, locker, p, opts)
 		switch {
 		case errors.Is(err, record.ErrGone):
 			// Two first deploys that each gave way to the other must not try again in step.
@@ -77,9 +79,27 @@ func createNamespaces(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-func (l *appLock) acquire(ctx context.Context, locker record.Locker, seen *record.Record) (moved bool, err error) {
-	if l.Lock, moved, err = locker.Acquire(ctx, seen); err != nil {
+// beginsWithLock reports whether nothing has to happen between taking the lock and beginning the change, which saves a round trip.
+func beginsWithLock(p *plan.Plan) bool {
+	switch p.Op.(type) {
+	case *plan.Deploy, *plan.Rollback:
+		return p.IsChange() && p.App.Record.Stored() && p.App.Shadowed == nil && !p.MovesRecord(p.App.Record)
+	}
+	return false
+}
+
+func (l *appLock) acquire(ctx context.Context, locker record.Locker, p *plan.Plan, opts Options) (moved bool, err error) {
+	seen := p.App.Record
+	var entry *record.Entry
+	var begin func(*record.Record)
+	if beginsWithLock(p) {
+		entry, begin = newEntry(p, opts)
+	}
+	if l.Lock, moved, err = locker.Acquire(ctx, seen, begin); err != nil {
 		return false, err
+	}
+	if !moved {
+		l.begun = entry
 	}
 	if l.vacant = !seen.Stored() && !moved; !l.vacant {
 		return moved, nil

@@ -127,7 +127,7 @@ func (s Store) Recover(ctx context.Context, app *App, objects []*pipeline.Object
 	if !note.StartedAt.IsZero() {
 		r.SetDeploy(note)
 	}
-	lock, moved, err := s.Locker(-1).Acquire(ctx, r)
+	lock, moved, err := s.Locker(-1).Acquire(ctx, r, nil)
 	if err != nil {
 		return err
 	}

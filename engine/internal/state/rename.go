@@ -43,7 +43,7 @@ func (s Store) Rename(ctx context.Context, t Target, name, namespace string, loc
 		suffixed = there.Record.Suffixed()
 	}
 
-	lock, _, err := s.Locker(lockTimeout).Acquire(ctx, app.Record)
+	lock, _, err := s.Locker(lockTimeout).Acquire(ctx, app.Record, nil)
 	if errors.Is(err, record.ErrGone) {
 		return &NotFoundError{app.App, app.RecordNamespace}
 	}

@@ -56,7 +56,7 @@ func (l *Lock) take(ctx context.Context, r *Record) error {
 	ctx, cancel := kube.WithGrace(ctx, takeGrace)
 	defer cancel()
 	sentAt := time.Now()
-	stored, err := l.send(ctx, r.Clone())
+	stored, err := l.send(ctx, r)
 	if err == nil {
 		l.start(stored, sentAt)
 	}

@@ -61,7 +61,7 @@ func TestWritesUnderALockThatCannotBeRenewed(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			lock, _, err := Locker{Client: client, Holder: "us", Lease: time.Hour}.Acquire(t.Context(), New("ns", "shop", false))
+			lock, _, err := Locker{Client: client, Holder: "us", Lease: time.Hour}.Acquire(t.Context(), New("ns", "shop", false), nil)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -116,8 +116,8 @@ func (l Locker) Await(ctx context.Context, r *Record) (*Record, error) {
 
 // Acquire locks the app whose record was read as seen, or creates the record,
 // locked, if seen is not stored. It reports whether anyone may have changed the
-// app since seen was read.
-func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bool, err error) {
+// app since seen was read. If nobody has, the same write makes the edit, which may be nil.
+func (l Locker) Acquire(ctx context.Context, seen *Record, edit func(*Record)) (lock *Lock, moved bool, err error) {
 	id := rand.Text()
 	lock = &Lock{client: l.Client, id: id, claim: claim{Holder: l.Holder, ID: id, Lease: l.Lease.Seconds()}}
 	for current := seen; ; {
@@ -128,8 +128,12 @@ func (l Locker) Acquire(ctx context.Context, seen *Record) (lock *Lock, moved bo
 		if current == nil {
 			return nil, false, ErrGone
 		}
+		next := current.Clone()
+		if edit != nil && !moved {
+			edit(next)
+		}
 		sentAt := time.Now()
-		err = lock.take(ctx, current)
+		err = lock.take(ctx, next)
 		if err == nil {
 			return lock, moved, nil
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"davit.dev/davit/internal/parallel"
 )
 
 // maxRounds bounds how often an object that others keep writing is planned.
@@ -64,7 +66,9 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 		if len(rebased) != len(pairs) {
 			return fmt.Errorf("%s rebased %d of %d objects", stage.Stage(), len(rebased), len(pairs))
 		}
-		for i, obj := range credit(stage, given, rebased) {
+		rebased = credit(stage, given, rebased)
+		err = parallel.Try(len(rebased), func(i int) error {
+			obj := rebased[i]
 			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
 				return objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
 			}
@@ -72,6 +76,10 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 				return objectError(obj, stage, err)
 			}
 			existing[i].Desired = obj
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return p.equate(ctx, env, existing)

@@ -26,6 +26,9 @@ func foreignValue(node, checked any) (Path, any) {
 			break
 		}
 		for key, field := range node {
+			if _, isText := field.(string); isText { // most are, and need no lookup
+				continue
+			}
 			if path, value := foreignValue(field, fields[key]); value != nil {
 				return append(Path{key}, path...), value
 			}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"davit.dev/davit/internal/parallel"
 )
 
 // Pipeline is a set of stages. Within each list they run in order.
@@ -61,32 +63,40 @@ func (p Pipeline) Render(ctx context.Context, env *Env, objects []*Object) ([]*O
 }
 
 func transform(ctx context.Context, env *Env, stages []Transformer, objects []*Object) ([]*Object, error) {
-	for _, obj := range objects {
-		if err := checkTypes(obj, nil); err != nil {
-			return nil, fmt.Errorf("%s: %w", obj.id, err)
+	err := parallel.Try(len(objects), func(i int) error {
+		if err := checkTypes(objects[i], nil); err != nil {
+			return fmt.Errorf("%s: %w", objects[i].id, err)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, stage := range stages {
-		objects = settle(objects)
-		returned, err := stage.Transform(ctx, env.forStage(stage), slices.Clone(objects))
+		given := settle(objects)
+		returned, err := stage.Transform(ctx, env.forStage(stage), slices.Clone(given))
 		if err != nil {
 			return nil, err
 		}
-		returned = credit(stage, objects, returned)
-		for i, obj := range returned {
-			if obj == nil {
-				return nil, fmt.Errorf("%s returned a nil object", stage.Stage())
-			}
-			if obj.origin != nil && (obj.APIVersion() == "" || obj.id.Kind == "" || obj.id.Name == "") {
-				return nil, objectError(obj, stage, errors.New("the result lacks apiVersion, kind or metadata.name"))
-			}
-			if err := checkTypes(obj, at(objects, i)); err != nil {
-				return nil, objectError(obj, stage, err)
-			}
+		objects = credit(stage, given, returned)
+		if err := parallel.Try(len(objects), func(i int) error { return checkResult(stage, objects[i], at(given, i)) }); err != nil {
+			return nil, err
 		}
-		objects = returned
 	}
 	return objects, nil
+}
+
+func checkResult(stage Stage, obj, given *Object) error {
+	if obj == nil {
+		return fmt.Errorf("%s returned a nil object", stage.Stage())
+	}
+	if obj.origin != nil && (obj.APIVersion() == "" || obj.id.Kind == "" || obj.id.Name == "") {
+		return objectError(obj, stage, errors.New("the result lacks apiVersion, kind or metadata.name"))
+	}
+	if err := checkTypes(obj, given); err != nil {
+		return objectError(obj, stage, err)
+	}
+	return nil
 }
 
 // at returns objects[i], or nil past the end.

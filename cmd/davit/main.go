@@ -5,12 +5,12 @@ import (
 	"os"
 	"runtime/debug"
 
+	_ "davit.dev/davit/cmd/davit/internal/pace"
 	"davit.dev/davit/cmd/internal/cli"
 )
 
 func main() {
 	// Go ends a crash with status 2, which to a script means "no changes". Abort instead.
 	debug.SetTraceback("crash")
-	paceCollection()
 	os.Exit(cli.Main())
 }

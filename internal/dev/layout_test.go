@@ -15,7 +15,7 @@ import (
 const module = "davit.dev/davit/"
 
 // facts are the packages that every folder but sdk may use.
-var facts = []string{"internal/marks", "internal/kinds", "internal/redact", "internal/registries"}
+var facts = []string{"internal/marks", "internal/kinds", "internal/redact", "internal/registries", "internal/parallel"}
 
 // mayImport lists, for each folder, the other folders that it may use.
 var mayImport = map[string][]string{
@@ -25,6 +25,7 @@ var mayImport = map[string][]string{
 	"internal/kinds":      {"pipeline"},
 	"internal/redact":     {"pipeline"},
 	"internal/registries": {},
+	"internal/parallel":   {},
 	"builtin":             {"pipeline", "sdk"},
 	"plugins":             {"pipeline", "sdk"},
 	"engine":              {"pipeline"},

@@ -13,9 +13,8 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -110,24 +109,18 @@ func (r *run) asksAgain(err error) bool {
 // decideAll decides the open changes side by side. One that the server refuses for good is decided too; any other that gets an error stays open.
 func (r *run) decideAll(ctx context.Context, changes []*pipeline.Change) []error {
 	errs := make([]error, len(changes))
-	var group errgroup.Group
-	group.SetLimit(concurrency)
-	for i, change := range changes {
-		if change.Op != "" {
-			continue
+	parallel.Limited(concurrency, len(changes), func(i int) {
+		decided := *changes[i]
+		if decided.Op != "" {
+			return
 		}
-		group.Go(func() error {
-			decided := *change
-			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = r.decide(ctx, &decided)
-			}
-			if errs[i] == nil || errors.As(errs[i], new(*refusedWrite)) && !r.asksAgain(errs[i]) {
-				*change = decided
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
+		if errs[i] = ctx.Err(); errs[i] == nil {
+			errs[i] = r.decide(ctx, &decided)
+		}
+		if errs[i] == nil || errors.As(errs[i], new(*refusedWrite)) && !r.asksAgain(errs[i]) {
+			*changes[i] = decided
+		}
+	})
 	return errs
 }
 

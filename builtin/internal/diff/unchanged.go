@@ -52,6 +52,9 @@ func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, our
 			}
 		}
 		for key, value := range live {
+			if text, ok := value.(string); ok && wantedFields[key] == text { // most fields, and not worth a path
+				continue
+			}
 			child, below := path.Child(key), set.Field(key)
 			// Nobody owns a default that the server added to an applied object, or derived.
 			isDefault := typed && wantedFields[key] == nil && len(below) == 0 && (defaults.Is(child, value) || defaults.IsDerived(child, value, live))

@@ -3,7 +3,6 @@ package keep
 import (
 	"context"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"davit.dev/davit/builtin/internal/defaults"
 	"davit.dev/davit/builtin/internal/owners"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 )
@@ -22,18 +22,7 @@ type byOwner struct {
 }
 
 func (s byOwner) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
-	rebased := make([]*pipeline.Object, len(pairs))
-	var workers sync.WaitGroup
-	count := runtime.GOMAXPROCS(0)
-	for first := range min(count, len(pairs)) {
-		workers.Go(func() {
-			for i := first; i < len(pairs); i += count {
-				rebased[i] = s.merge(ctx, env, pairs[i])
-			}
-		})
-	}
-	workers.Wait()
-	return rebased, ctx.Err()
+	return parallel.Map(pairs, func(pair pipeline.Pair) *pipeline.Object { return s.merge(ctx, env, pair) }), ctx.Err()
 }
 
 func (s byOwner) merge(ctx context.Context, env *pipeline.Env, pair pipeline.Pair) *pipeline.Object {
@@ -121,8 +110,12 @@ func (m *merger) skips(path pipeline.Path) bool {
 func (m *merger) fields(path pipeline.Path, desired, live map[string]any, at place) (merged map[string]any, changed bool) {
 	merged = desired
 	for key, stored := range live {
-		child, written := path.Child(key), desired[key]
-		if m.skips(child) || pipeline.Equal(written, stored) {
+		written := desired[key]
+		if pipeline.Equal(written, stored) {
+			continue
+		}
+		child := path.Child(key)
+		if m.skips(child) {
 			continue
 		}
 		below := place{at.owners.Field(key), at.lasting || lasts(child) && m.table.rule < 0, at.inWhole, at.theirs}

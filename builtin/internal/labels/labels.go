@@ -13,6 +13,7 @@ import (
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/version"
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -69,9 +70,15 @@ func (s *Stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pip
 		templates: map[podLabel][]map[string]any{},
 	}
 	r.findForeignServices(objects)
+	templates := make([][]pipeline.Path, len(objects))
+	parallel.Each(len(objects), func(i int) {
+		if !objects[i].HasAnnotation(marks.Exists) {
+			objects[i], templates[i] = r.label(objects[i])
+		}
+	})
 	for i, obj := range objects {
-		if !obj.HasAnnotation(marks.Exists) {
-			objects[i] = r.label(obj)
+		for _, path := range templates[i] {
+			r.rememberTemplate(obj.ID().Namespace, obj.Map(path...))
 		}
 	}
 	// Services come last: their scope depends on the labels that pods end up with.
@@ -92,7 +99,8 @@ func (s *Stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pip
 	return objects, nil
 }
 
-func (r *run) label(manifest *pipeline.Object) *pipeline.Object {
+// label also returns where the object has the labels of pod templates.
+func (r *run) label(manifest *pipeline.Object) (*pipeline.Object, []pipeline.Path) {
 	labels := map[string]any{}
 	for key, value := range r.additional {
 		labels[key] = value
@@ -130,10 +138,7 @@ func (r *run) label(manifest *pipeline.Object) *pipeline.Object {
 	if live := r.live.Current(manifest); live != nil {
 		obj = r.keepImmutableParts(manifest, obj, live)
 	}
-	for _, path := range templates {
-		r.rememberTemplate(obj.ID().Namespace, obj.Map(path...))
-	}
-	return obj
+	return obj, templates
 }
 
 // places returns where a rule puts labels: maps are made as needed, lists are not.

@@ -13,6 +13,7 @@ import (
 	"davit.dev/davit/builtin/internal/ytt"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/marks/warning"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -66,27 +67,40 @@ type stage struct {
 
 func (s *stage) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
 	rebased := make([]*pipeline.Object, len(pairs))
-	for i, pair := range pairs {
-		for _, rule := range s.rules {
-			if !rule.Matches(pair.Desired) {
-				continue
-			}
-			next, err := apply(ctx, rule, pair)
-			if ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
-			if err != nil {
-				message := s.masker.Text(err.Error(), pair.Manifest, pair.Desired, pair.Live)
-				return nil, pipeline.Finding{Severity: pipeline.Error, ID: pair.Desired.ID(), At: s.Origin, Message: message}
-			}
-			if !rule.IsDefault() && slices.Index(rule.Sources, config.FromExisting) == 0 {
-				warnOfOverridden(env, rule, pair.Desired, next)
-			}
-			pair.Desired = next
+	rebase := func(i int) (err error) {
+		rebased[i], err = s.rebase(ctx, env, pairs[i])
+		return err
+	}
+	if !slices.ContainsFunc(s.rules, func(rule config.RebaseRule) bool { return rule.Ytt != nil }) {
+		return rebased, parallel.Try(len(pairs), rebase)
+	}
+	for i := range pairs { // a script that runs away does so once
+		if err := rebase(i); err != nil {
+			return nil, err
 		}
-		rebased[i] = pair.Desired
 	}
 	return rebased, nil
+}
+
+func (s *stage) rebase(ctx context.Context, env *pipeline.Env, pair pipeline.Pair) (*pipeline.Object, error) {
+	for _, rule := range s.rules {
+		if !rule.Matches(pair.Desired) {
+			continue
+		}
+		next, err := apply(ctx, rule, pair)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			message := s.masker.Text(err.Error(), pair.Manifest, pair.Desired, pair.Live)
+			return nil, pipeline.Finding{Severity: pipeline.Error, ID: pair.Desired.ID(), At: s.Origin, Message: message}
+		}
+		if !rule.IsDefault() && slices.Index(rule.Sources, config.FromExisting) == 0 {
+			warnOfOverridden(env, rule, pair.Desired, next)
+		}
+		pair.Desired = next
+	}
+	return pair.Desired, nil
 }
 
 // warnOfOverridden reports a rule that keeps a Secret's value in vain, because the

@@ -11,6 +11,7 @@ import (
 	"davit.dev/davit/builtin/internal/config"
 	"davit.dev/davit/builtin/internal/version"
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -42,9 +43,9 @@ func (s *Stage) Refs(_ context.Context, env *pipeline.Env, objects []*pipeline.O
 			policies[obj.ID()] = obj
 		}
 	}
-	var refs []pipeline.Ref
-	var errs []error
-	for _, obj := range objects {
+	refs, errs := make([][]pipeline.Ref, len(objects)), make([]error, len(objects))
+	parallel.Each(len(objects), func(i int) {
+		obj := objects[i]
 		found := s.byRule(obj, targets)
 		for _, ref := range slices.Concat(kinds.ConfigRefs(obj), policyParams(obj, policies)) {
 			if !slices.ContainsFunc(found, func(other pipeline.Ref) bool { return slices.Equal(other.Path, ref.Path) }) {
@@ -52,9 +53,9 @@ func (s *Stage) Refs(_ context.Context, env *pipeline.Env, objects []*pipeline.O
 			}
 		}
 		named, err := explicit(obj)
-		refs, errs = append(append(refs, found...), named...), append(errs, err)
-	}
-	return refs, errors.Join(errs...)
+		refs[i], errs[i] = append(found, named...), err
+	})
+	return slices.Concat(refs...), errors.Join(errs...)
 }
 
 type place struct{ namespace, name string }

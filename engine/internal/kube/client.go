@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
@@ -44,6 +45,9 @@ type Client struct {
 	warn     func(string)
 	warned   sync.Map
 	reached  atomic.Bool
+	// dialing is set by the first request, which closes dialed once it has a connection or has failed.
+	dialing atomic.Bool
+	dialed  chan struct{}
 }
 
 // New makes a client without sending anything. Server warnings go to warn.
@@ -72,7 +76,7 @@ func New(config *rest.Config, log hclog.Logger, warn func(string)) (*Client, err
 	}
 	return &Client{
 		base: strings.TrimSuffix(base.String(), "/"), http: httpClient, timeout: timeout,
-		throttle: newThrottle(rate), log: log, warn: warn,
+		throttle: newThrottle(rate), log: log, warn: warn, dialed: make(chan struct{}),
 	}, nil
 }
 
@@ -162,12 +166,11 @@ func (c *Client) send(ctx context.Context, req *request) (rep reply, err error) 
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status code is enough
 		return rep, withRetryAfter(c.statusError(req, resp.StatusCode, body), resp.Header)
 	}
-	var body bytes.Buffer
-	body.Grow(int(min(max(resp.ContentLength, 4096), 1<<24)) + bytes.MinRead)
-	if _, err := body.ReadFrom(resp.Body); err != nil {
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
 		return rep, c.connectionError(ctx, err)
 	}
-	rep.body = body.Bytes()
+	rep.body = body
 	return rep, nil
 }
 
@@ -175,6 +178,17 @@ func (c *Client) roundTrip(ctx context.Context, req *request) (*http.Response, e
 	target := c.base + req.path
 	if len(req.query) > 0 {
 		target += "?" + req.query.Encode()
+	}
+	// Requests that start together would each open a connection, and HTTP/2 then uses only one of them.
+	if c.dialing.CompareAndSwap(false, true) {
+		done := sync.OnceFunc(func() { close(c.dialed) })
+		defer done()
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { done() }})
+	} else {
+		select {
+		case <-c.dialed:
+		case <-ctx.Done():
+		}
 	}
 	httpReq, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
 	if err != nil {

@@ -10,13 +10,16 @@ package decode
 import (
 	"fmt"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"gopkg.in/yaml.v3"
 
 	"davit.dev/davit/internal/marks/warning"
+	"davit.dev/davit/internal/parallel"
 )
+
+// bytesPerWorker is about what one core parses in two round trips to a distant cluster.
+const bytesPerWorker = 512 << 10
 
 // A Problem is an error or a warning about a line of the text.
 type Problem struct {
@@ -66,17 +69,9 @@ func (d *Decoder) Decode(data []byte) (docs []Document, errs []Problem) {
 		docs []Document
 		errs []Problem
 	}, len(chunks))
-
-	var workers sync.WaitGroup
-	var next atomic.Int64
-	for range min(len(chunks), runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(chunks)); i = next.Add(1) - 1 {
-				results[i].docs, results[i].errs = d.decodeChunk(&chunks[i])
-			}
-		})
-	}
-	workers.Wait()
+	// Small texts leave the other cores to the requests that are in flight, which they would hold up.
+	workers := min(1+len(text)/bytesPerWorker, runtime.GOMAXPROCS(0))
+	parallel.Limited(workers, len(chunks), func(i int) { results[i].docs, results[i].errs = d.decodeChunk(&chunks[i]) })
 	for _, result := range results {
 		docs = append(docs, result.docs...)
 		errs = append(errs, result.errs...)

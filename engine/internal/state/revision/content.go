@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -106,10 +107,7 @@ func MergePlugins(old, fresh []Plugin) []Plugin {
 
 // Digest stands for the manifests, in any order.
 func (c *Content) Digest() string {
-	hashes := make([]string, len(c.Objects))
-	for i, obj := range c.Objects {
-		hashes[i] = marks.Hash(obj.Tree())
-	}
+	hashes := parallel.Map(c.Objects, func(obj *pipeline.Object) string { return marks.Hash(obj.Tree()) })
 	slices.Sort(hashes)
 	return digest([]byte(strings.Join(hashes, "")))
 }

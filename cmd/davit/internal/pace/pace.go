@@ -1,4 +1,6 @@
-package main
+// Package pace sets the garbage collector's pace for the davit command. It does so in an init function that needs
+// only the standard library, and so runs before those of Helm and Kubernetes, which would start two collections.
+package pace
 
 import (
 	"math"
@@ -9,17 +11,18 @@ import (
 )
 
 const (
-	// firstCollection is how much memory a run may use before it collects garbage.
-	firstCollection = 56 << 20
+	// firstCollection is how much memory a run may use before it collects garbage. By then most of it is what
+	// parsing left, and the run is waiting for the cluster. Later collections wait for a heap of smallHeap.
+	firstCollection, smallHeap = 32 << 20, 56 << 20
 	// The heap may triple between later collections as long as it stays below
 	// roomyHeap. Beyond that it doubles, which is Go's own pace.
 	roomyHeap              = 256 << 20
 	usualPace, fastestPace = 100, 200
 )
 
-// paceCollection spares a run the many collections that Go makes while a heap grows
+// This spares a run the many collections that Go makes while a heap grows
 // from nothing. A plan keeps most of what it reads, so they free little.
-func paceCollection() {
+func init() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
@@ -35,7 +38,8 @@ func paceCollection() {
 
 // growthPercent says by how much a heap with that many live bytes may grow.
 func growthPercent(live uint64) int {
-	return min(max(int(100*roomyHeap/max(live, 1<<20))-100, usualPace), fastestPace)
+	until := func(size uint64) int { return int(100*size/max(live, 1<<20)) - 100 }
+	return max(until(smallHeap), min(max(until(roomyHeap), usualPace), fastestPace))
 }
 
 func afterEachCollection(do func()) {

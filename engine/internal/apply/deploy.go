@@ -45,6 +45,9 @@ func applyDeploy(ctx context.Context, lock *appLock, result *Result, opts Option
 	}
 	var history sync.WaitGroup
 	history.Go(func() { _ = d.saveEntry(ctx) }) // saveHistory tries again, and warns
+	if len(result.Outcomes) >= opts.Concurrency { // no write is to spare
+		history.Wait()
+	}
 	revisions := revisionWriter{d: d}
 	revisions.begin(ctx)
 	err := run(ctx, result, opts)
@@ -115,7 +118,7 @@ func (d *deploy) begin(ctx context.Context) error {
 	return d.lock.Update(ctx, edit)
 }
 
-// saveEntry creates or updates the history object. Nothing depends on it, so the objects do not wait for it.
+// saveEntry creates or updates the history object. Nothing depends on it, so the objects need not wait for it.
 func (d *deploy) saveEntry(ctx context.Context) error {
 	if d.entry.Name == "" {
 		return nil

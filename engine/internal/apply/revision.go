@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"davit.dev/davit/engine/internal/plan"
 	"davit.dev/davit/engine/internal/state/record"
@@ -17,13 +18,24 @@ type revisionWriter struct {
 	d       *deploy
 	header  revision.Header
 	content *revision.Content
+	// packed is the content as a success leaves it, once packing has ended. It may be nil.
+	packed  *revision.Packed
+	packing sync.WaitGroup
 }
 
 // begin stores the revision early if it has newly generated values, since a run that is killed would
-// otherwise leave a password in the cluster that the next run makes anew.
+// otherwise leave a password in the cluster that the next run makes anew. Else it packs it while the objects are written.
 func (w *revisionWriter) begin(ctx context.Context) {
-	if plan.RenewsGenerated(ctx, w.d.Plan) {
+	p, r := w.d.Plan, w.d.lock.Record()
+	if plan.RenewsGenerated(ctx, p) {
 		_, _ = w.store(ctx, errors.New("the deploy was cut off")) // finish meets the error again
+	} else if revisions, err := p.Past.Revisions(); err == nil && p.Request.Release == nil && !p.Partial {
+		w.packing.Go(func() {
+			w.describe(ctx, revisions, r)
+			if packed, err := w.content.Pack(r.Namespace); err == nil {
+				w.packed = packed
+			}
+		})
 	}
 }
 
@@ -41,6 +53,7 @@ func (w *revisionWriter) finish(ctx context.Context, failure error) {
 }
 
 func (w *revisionWriter) store(ctx context.Context, failure error) (*revision.Store, error) {
+	w.packing.Wait()
 	p, r := w.d.Plan, w.d.lock.Record()
 	revisions, err := p.Past.Revisions() // still true, as the app has not moved since
 	if err != nil {
@@ -49,13 +62,15 @@ func (w *revisionWriter) store(ctx context.Context, failure error) (*revision.St
 	if err != nil {
 		return nil, err
 	}
-	add := func(header revision.Header, content *revision.Content) (number int, err error) {
-		if !content.AllSecrets {
-			content = content.Withhold(r.Namespace)
+	add := func(header revision.Header, content *revision.Content, packed *revision.Packed) (number int, err error) {
+		if packed == nil {
+			if packed, err = content.Pack(r.Namespace); err != nil {
+				return 0, err
+			}
 		}
-		header.App, header.Objects = r.App(), len(content.Objects)+len(content.Withheld)
+		header.App = r.App()
 		err = p.Store.WithRoom(ctx, r, r.Namespace, func() (err error) {
-			number, err = revisions.Add(ctx, header, content)
+			number, err = revisions.Add(ctx, header, packed)
 			return err
 		})
 		return number, err
@@ -63,20 +78,20 @@ func (w *revisionWriter) store(ctx context.Context, failure error) (*revision.St
 	if release := p.Request.Release; release != nil && len(release.Manifests) > 0 && len(revisions.History) == 0 {
 		_, err := add(
 			revision.Header{Time: r.Spec.LastChange.StartedAt, Who: plan.HelmUser, AppVersion: release.Version, Succeeded: true, Whole: true, Change: w.d.before},
-			&revision.Content{Objects: release.Manifests, AllSecrets: p.Request.RevisionAllSecrets, Rules: p.Request.Rules, Settings: p.Request.Settings})
+			&revision.Content{Objects: release.Manifests, AllSecrets: p.Request.RevisionAllSecrets, Rules: p.Request.Rules, Settings: p.Request.Settings}, nil)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if w.header.Number == 0 {
+	if w.content == nil {
 		w.describe(ctx, revisions, r)
 	}
 	w.header.Succeeded, w.content.Failure = failure == nil, ""
 	if failure != nil {
 		text := p.Store.Kube.Scrub(failure.Error())
-		w.content.Failure = strings.ToValidUTF8(text[:min(len(text), maxFailureLength)], "")
+		w.content.Failure, w.packed = strings.ToValidUTF8(text[:min(len(text), maxFailureLength)], ""), nil
 	}
-	number, err := add(w.header, w.content)
+	number, err := add(w.header, w.content, w.packed)
 	if err == nil {
 		w.header.Number = number
 	}

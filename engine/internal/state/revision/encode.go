@@ -39,6 +39,22 @@ func (c *Content) Encode() ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
+// Packed is a content that is ready to be stored.
+type Packed struct {
+	data            []byte
+	manifests       string
+	objects, format int
+}
+
+// Pack encodes the content for a store in that namespace, less the Secrets that must not be kept there.
+func (c *Content) Pack(namespace string) (*Packed, error) {
+	if !c.AllSecrets {
+		c = c.Withhold(namespace)
+	}
+	data, err := c.Encode()
+	return &Packed{data, c.Digest(), len(c.Objects) + len(c.Withheld), c.Format()}, err
+}
+
 func trees(objects []*pipeline.Object) []map[string]any {
 	all := make([]map[string]any, len(objects))
 	for i, obj := range objects {

@@ -42,20 +42,17 @@ func secretName(app string, h Header, part int) string {
 }
 
 // split returns the Secrets that hold a revision, the one with the header first. It completes h.
-func split(namespace, app string, h *Header, content *Content) ([]map[string]any, error) {
-	packed, err := content.Encode()
-	if err != nil {
-		return nil, err
-	}
-	chunks := slices.Collect(slices.Chunk(packed, partSize))
-	h.Parts, h.SHA256 = len(chunks), digest(packed)
+func split(namespace, app string, h *Header, content *Packed) ([]map[string]any, error) {
+	chunks := slices.Collect(slices.Chunk(content.data, partSize))
+	h.Parts, h.SHA256 = len(chunks), digest(content.data)
+	h.Manifests, h.Objects = content.manifests, content.objects
 	header, err := json.Marshal(h)
 	if err != nil {
 		return nil, err
 	}
 	parts := make([]map[string]any, len(chunks))
 	for i, chunk := range chunks {
-		annotations := map[string]any{marks.Format: strconv.Itoa(content.Format())}
+		annotations := map[string]any{marks.Format: strconv.Itoa(content.format)}
 		if i == 0 {
 			annotations[headerAnnotation] = string(header)
 		}

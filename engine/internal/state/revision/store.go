@@ -123,7 +123,7 @@ func (s *Store) readPacked(ctx context.Context, h Header) ([]byte, error) {
 
 // Add stores a revision and returns its number. A header that has the number of
 // the newest replaces that; any other gets the next.
-func (s *Store) Add(ctx context.Context, h Header, content *Content) (int, error) {
+func (s *Store) Add(ctx context.Context, h Header, content *Packed) (int, error) {
 	if h.Number == 0 {
 		h.Number = 1
 		for _, e := range s.entries {
@@ -136,8 +136,7 @@ func (s *Store) Add(ctx context.Context, h Header, content *Content) (int, error
 	return h.Number, s.write(ctx, h, content)
 }
 
-func (s *Store) write(ctx context.Context, h Header, content *Content) error {
-	h.Manifests = content.Digest()
+func (s *Store) write(ctx context.Context, h Header, content *Packed) error {
 	parts, err := split(s.namespace, s.app, &h, content)
 	if err != nil {
 		return err
@@ -239,10 +238,11 @@ func (s *Store) CopyTo(ctx context.Context, namespace string) error {
 		if err != nil {
 			return err
 		}
-		if !content.AllSecrets {
-			content = content.Withhold(namespace)
+		packed, err := content.Pack(namespace)
+		if err == nil {
+			err = target.write(ctx, h, packed)
 		}
-		if err := target.write(ctx, h, content); err != nil {
+		if err != nil {
 			return err
 		}
 	}

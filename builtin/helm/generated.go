@@ -28,6 +28,9 @@ var unrepeatable = []string{
 	"htpasswd", "bcrypt", "encryptAES",
 }
 
+// mayGenerate adds the starts of those that can lead to one of them.
+var mayGenerate = append([]string{"tpl", " date", "(date", "|date", "{date", "htmlDate"}, unrepeatable...)
+
 // stored is the JSON in a revision. Its form is part of revision format 2.
 type stored struct {
 	// Values has each result, by template, function, a hash of the arguments, and the number of the call.
@@ -61,7 +64,9 @@ type generator struct {
 	frames []frame
 	// used has the keys of this render, and renewed the templates and functions that gained one.
 	used, renewed map[string]bool
-	notices       []string
+	// skipped has the keys whose results the chart now looks up.
+	skipped []string
+	notices []string
 }
 
 type frame struct {
@@ -73,7 +78,7 @@ type frame struct {
 // another includes, as for a checksum, thus gets the same values as on its own.
 func (g *generator) instrument(c *chart.Chart) (generates, countsRevisions bool) {
 	for _, t := range c.Templates {
-		generates = generates || slices.ContainsFunc(unrepeatable, func(name string) bool { return bytes.Contains(t.Data, []byte(name)) }) || bytes.Contains(t.Data, []byte("tpl"))
+		generates = generates || slices.ContainsFunc(mayGenerate, func(name string) bool { return bytes.Contains(t.Data, []byte(name)) })
 		countsRevisions = countsRevisions || bytes.Contains(t.Data, []byte(".Revision"))
 	}
 	c.Templates = slices.Clone(c.Templates) // two aliases of one subchart share them
@@ -162,6 +167,20 @@ func (g *generator) functions() template.FuncMap {
 		original := reflect.ValueOf(all[name])
 		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value { return g.call(name, original, args) }).Interface()
 	}
+	// Sprig formats the present for what is no time, such as Helm 2's .Release.Time.
+	orNow := func(date any) any {
+		switch date.(type) {
+		case time.Time, *time.Time, int, int32, int64:
+			return date
+		}
+		return functions["now"].(func() time.Time)()
+	}
+	inZone := all["dateInZone"].(func(string, any, string) string)
+	functions["dateInZone"] = func(format string, date any, zone string) string { return inZone(format, orNow(date), zone) }
+	functions["date_in_zone"] = functions["dateInZone"]
+	functions["date"] = func(format string, date any) string { return inZone(format, orNow(date), "Local") }
+	functions["htmlDateInZone"] = func(date any, zone string) string { return inZone(time.DateOnly, orNow(date), zone) }
+	functions["htmlDate"] = func(date any) string { return inZone(time.DateOnly, orNow(date), "Local") }
 	return functions
 }
 
@@ -173,8 +192,11 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	current := g.frames[len(g.frames)-1]
 	site := current.template + " " + name
 	call := site + " " + hash(arguments)
-	current.calls[call]++
-	key := fmt.Sprint(call, " ", current.calls[call])
+	var key string
+	for key == "" || slices.Contains(g.skipped, key) {
+		current.calls[call]++
+		key = fmt.Sprint(call, " ", current.calls[call])
+	}
 	current.calls[site]++
 	position := fmt.Sprint(site, " ", current.calls[site])
 	if c := parseCertificate(certificateOf(g.Values[key]).Cert); !g.used[key] && c != nil && isExpiring(c, g.now) {
@@ -194,7 +216,7 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 			g.Values = map[string]json.RawMessage{}
 		}
 		g.Values[key] = result
-		if current.calls[call] > 1 && !g.renewed[site] {
+		if current.calls[call] > 1 && !g.renewed[site] && len(g.skipped) == 0 {
 			g.notices = append(g.notices, current.template+" calls "+name+" more often than before. Stored results go by the order of the calls, so check that none has moved.")
 		}
 		g.renewed[site] = true
@@ -223,7 +245,7 @@ func (g *generator) dropKeyless() bool {
 func (g *generator) save() stored {
 	maps.DeleteFunc(g.Values, func(key string, _ json.RawMessage) bool {
 		words := strings.Split(key, " ")
-		return !g.used[key] && g.renewed[strings.Join(words[:max(0, len(words)-2)], " ")]
+		return !g.used[key] && !slices.Contains(g.skipped, key) && g.renewed[strings.Join(words[:max(0, len(words)-2)], " ")]
 	})
 	return g.stored
 }

@@ -37,6 +37,12 @@ type finder struct {
 	hide []lookup
 	// unfound has each Secret that the chart did not find, with the live one if that was hidden.
 	unfound map[lookup]*pipeline.Object
+	// found has each Secret that it did find.
+	found map[lookup]*pipeline.Object
+}
+
+func newFinder(ask func(question) answer, hide []lookup) *finder {
+	return &finder{ask, hide, map[lookup]*pipeline.Object{}, map[lookup]*pipeline.Object{}}
 }
 
 func (f *finder) lookUp(apiVersion, kind, namespace, name string) (map[string]any, error) {
@@ -49,9 +55,12 @@ func (f *finder) lookUp(apiVersion, kind, namespace, name string) (map[string]an
 		text, _ := json.Marshal(found.Object) // it came as JSON; this gives it a live object's types of number
 		tree, err := pipeline.DecodeJSON(text)
 		object, _ := tree.(map[string]any)
+		if redact.IsSecret(wanted.id()) {
+			f.found[wanted] = pipeline.NewObject(object, pipeline.Source{})
+		}
 		return object, err
 	}
-	if apiVersion == "v1" && kind == "Secret" {
+	if redact.IsSecret(wanted.id()) {
 		if f.unfound[wanted] = nil; found.Object != nil {
 			f.unfound[wanted] = pipeline.NewObject(found.Object, pipeline.Source{})
 		}
@@ -73,6 +82,20 @@ func (f *finder) made(texts map[string]string) (secrets []lookup, harmless bool)
 	}
 	slices.SortFunc(secrets, func(a, b lookup) int { return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name) })
 	return secrets, true
+}
+
+// compare returns how many values of the found Secrets the rendered texts leave alone, and those that they put under another key.
+func (f *finder) compare(texts map[string]string) (kept int, moved []string) {
+	for wanted, live := range f.found {
+		for _, v := range redact.Values(findSecret(texts, wanted)) {
+			if live.Text(redact.Data, v.Key) == v.Encoded {
+				kept++
+			} else if slices.ContainsFunc(redact.Values(live), func(old redact.Value) bool { return old.Plain == v.Plain }) {
+				moved = append(moved, v.Plain)
+			}
+		}
+	}
+	return kept, moved
 }
 
 func findSecret(texts map[string]string, wanted lookup) *pipeline.Object {
@@ -97,19 +120,47 @@ func (g *generator) renderStably(input string, ask func(question) answer, render
 	}
 	if g.Missed != nil {
 		values, notices := maps.Clone(g.Values), g.notices
-		hiding := &finder{ask, g.Missed.Secrets, map[lookup]*pipeline.Object{}}
+		hiding := newFinder(ask, g.Missed.Secrets)
 		texts, err := render(hiding)
 		if _, harmless := hiding.made(texts); harmless && err == nil {
 			return texts, nil
 		}
 		g.Values, g.notices = values, notices
 	}
-	plain := &finder{ask, nil, map[lookup]*pipeline.Object{}}
+	plain := newFinder(ask, nil)
 	texts, err := render(plain)
+	if err == nil && len(g.used) > 0 {
+		texts = g.skipFound(plain, texts, render)
+	}
 	if secrets, _ := plain.made(texts); len(secrets) > 0 && len(g.Values) > 0 {
 		g.Missed = &missed{input, secrets}
 	}
 	return texts, err
+}
+
+// skipFound keeps a password from being given out twice. Once lookup finds it, the chart no longer makes the call
+// that generated it, and the next call would get its result. That shows as a value under a second key.
+func (g *generator) skipFound(cluster *finder, texts map[string]string, render func(*finder) (map[string]string, error)) map[string]string {
+	for kept, moved := cluster.compare(texts); ; {
+		before := *g
+		before.Values = maps.Clone(g.Values)
+		for key := range g.used {
+			var text string
+			if json.Unmarshal(g.Values[key], &text) == nil && slices.Contains(moved, text) && !slices.Contains(g.skipped, key) {
+				g.skipped = append(g.skipped, key)
+			}
+		}
+		if len(g.skipped) == len(before.skipped) {
+			return texts
+		}
+		again, err := render(cluster)
+		stillKept, stillMoved := cluster.compare(again)
+		if err != nil || stillKept < kept { // that call is the source of both keys
+			*g = before
+			return texts
+		}
+		texts, kept, moved = again, stillKept, stillMoved
+	}
 }
 
 // lookUp answers a template's lookup. An empty name lists, and what is missing is an empty map.

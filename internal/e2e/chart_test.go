@@ -111,7 +111,7 @@ func TestChartsGeneratedValuesStayPut(t *testing.T) {
 	env := e2e.New(t)
 	writeChart(env, "values.yaml", "user: ada",
 		"templates/secret.yaml", `{{- $ca := genCA "shop" 365 -}}`+"\n"+e2e.Secret("login",
-			`{user: {{ .Values.user }}, password: "{{ randAlphaNum 20 }}", other: "{{ randAlphaNum 20 }}", ca: {{ $ca.Cert | quote }}, made: "{{ now }}"}`),
+			`{user: {{ .Values.user }}, password: "{{ randAlphaNum 20 }}", other: "{{ randAlphaNum 20 }}", ca: {{ $ca.Cert | quote }}, made: "{{ now }}", old: "{{ date "15:04:05.000" .Release.Time }}"}`),
 		"templates/settings.yaml", e2e.ConfigMap("settings", `{sum: {{ include (print .Template.BasePath "/secret.yaml") . | sha256sum | quote }}}`),
 		"templates/hook.yaml", e2e.Job("migrate", "exit 0", "helm.sh/hook: pre-install,pre-upgrade"))
 	password := func() string { return env.Field("secret/login", ".data.password") }
@@ -152,6 +152,45 @@ func TestAChartThatLooksUpItsOwnPasswordRestartsNothing(t *testing.T) {
 	deployChart(env).OK()
 	env.Want("secret/login", ".data.password", "cm90YXRlZA==")
 	deployChart(env).OK().NoWrites()
+}
+
+func TestAPasswordThatLookupFindsGoesToNoOtherKey(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env, "values.yaml", "users: [ada, grace]", "templates/login.yaml", `
+{{- $old := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:
+{{- range .Values.users }}
+  {{ . }}: {{ if hasKey $old . }}{{ get $old . }}{{ else }}{{ randAlphaNum 20 | b64enc }}{{ end }}
+{{- end }}
+{{- if .Values.token }}
+  {{- $token := randAlphaNum 20 | b64enc }}
+  token: {{ $token }}
+  {{ if .Values.copy }}copy: {{ $token }}{{ end }}
+{{- end }}
+`)
+	var before map[string]any
+	for _, step := range []struct {
+		values   string
+		distinct int
+	}{
+		{"token=true", 3}, {"token=true,other=edit", 3}, {"token=true,copy=true", 3}, {"users={edsger,ada,grace}", 3},
+	} {
+		deployChart(env, "--set", step.values).OK()
+		deployChart(env, "--set", step.values).OK().NoWrites()
+		data, distinct := env.Get("secret/login").Object["data"].(map[string]any), map[any]bool{}
+		for key, value := range data {
+			if distinct[value] = true; before[key] != nil && before[key] != value {
+				t.Errorf("%s: %s has changed", step.values, key)
+			}
+		}
+		if before = data; len(distinct) != step.distinct {
+			t.Errorf("%s: %d distinct values, want %d", step.values, len(distinct), step.distinct)
+		}
+	}
 }
 
 func TestChartsComeFromARepositoryAndARegistry(t *testing.T) {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -225,6 +227,38 @@ func TestLockLossStopsWrites(t *testing.T) {
 			env.Want("cm/app", lockField, c.lock)
 		})
 	}
+}
+
+func TestLockWhoseReplyIsLostPlansAgainIfKappHasDeployed(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(e2e.ConfigMap("a", "{v: one}"))
+	var writes atomic.Int32
+	env.Proxy.Inject(func(r proxy.Request) proxy.Fault {
+		if r.IsWrite() && r.Name == "app" {
+			switch writes.Add(1) {
+			case 1:
+				return proxy.LoseReply
+			case 2:
+				spec := regexp.MustCompile(`"startedAt":"\d+`).ReplaceAllString(env.Field("cm/app", ".data.spec"), `"startedAt":"2020`)
+				env.Patch("cm/app", fmt.Sprintf("{data: {spec: '%s'}}", spec))
+			}
+		}
+		return proxy.None
+	})
+	env.Deploy(e2e.ConfigMap("a", "{v: two}"))
+	env.Run("drift", "-a", "app").OK()
+}
+
+func TestLockIsTakenWithTheRecordsLabels(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(e2e.ConfigMap("a", "{v: one}"))
+	if _, cut := env.CutOff(1, env.DeployArgs(e2e.ConfigMap("a", "{v: two}"), "--labels", "team=sales")...); !cut {
+		t.Fatal("the deploy wrote nothing")
+	}
+	env.Want("cm/app", ".metadata.labels.team", "sales")
+	env.Want("cm/a", ".data.v", "one")
 }
 
 func TestLockSurvivesHarmlessEditsOfTheRecord(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,6 +95,40 @@ func TestChangeRulesMayPruneWhatHoldsAQuota(t *testing.T) {
 			env.WantPresent("pvc/new")
 		})
 	}
+}
+
+func TestHistoryYieldsToAFullQuota(t *testing.T) {
+	t.Parallel()
+	const entries = "kapp.k14s.io/is-app-change"
+	deployThrice := func(env *e2e.Env, hard string) {
+		for i := range 3 {
+			env.Deploy(e2e.ConfigMap("a", fmt.Sprintf("{v: v%d}", i)))
+		}
+		env.Await("cm/kube-root-ca.crt", ".metadata.name", "kube-root-ca.crt")
+		env.Apply(refusalsQuota("configmaps: " + hard))
+		env.Eventually("the quota is in force", func() bool {
+			return strings.Contains(env.Diff(e2e.ConfigMap("probe", "{}"), "-a", "probe").Output(), "exceeded quota")
+		})
+	}
+	t.Run("the app's objects get room", func(t *testing.T) {
+		t.Parallel()
+		env := e2e.New(t)
+		deployThrice(env, "6") // with the record and the cluster's CA
+		env.Deploy(e2e.Join(e2e.ConfigMap("a", "{v: new}", "kapp.k14s.io/change-group: first"),
+			e2e.ConfigMap("b", "{}", "kapp.k14s.io/change-rule: upsert after upserting first")))
+		env.WantPresent("cm/b", "cm/"+lockSpec(t, env, "app").LastChangeName)
+	})
+	t.Run("the last entry stays if there can be no room", func(t *testing.T) {
+		t.Parallel()
+		env := e2e.New(t)
+		deployThrice(env, "1")
+		last := lockSpec(t, env, "app").LastChangeName
+		env.Deploy(e2e.ConfigMap("a", "{v: new}")).Says("history is not up to date")
+		env.Want("cm/a", ".data.v", "new")
+		if left := env.Names("cm", entries); !slices.Equal(left, []string{last}) {
+			t.Errorf("the history has %v, want %s", left, last)
+		}
+	})
 }
 
 func TestARefusalIsAskedAgainUntilItsCureTakesEffect(t *testing.T) {

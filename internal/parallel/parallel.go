@@ -3,7 +3,9 @@ package parallel
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -11,14 +13,14 @@ import (
 // Each calls do with each number below count, on every core.
 func Each(count int, do func(i int)) { Limited(runtime.GOMAXPROCS(0), count, do) }
 
-// Limited is Each with at most that many calls at a time. A panic in one of them goes on in the caller.
+// Limited is Each with at most that many calls at a time. A panic in one of them goes on in the caller, with its stack.
 func Limited(workers, count int, do func(i int)) {
 	var next atomic.Int64
-	var panicked atomic.Pointer[any]
+	var panicked atomic.Pointer[string]
 	work := func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				panicked.Store(&cause)
+				panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
 			}
 		}()
 		for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {

@@ -3,6 +3,7 @@ package parallel_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -56,8 +57,8 @@ func TestLimitedRunsThatManyAtOnceAndNoMore(t *testing.T) {
 
 func TestAPanicReachesTheCaller(t *testing.T) {
 	defer func() {
-		if cause := recover(); cause != "broken" {
-			t.Errorf("recovered %v, want the call's panic", cause)
+		if cause, _ := recover().(string); !strings.HasPrefix(cause, "broken\n") || !strings.Contains(cause, "parallel_test.go") {
+			t.Errorf("recovered %v, want the call's panic and its stack", cause)
 		}
 	}()
 	parallel.Limited(4, 100, func(int) { panic("broken") })

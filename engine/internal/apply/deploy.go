@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,25 +44,25 @@ func applyDeploy(ctx context.Context, lock *appLock, result *Result, opts Option
 	if err := d.begin(ctx); err != nil {
 		return err
 	}
-	var history sync.WaitGroup
-	history.Go(func() { _ = d.saveEntry(ctx) }) // saveHistory tries again, and warns
-	if len(result.Outcomes) >= opts.Concurrency { // no write is to spare
-		history.Wait()
+	windDown, cancel := state.WindDown(ctx)
+	defer cancel()
+	created := d.createEntry(windDown)
+	sharesQuota := func(o schedule.Outcome) bool { return o.Change.Live == nil && o.Change.ID.Is("", "ConfigMap") }
+	if len(result.Outcomes) >= opts.Concurrency || slices.ContainsFunc(result.Outcomes, sharesQuota) {
+		created()
 	}
 	revisions := revisionWriter{d: d}
 	revisions.begin(ctx)
 	err := run(ctx, result, opts)
-	history.Wait()
-	ctx, cancel := state.WindDown(ctx)
-	defer cancel()
 	d.finish(err == nil)
-	history.Go(func() { d.saveHistory(ctx) })
-	revisions.finish(ctx, err)
+	var history sync.WaitGroup
+	history.Go(func() { d.saveHistory(windDown, created()) })
+	revisions.finish(windDown, err)
 	history.Wait()
 	if err != nil {
 		return err
 	}
-	return retireRelease(ctx, p)
+	return retireRelease(windDown, p)
 }
 
 // settleRecord gives the record the name and labels that the plan wants.
@@ -76,7 +77,7 @@ func settleRecord(ctx context.Context, lock *record.Lock, p *plan.Plan) error {
 			return err
 		}
 	}
-	if len(p.Request.Labels) > 0 {
+	if len(p.Request.Labels) > 0 && !p.IsChange() { // else they go with its entry
 		lock.Defer(func(r *record.Record) { maps.Copy(r.Labels, p.Request.Labels) })
 	}
 	return nil
@@ -101,6 +102,7 @@ func newEntry(p *plan.Plan, opts Options) (*record.Entry, func(*record.Record)) 
 		addOwned(during, p, nil)
 		writeChange(r, *entry, during)
 		r.SetRules(p.Entry.Rules)
+		maps.Copy(r.Labels, p.Request.Labels)
 	}
 }
 
@@ -118,15 +120,18 @@ func (d *deploy) begin(ctx context.Context) error {
 	return d.lock.Update(ctx, edit)
 }
 
-// saveEntry creates or updates the history object. Nothing depends on it, so the objects need not wait for it.
-func (d *deploy) saveEntry(ctx context.Context) error {
-	if d.entry.Name == "" {
-		return nil
-	}
-	ctx, cancel := state.WindDown(ctx)
-	defer cancel()
-	store, r := d.Plan.Store, d.lock.Record()
-	return store.WithRoom(ctx, r, r.Namespace, func() error { return store.History(r).Save(ctx, &d.entry) })
+// createEntry starts to create the history object, and returns the function that waits for it. Nothing depends on
+// it, so it tries once and makes no room in a quota, which the objects may need. saveHistory tries again.
+func (d *deploy) createEntry(ctx context.Context) func() *record.Entry {
+	entry, history := d.entry, d.Plan.Store.History(d.lock.Record())
+	created := sync.OnceValue(func() *record.Entry {
+		if entry.Name != "" {
+			_ = history.Save(ctx, &entry)
+		}
+		return &entry
+	})
+	go created()
+	return created
 }
 
 // finish records the outcome and, after a success, narrows the record to what is left.
@@ -147,10 +152,16 @@ func (d *deploy) finish(succeeded bool) {
 	d.lock.Defer(func(r *record.Record) { writeChange(r, entry, after) })
 }
 
-func (d *deploy) saveHistory(ctx context.Context) {
-	history := d.Plan.Store.History(d.lock.Record())
+func (d *deploy) saveHistory(ctx context.Context, entry *record.Entry) {
+	store, r := d.Plan.Store, d.lock.Record()
+	history := store.History(r)
+	entry.Change, entry.Deploy = d.entry.Change, d.entry.Deploy
 	var group errgroup.Group
-	group.Go(func() error { return d.saveEntry(ctx) }) // It is the newest, so the trim cannot meet it.
+	if entry.Name != "" { // It is the newest, so the trim cannot meet it.
+		group.Go(func() error { // The plan's record names the last entry that is sure to exist, which must not make room.
+			return store.WithRoom(ctx, d.Plan.App.Record, r.Namespace, func() error { return history.Save(ctx, entry) })
+		})
+	}
 	group.Go(func() (err error) {
 		_, d.TrimmedChanges, err = history.Trim(ctx, d.opts.KeepChanges)
 		return err

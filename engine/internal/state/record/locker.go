@@ -151,7 +151,7 @@ func (l Locker) Acquire(ctx context.Context, seen *Record, edit func(*Record)) (
 		}
 		if lock.isOn(current) { // the write went through, and its reply was lost
 			lock.start(current, sentAt)
-			return lock, moved, nil
+			return lock, moved || !current.SameChange(next), nil // kapp leaves the lock on
 		}
 	}
 }

@@ -3,151 +3,154 @@ package helm
 import (
 	"context"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 )
 
-// minCarried keeps a text that may stand in a field by chance from being looked for.
-const minCarried = 5
-
-const pemStart = "-----BEGIN"
-
-func holdsPEM(text string) bool {
-	return strings.Contains(text, pemStart) || strings.Contains(text, encode(pemStart[:9]))
-}
-
 // carry renders again with the results that the release's manifests show.
-func (t *takeover) carry(ctx context.Context, fresh output) (output, error) {
-	found, texts := map[string]string{}, textsOf(fresh.Results)
-	for _, f := range t.changes(t.index(fresh.objects)) {
-		old, _ := f.in(t.old)
-		readBack(f.text, old, texts, found)
-	}
-	all := map[string]json.RawMessage{}
-	for call, result := range fresh.Results {
-		if old, ok := resultOf(call, result, found); ok {
-			all[call], _ = json.Marshal(old) // a text or a certificate
+func (t *takeover) carry(ctx context.Context, out output) (_ output, err error) {
+	// Random names come first, or their objects would have nothing to be compared with.
+	if how := out.carrying(t.readNames(out)); len(how.Carried) > 0 {
+		if out, err = t.render(ctx, how); err != nil {
+			return out, err
 		}
 	}
+	all := out.carrying(t.readFields(out))
 	// Certificates sign each other, so all are carried or none.
-	passwords := maps.Clone(all)
-	maps.DeleteFunc(passwords, func(_ string, result json.RawMessage) bool { return holdsPEM(string(result)) })
-	if len(all) > len(passwords) {
-		if out, err := t.render(ctx, trial{Carried: all}); err == nil && !t.hasNewPEM(out, fresh) {
-			return out, nil
+	passwords := all
+	passwords.Carried = maps.Clone(all.Carried)
+	maps.DeleteFunc(passwords.Carried, func(_ string, result json.RawMessage) bool { return certificateOf(result).Cert != "" })
+	if len(all.Carried) > len(passwords.Carried) {
+		if signed, err := t.render(ctx, all); err == nil && t.keepsCertificates(signed) {
+			return signed, nil
 		}
 	}
-	if len(passwords) == 0 {
-		return fresh, nil
+	if len(passwords.Carried) == 0 {
+		return out, nil
 	}
-	return t.render(ctx, trial{Carried: passwords})
+	return t.render(ctx, passwords)
 }
 
-// hasNewPEM reports whether a field of out has a generated key or certificate that the release has not.
-func (t *takeover) hasNewPEM(out, fresh output) bool {
-	other, carried := t.index(fresh.objects), textsOf(out.carried)
-	return slices.ContainsFunc(t.changes(t.index(out.objects)), func(f field) bool {
-		rest := f.text
-		for _, text := range carried {
-			rest = strings.NewReplacer(text, "", encode(text), "").Replace(rest)
+func (t *takeover) readNames(out output) found {
+	now, names, texts := t.index(out.objects), found{}, out.texts()
+	for key, obj := range now {
+		var candidates []string
+		for oldKey, old := range t.old {
+			if t.old[key] == nil && now[oldKey] == nil && old.ID().Kind == obj.ID().Kind {
+				candidates = append(candidates, old.ID().Name)
+			}
 		}
-		return f.differsIn(other) && holdsPEM(rest)
-	})
+		names.readTexts(obj.ID().Name, strings.Join(candidates, "\n"), texts)
+	}
+	return names
 }
 
-func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+func (t *takeover) readFields(out output) found {
+	fields, texts := found{}, out.texts()
+	for _, f := range t.changes(t.index(out.objects)) {
+		old, _ := f.in(t.old)
+		fields.readTexts(f.text, old, texts)
+		fields.readPEM(f.text, old)
+		if _, err := strconv.Atoi(f.text); err == nil && fields[f.text] == "" { // for randInt
+			fields[f.text] = old
+		}
+		if written := f.obj.Text(f.path...); written != f.text { // randBytes gives what a Secret's data takes
+			fields.readTexts(written, encode(old), texts)
+		}
+	}
+	return fields
+}
 
-// textsOf returns the texts within results, the longest first.
-func textsOf(results map[string]json.RawMessage) (texts []string) {
-	for _, result := range results {
-		var text string
-		_ = json.Unmarshal(result, &text) // or it is a number or a certificate
+// keepsCertificates reports whether no field that the release has gets a certificate, or its key, that was made anew.
+func (t *takeover) keepsCertificates(out output) bool {
+	for call, result := range out.Results {
 		c := certificateOf(result)
-		texts = append(texts, text, c.Cert, c.Key)
+		isIn := func(f field) bool {
+			return slices.ContainsFunc(pemBlocks(f.text), func(block string) bool { return block == c.Cert || block == c.Key })
+		}
+		if c.Cert != "" && out.trial.Carried[call] == nil && slices.ContainsFunc(t.changes(t.index(out.objects)), isIn) {
+			return false
+		}
 	}
+	return true
+}
+
+// texts returns the generated texts but for keys and certificates, the longest first.
+func (o output) texts() []string {
+	texts := slices.Collect(maps.Keys(o.Derived))
+	texts = slices.DeleteFunc(texts, func(text string) bool { return strings.HasPrefix(text, pemStart) })
 	slices.SortFunc(texts, func(a, b string) int { return len(b) - len(a) })
-	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < minCarried })
+	return texts
 }
 
-// readBack adds to found what old has in the place of each of the texts in a field, plain or in base64.
-// If the field was edited, it goes by the line around the text.
-func readBack(field, old string, texts []string, found map[string]string) {
-	var forms []string
-	plain := map[string]string{}
-	for _, text := range texts {
-		for _, form := range []string{encode(text), text} {
-			if strings.Contains(field, form) {
-				forms, plain[form] = append(forms, regexp.QuoteMeta(form)), text
-			}
-		}
-	}
-	if len(forms) == 0 {
-		return
-	}
-	generated := regexp.MustCompile(strings.Join(forms, "|"))
-	for _, part := range slices.Concat([]string{field}, strings.Split(field, "\n")) {
-		held, around := generated.FindAllString(part, -1), generated.Split(part, -1)
-		if len(held) == 0 {
+// carrying returns the trial in which the calls of o give what was found in their place.
+func (o output) carrying(old found) trial {
+	how := trial{Carried: map[string]json.RawMessage{}, Swaps: map[string]string{}}
+	maps.Copy(how.Carried, o.trial.Carried)
+	maps.Copy(how.Swaps, o.trial.Swaps)
+	for call, result := range o.Results {
+		if was, ok := resultOf(call, result, old); ok {
+			how.Carried[call], _ = json.Marshal(was) // a text, a number or a certificate
 			continue
 		}
-		pattern := "(?m)^" + regexp.QuoteMeta(around[0])
-		for i, form := range held {
-			pattern += "(" + shapeOf(form, plain[form]) + ")" + regexp.QuoteMeta(around[i+1])
-		}
-		shape, err := regexp.Compile(pattern + "$")
-		if err != nil { // binary data
-			continue
-		}
-		matches := shape.FindAllStringSubmatch(old, 2)
-		for i := 0; len(matches) == 1 && i < len(held); i++ {
-			text, value := plain[held[i]], matches[0][i+1]
-			if held[i] != text {
-				decoded, _ := base64.StdEncoding.DecodeString(value) // what is no base64 does not fit the function either
-				value = string(decoded)
-			}
-			if found[text] == "" && (len(value) == len(text) || strings.HasPrefix(value, pemStart)) {
-				found[text] = value
+		// The release shows only what became of this result, such as its hash. The result stays, and that is swapped.
+		for text, root := range o.Derived {
+			if text != root && old[text] != "" && root == textOf(result) && isRandom(call) {
+				how.Carried[call], how.Swaps[text] = result, old[text]
 			}
 		}
 	}
+	return how
 }
 
-// shapeOf returns a pattern for other results of the call that returned text, which a field has as form.
-func shapeOf(form, text string) string {
-	switch {
-	case !strings.HasPrefix(text, pemStart):
-		return strings.Repeat(".{1000}", len(form)/1000) + fmt.Sprintf(".{%d}", len(form)%1000)
-	case form == text:
-		return pemStart + `[^-]+-----[^-]+-----END[^-]+-----\n`
-	}
-	return `[A-Za-z0-9+/]+=*`
-}
-
-// isRandom reports whether a call's result owes nothing to its arguments but its length.
-func isRandom(call string) bool {
+func functionOf(call string) string {
 	words := strings.Fields(call)
-	function := words[len(words)-2]
-	return strings.HasPrefix(function, "rand") || function == "uuidv4"
+	return words[len(words)-2]
 }
 
-// resultOf returns what a call that now gave fresh gave in the release. A result that stands for its arguments, such
-// as a hash or a certificate for other names, could hide an edit, and is not carried.
-func resultOf(call string, fresh json.RawMessage, found map[string]string) (any, bool) {
-	var text string
-	if json.Unmarshal(fresh, &text) == nil {
-		header, _, _ := strings.Cut(text, "\n")
-		return found[text], found[text] != "" && (isRandom(call) || holdsPEM(header) && strings.HasPrefix(found[text], header))
+// isRandom reports whether a call's result says nothing of its arguments but their length.
+func isRandom(call string) bool {
+	function := functionOf(call)
+	return strings.HasPrefix(function, "rand") || function == "uuidv4" || function == "shuffle"
+}
+
+// resultOf returns what a call that now gave fresh gave in the release, unless that could hide an edit.
+func resultOf(call string, fresh json.RawMessage, old found) (any, bool) {
+	if text := textOf(fresh); text != "" {
+		return old[text], old[text] != "" && functionOf(call) != "encryptAES"
+	}
+	if number, err := strconv.Atoi(old[string(fresh)]); err == nil {
+		return number, true
 	}
 	// Most charts print no authority's key. It stays empty, and the authority is made anew if it has to sign again.
 	c := certificateOf(fresh)
-	old := certificate{found[c.Cert], found[c.Key]}
-	was, is := parseCertificate(old.Cert), parseCertificate(c.Cert)
-	names := func(c *x509.Certificate) string { return fmt.Sprint(c.Subject.CommonName, c.DNSNames, c.IPAddresses) }
-	return old, was != nil && is != nil && names(was) == names(is) && !isExpiring(was, time.Now()) && (old.Key != "" || is.IsCA)
+	kept := certificate{old[c.Cert], old[c.Key]}
+	was, is := parseCertificate(kept.Cert), parseCertificate(c.Cert)
+	terms := func(c *x509.Certificate) string {
+		return fmt.Sprint(c.Subject.CommonName, c.DNSNames, c.IPAddresses, c.NotAfter.Sub(c.NotBefore).Round(time.Hour))
+	}
+	return kept, was != nil && is != nil && terms(was) == terms(is) && !isExpiring(was, time.Now()) && (kept.Key != "" || is.IsCA)
+}
+
+// fits reports whether a carried result could come of these arguments. A salted hash must be of the same password.
+func fits(function string, arguments []any, result json.RawMessage) bool {
+	hash := textOf(result)
+	switch function {
+	case "randInt":
+		number, _ := strconv.Atoi(string(result))
+		return arguments[0].(int) <= number && number < arguments[1].(int)
+	case "htpasswd":
+		hash = strings.TrimPrefix(hash, fmt.Sprint(arguments[0], ":"))
+		fallthrough
+	case "bcrypt":
+		return bcrypt.CompareHashAndPassword([]byte(hash), fmt.Append(nil, arguments[len(arguments)-1])) == nil
+	}
+	return true
 }

@@ -40,8 +40,9 @@ type stored struct {
 	Input    string `json:"input,omitempty"`
 	// Missed is set if the chart looked for Secrets that it then generated.
 	Missed *missed `json:"missed,omitempty"`
-	// Pins keep what a Helm release had generated.
-	Pins []pin `json:"pins,omitempty"`
+	// Swaps and Pins keep what a Helm release had made of generated values: see derived.go and pins.go.
+	Swaps map[string]string `json:"swaps,omitempty"`
+	Pins  []pin             `json:"pins,omitempty"`
 }
 
 func (s stored) encode() ([]byte, error) {
@@ -58,6 +59,8 @@ type generator struct {
 	// carried and results have results by template, function and the number of the call, whatever its arguments.
 	// A carried one takes the place of a new one.
 	carried, results map[string]json.RawMessage
+	// derived has each generated text with the result that it comes of. It is nil unless a takeover or Swaps needs it.
+	derived map[string]string
 
 	stored
 	// frames has the templates that are being rendered, the innermost last.
@@ -100,7 +103,7 @@ func (g *generator) restore(data []byte) error {
 		return errors.New("the generated values of the last deploy cannot be read: --regenerate makes new ones")
 	}
 	if g.regenerate && len(g.Values)+len(g.Pins) > 0 {
-		g.Values, g.Missed, g.Pins = nil, nil, nil
+		g.Values, g.Missed, g.Swaps, g.Pins = nil, nil, nil, nil
 		g.notices = append(g.notices, "The chart's random values and certificates are made anew, as --regenerate asks.")
 	}
 	return nil
@@ -162,6 +165,9 @@ func (g *generator) functions() template.FuncMap {
 		return values
 	}
 	all := sprig.TxtFuncMap()
+	if g.derived != nil {
+		g.traceDeriving(functions, all)
+	}
 	all["now"] = func() time.Time { return g.now }
 	for _, name := range unrepeatable {
 		original := reflect.ValueOf(all[name])
@@ -206,7 +212,7 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	results := []reflect.Value{{}, reflect.Zero(reflect.TypeFor[error]())}[:function.Type().NumOut()]
 	if g.Values[key] == nil {
 		result := g.carried[position]
-		if result == nil {
+		if result == nil || !fits(name, arguments, result) {
 			if results = function.Call(args); len(results) == 2 && !results[1].IsNil() {
 				return results
 			}
@@ -222,6 +228,7 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 		g.renewed[site] = true
 	}
 	g.used[key], g.results[position] = true, g.Values[key]
+	g.note(textOf(g.Values[key]), textOf(g.Values[key]))
 	// A new value takes the same way as a stored one, so that a time prints alike in both.
 	result := reflect.New(function.Type().Out(0))
 	if err := json.Unmarshal(g.Values[key], result.Interface()); err != nil { // the template reports it
@@ -248,6 +255,11 @@ func (g *generator) save() stored {
 		return !g.used[key] && !slices.Contains(g.skipped, key) && g.renewed[strings.Join(words[:max(0, len(words)-2)], " ")]
 	})
 	return g.stored
+}
+
+func textOf(result json.RawMessage) (text string) {
+	_ = json.Unmarshal(result, &text) // or it is a number or a certificate
+	return text
 }
 
 // certificate is the JSON of what the certificate functions return.

@@ -5,7 +5,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -128,13 +127,13 @@ type output struct {
 	rendered
 	objects  []*pipeline.Object
 	findings []pipeline.Finding
-	carried  map[string]json.RawMessage
+	trial    trial
 }
 
 func (r *renderer) render(ctx context.Context, how trial) (out output, err error) {
 	var cluster pipeline.Cluster
 	timeout, request := cmp.Or(r.Timeout, DefaultTimeout), r.request
-	request.Trial, out.carried = how, how.Carried
+	request.Trial, out.trial = how, how
 	out.rendered, _, err = job.Run(ctx, timeout, request, func(q question) (a answer, err error) {
 		switch {
 		case q.Lookup != nil:

@@ -9,11 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/builtin/manifest"
@@ -32,14 +32,16 @@ type Installed struct {
 	// Records are the Secrets in which Helm keeps it.
 	Records []pipeline.ID
 
+	// live are the objects of the revision whose generated values are in the cluster, and source its [sourceHash].
+	live   []*pipeline.Object
 	source string
 }
 
-// sourceHash covers what Helm stores of a release's input, which is all but the templates of subcharts.
-func sourceHash(version string, templates []*common.File, defaults, values map[string]any) string {
-	parts := map[string]any{"": []any{version, maps.Collect(maps.All(defaults)), maps.Collect(maps.All(values))}} // no map is nil
-	for _, t := range templates {
-		parts[t.Name] = string(t.Data)
+// sourceHash covers what Helm stores of a release's input, which is all but its subcharts.
+func sourceHash(version string, files []*common.File, defaults, values map[string]any) string {
+	parts := map[string]any{"": []any{version, loader.MergeMaps(defaults, values)}} // --reuse-values stores them merged
+	for _, f := range files {
+		parts[f.Name] = f.Data
 	}
 	return hash(parts)
 }
@@ -49,9 +51,9 @@ type record struct {
 	Version int
 	Info    struct{ Status string }
 	Chart   struct {
-		Metadata  struct{ Version, AppVersion string }
-		Templates []*common.File
-		Values    map[string]any
+		Metadata         struct{ Version, AppVersion string }
+		Templates, Files []*common.File
+		Values           map[string]any
 	}
 	Config   map[string]any
 	Manifest string
@@ -83,14 +85,27 @@ func FindInstalled(ctx context.Context, cluster pipeline.Cluster, name, namespac
 	found.Revision, found.Values = records[0].Version, records[0].Config
 	for _, r := range records {
 		objects, err := r.objects(ctx, cluster, namespace)
+		if found.live == nil && (r.Info.Status != "failed" || secretsAreLive(ctx, cluster, objects)) {
+			found.live, found.source = objects, sourceHash(r.Chart.Metadata.Version, slices.Concat(r.Chart.Templates, r.Chart.Files), r.Chart.Values, r.Config)
+		}
 		if r.Info.Status != "failed" {
 			found.Manifests, found.Values, found.AppVersion = objects, r.Config, r.Chart.Metadata.AppVersion
-			found.source = sourceHash(r.Chart.Metadata.Version, r.Chart.Templates, r.Chart.Values, r.Config)
 			return &found, err
 		}
 		found.Failed = append(found.Failed, objects...) // what could not be read was not deployed either
 	}
 	return &found, nil
+}
+
+// secretsAreLive reports whether a revision that failed has written its passwords all the same.
+func secretsAreLive(ctx context.Context, cluster pipeline.Cluster, objects []*pipeline.Object) bool {
+	return !slices.ContainsFunc(objects, func(obj *pipeline.Object) bool {
+		if !redact.IsSecret(obj.ID()) || marks.IsHook(obj) {
+			return false
+		}
+		live, _ := cluster.Get(ctx, "v1", obj.ID()) // what cannot be read does not count as written
+		return slices.ContainsFunc(redact.Values(obj), func(v redact.Value) bool { return live.Text(redact.Data, v.Key) != v.Encoded })
+	})
 }
 
 func decodeRecord(secret *pipeline.Object) (r record, err error) {

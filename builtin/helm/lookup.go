@@ -145,8 +145,7 @@ func (g *generator) skipFound(cluster *finder, texts map[string]string, render f
 		before := *g
 		before.Values = maps.Clone(g.Values)
 		for key := range g.used {
-			var text string
-			if json.Unmarshal(g.Values[key], &text) == nil && slices.Contains(moved, text) && !slices.Contains(g.skipped, key) {
+			if text := textOf(g.Values[key]); text != "" && slices.Contains(moved, text) && !slices.Contains(g.skipped, key) {
 				g.skipped = append(g.skipped, key)
 			}
 		}

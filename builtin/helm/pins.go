@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,27 +17,28 @@ type pin struct {
 	Path   string `json:"path"`
 	From   string `json:"from"`
 	To     string `json:"to"`
-	// Alone is set for a pod's checksum. Otherwise the words that differ may be a password, and are replaced in every field.
-	Alone bool `json:"alone,omitempty"`
 }
 
-// minReplaced is the length from which a word is in no other field by chance.
-const minReplaced = 8
-
-var word = regexp.MustCompile(`[\w+/.-]+`)
+var (
+	word = regexp.MustCompile(`[\w+/.-]+`)
+	// monotonic is how a time that was not stored ends when it is printed.
+	monotonic = regexp.MustCompile(` m=[+-][\d.]+`)
+)
 
 // pinOf pins a field that differs from the release only in words that also differ between two renders.
 func (t *takeover) pinOf(f field, one, another objects) (pin, bool) {
 	old, _ := f.in(t.old)
 	a, inOne := f.in(one)
 	b, inAnother := f.in(another)
-	if !inOne || !inAnother || holdsPEM(f.text) {
+	// A key or a salted hash that was not carried does not belong with the rest.
+	if !inOne || !inAnother || a == b || len(pemBlocks(f.text)) > 0 || strings.Contains(f.text, "$2a$") {
 		return pin{}, false
 	}
+	p, texts := pin{f.key, f.path.String(), f.text, old}, []string{f.text, monotonic.ReplaceAllString(old, ""), a, b}
 	var words [4][]string
-	for i, text := range []string{f.text, old, a, b} {
+	for i, text := range texts {
 		if words[i] = word.FindAllString(text, -1); word.ReplaceAllString(text, "w") != word.ReplaceAllString(f.text, "w") {
-			return pin{}, false
+			return p, redact.IsSecret(f.obj.ID()) && !strings.ContainsAny(strings.Join(texts, ""), " \n") // a password with punctuation
 		}
 	}
 	for i := range words[0] {
@@ -46,69 +46,27 @@ func (t *takeover) pinOf(f field, one, another objects) (pin, bool) {
 			return pin{}, false
 		}
 	}
-	return pin{Object: f.key, Path: f.path.String(), From: f.text, To: old, Alone: isPodAnnotation(f.path)}, true
-}
-
-// swaps yields each word of From that To has not, with the word in its place.
-func (p pin) swaps(yield func(from, to string) bool) {
-	to := word.FindAllString(p.To, -1)
-	for i, from := range word.FindAllString(p.From, len(to)) {
-		if from != to[i] && !yield(from, to[i]) {
-			return
-		}
-	}
-}
-
-// isOnlyRandom reports whether each swapped word is a random result or a part of one, in either case.
-func (p pin) isOnlyRandom(results map[string]json.RawMessage) bool {
-	var random string
-	for call, result := range results {
-		if isRandom(call) {
-			random += strings.ToLower(string(result)) + " "
-		}
-	}
-	for from := range p.swaps {
-		if !strings.Contains(random, strings.ToLower(from)) {
-			return false
-		}
-	}
-	return true
+	return p, true
 }
 
 func applyPins(pins []pin, objects []*pipeline.Object, namespace string) []*pipeline.Object {
-	if len(pins) == 0 {
-		return objects
-	}
-	var pairs []string
+	objects = slices.Clone(objects)
 	for _, p := range pins {
-		for from, to := range p.swaps {
-			if !p.Alone && len(from) >= minReplaced {
-				pairs = append(pairs, from, to)
+		at, _ := pipeline.ParsePath(p.Path) // it was a path
+		for i, obj := range objects {
+			if text, ok := textAt(obj, at); !ok || text != p.From || keyOf(obj, namespace) != p.Object {
+				continue
 			}
+			var value any = p.To
+			if _, isNumber := obj.Int(at...); isNumber {
+				value, _ = strconv.ParseInt(p.To, 10, 64)
+			} else if obj.Text(at...) != p.From {
+				value = encode(p.To)
+			}
+			objects[i] = pipeline.NewObject(obj.With(at, value).Tree(), obj.Source())
 		}
 	}
-	words := strings.NewReplacer(pairs...)
-	pinned := slices.Clone(objects)
-	for i, obj := range objects {
-		key := keyOf(obj, namespace)
-		eachLeaf(nil, obj.Tree(), func(at pipeline.Path, value any) {
-			from, _ := textAt(obj, at)
-			to := words.Replace(from)
-			if j := slices.IndexFunc(pins, func(p pin) bool { return p.Object == key && p.From == from && p.Path == at.String() }); j >= 0 {
-				to = pins[j].To
-			}
-			if to == from {
-				return
-			}
-			if _, isNumber := value.(int64); isNumber {
-				value, _ = strconv.ParseInt(to, 10, 64)
-			} else if value = to; redact.IsSecret(obj.ID()) && at[0] == redact.Data {
-				value = encode(to)
-			}
-			pinned[i] = pipeline.NewObject(pinned[i].With(at, value).Tree(), obj.Source())
-		})
-	}
-	return pinned
+	return objects
 }
 
 // textAt returns a text or an integer of an object, decoded if it is a Secret's data.

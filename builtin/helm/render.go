@@ -41,8 +41,9 @@ type request struct {
 
 // trial is how a takeover varies a render.
 type trial struct {
-	// Carried are results that the release had. Clock is added to the time.
+	// Carried and Swaps are what the release had, as in [generator]. Clock is added to the time.
 	Carried map[string]json.RawMessage
+	Swaps   map[string]string
 	Clock   time.Duration
 	// Install, unless zero, is the revision of an install, whose lookups do not find the Secrets with the keys in hide.
 	Install int
@@ -69,8 +70,9 @@ type rendered struct {
 	CRDs, Templates   []file
 	AppVersion, Notes string
 	Stored            stored
-	// Results are those of [generator], and Source is [sourceHash].
+	// Results and Derived are those of [generator], and Source is [sourceHash].
 	Results          map[string]json.RawMessage
+	Derived          map[string]string
 	Source           string
 	Notices, Secrets []string
 	Typos            []typo
@@ -155,7 +157,7 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, r request, ask fun
 	app := ask(question{})
 	release := app.Release
 	if app.TakesOver {
-		out.Source = sourceHash(loaded.Metadata.Version, loaded.Templates, loaded.Values, values)
+		out.Source = sourceHash(loaded.Metadata.Version, slices.Concat(loaded.Templates, loaded.Files), loaded.Values, values)
 	}
 	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
 		return fmt.Errorf("%q cannot name a release, so give --release-name: %w", release.Name, err)
@@ -176,6 +178,12 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, r request, ask fun
 		if input = inputHash(loaded, values); countsRevisions {
 			release.Revision = generator.revision(release.Revision, input)
 		}
+	}
+	if len(r.Trial.Swaps) > 0 {
+		generator.Swaps = r.Trial.Swaps
+	}
+	if app.TakesOver || generator.Swaps != nil {
+		generator.derived = map[string]string{}
 	}
 	renderOnce := func(cluster *finder) (map[string]string, error) {
 		top, err := util.ToRenderValuesWithSchemaValidation(loaded, values, common.ReleaseOptions{
@@ -207,7 +215,7 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, r request, ask fun
 		}
 	}
 	out.AppVersion, out.Notices = loaded.AppVersion(), generator.notices
-	out.Stored, out.Results = generator.save(), generator.results
+	out.Stored, out.Results, out.Derived = generator.save(), generator.results, generator.derived
 	return nil
 }
 

@@ -100,10 +100,7 @@ func (t *takeover) changes(now objects) (fields []field) {
 
 // run returns what to deploy in place of fresh, whose generated values are all new.
 func (t *takeover) run(ctx context.Context, fresh output) (output, error) {
-	t.old = t.index(t.installed.Manifests)
-	if len(t.old) == 0 { // a failed install may have written a password all the same
-		t.old = t.index(t.installed.Failed)
-	}
+	t.old = t.index(slices.Concat(t.installed.live, t.installed.Failed))
 	out, err := t.carry(ctx, fresh)
 	if err != nil {
 		return out, err
@@ -119,22 +116,17 @@ func (t *takeover) run(ctx context.Context, fresh output) (output, error) {
 
 // pinValues pins the generated fields outside pod templates, and names those of ConfigMaps and Secrets that it cannot.
 func (t *takeover) pinValues(ctx context.Context, out output) (pins []pin, anew []string) {
-	now, other := t.index(out.objects), t.try(ctx, trial{Clock: longAgo})
-	var rest []field
+	again := out.trial
+	again.Clock = longAgo
+	now, other := t.index(out.objects), t.try(ctx, again)
 	for _, f := range t.changes(now) {
 		if len(out.Results) == 0 || isPodField(f) || !f.differsIn(other()) {
 			continue
 		}
-		// With other values or templates, a new hash may stand for a new password.
-		if p, ok := t.pinOf(f, now, other()); ok && (t.sameInput || p.isOnlyRandom(out.Results)) {
+		// With other values or templates, a checksum may stand for an edit.
+		if p, ok := t.pinOf(f, now, other()); ok && t.sameInput {
 			pins = append(pins, p)
 		} else if kinds.IsConfig(f.obj.ID()) {
-			rest = append(rest, f)
-		}
-	}
-	pinned, carried := t.index(applyPins(pins, out.objects, t.namespace)), textsOf(out.carried)
-	for _, f := range rest {
-		if !f.differsIn(pinned) && !slices.ContainsFunc(carried, func(text string) bool { return strings.Contains(f.text, text) }) {
 			anew = append(anew, fmt.Sprint(f.obj.ID(), " ", f.path))
 		}
 	}

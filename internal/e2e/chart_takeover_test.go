@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"davit.dev/davit/internal/dev/tools"
@@ -75,14 +76,17 @@ metadata: {name: login, annotations: {made: "{{ now | date "2006-01-02 15:04:05.
 data:
   password: {{ $password | b64enc }}
   key: {{ $key | b64enc }}
-  id: {{ uuidv4 | b64enc }}
+  id: {{ uuidv4 | replace "-" "" | b64enc }}
+  sum: {{ randAlphaNum 20 | sha256sum | trunc 32 | b64enc }}
+  bytes: {{ randBytes 32 }}
+  basic: {{ printf "%v:%s" .Values.port $key | b64enc | b64enc }}
   auth: {{ htpasswd "admin" .Values.admin | b64enc }}
-  config: {{ printf "port = %v\nurl = db://shop:%s@db\nkey = %s\n" .Values.port $password $key | b64enc }}
+  config: {{ printf "url = db://shop:%s@db:%v\nkey = %s\n" $password .Values.port $key | b64enc }}
 `,
 		"templates/tls.yaml", `{{- $ca := genCA "ca" 365 }}{{ $leaf := genSignedCert "shop" nil (list .Values.host) 365 $ca }}
-`+e2e.Join(e2e.Secret("tls", `{crt: {{ $leaf.Cert | quote }}, key: {{ $leaf.Key | quote }} }`), e2e.ConfigMap("trust", `{ca: {{ $ca.Cert | b64enc }} }`)),
+`+e2e.Join(e2e.Secret("tls", `{crt: {{ $leaf.Cert | trim | quote }}, key: {{ $leaf.Key | quote }} }`), e2e.ConfigMap("trust", `{ca: {{ $ca.Cert | b64enc }} }`)),
 		"templates/web.yaml", pod("web", `sum: {{ include (print .Template.BasePath "/login.yaml") . | sha256sum | quote }}, `+
-			`roll: {{ randAlphaNum 5 | quote }}, revision: "{{ .Release.Revision }}"`, `envFrom: [{secretRef: {name: login} }]`),
+			`roll: {{ randAlphaNum 5 | quote }}, at: {{ now | quote }}, revision: "{{ .Release.Revision }}"`, `envFrom: [{secretRef: {name: login} }]`),
 		"templates/colour.yaml", e2e.ConfigMap("colour", `{colour: {{ .Values.colour }}, minute: "{{ randInt 1000000 9000000 }}"}`),
 		"templates/_admin.tpl", `{{ define "admin" }}{{ with lookup "v1" "Secret" .Release.Namespace "admin" }}{{ .data.password }}`+
 			`{{ else }}{{ randAlphaNum 20 | b64enc | quote }}{{ end }}{{ end }}`,
@@ -112,19 +116,18 @@ func TestATakeoverKeepsWhatTheChartGenerated(t *testing.T) {
 	}
 	set := func(values string) []string { return []string{"--set", values} }
 	certificates := []string{"cm/trust ca", "secret/tls crt", "secret/tls key"}
-	// A salted hash may stand for an edit, unless the input is the release's.
-	unreadable := []string{"deploy/web", "secret/login auth"}
 	for name, steps := range map[string][]step{
 		"edits after it change only what they touch": {
 			{},
-			{set("port=6543"), []string{"deploy/web", "secret/login config"}},
+			{set("port=6543"), []string{"deploy/web", "secret/login basic", "secret/login config"}},
 			{set("port=6543,admin=second-secret"), []string{"deploy/web", "secret/login auth"}},
 			{set("port=6543,admin=second-secret,host=other.test"), append([]string{"deploy/web"}, certificates...)},
 		},
-		"an edit in it shows":            {{set("colour=red,admin=second-secret,port=6543"), append([]string{"cm/colour colour", "secret/login config"}, unreadable...)}},
-		"a new name needs a certificate": {{set("host=other.test"), slices.Concat(unreadable, certificates)}},
+		"an edit in it shows":            {{set("colour=red,admin=second-secret,port=6543"), []string{"cm/colour colour", "deploy/web", "secret/login auth", "secret/login basic", "secret/login config"}}},
+		"a new name needs a certificate": {{set("host=other.test"), certificates}},
 		"regenerate keeps nothing": {{}, {[]string{"--regenerate"},
-			slices.Concat(unreadable, certificates, []string{"cm/colour minute", "deploy/board", "secret/login config", "secret/login id", "secret/login key", "secret/login password"})}},
+			append([]string{"cm/colour minute", "deploy/board", "deploy/web", "secret/login auth", "secret/login basic", "secret/login bytes",
+				"secret/login config", "secret/login id", "secret/login key", "secret/login password", "secret/login sum"}, certificates...)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -160,6 +163,9 @@ func wantConsistent(t *testing.T, state map[string]string) {
 			t.Errorf("the config file lacks %s", key)
 		}
 	}
+	if basic, _ := base64.StdEncoding.DecodeString(string(plain("secret/login basic"))); !bytes.HasSuffix(basic, plain("secret/login key")) {
+		t.Error("the basic credential has another key")
+	}
 	pair, err := tls.X509KeyPair(plain("secret/tls crt"), plain("secret/tls key"))
 	if err == nil {
 		roots := x509.NewCertPool()
@@ -168,6 +174,41 @@ func wantConsistent(t *testing.T, state map[string]string) {
 	}
 	if err != nil {
 		t.Errorf("the certificates do not belong together: %v", err)
+	}
+}
+
+func TestARollbackToHelmsRevisionKeepsWhatTheChartGenerated(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeGeneratingChart(env)
+	env.Helm("install", "app", "shop")
+	want := generatedState(env)
+	deployChart(env, "--set", "colour=red").OK()
+	env.Run("rollback", "-a", "app", "-y").OK()
+	deployChart(env).OK()
+	for key, value := range generatedState(env) {
+		if value != want[key] && key != "deploy/web" { // that prints the revision
+			t.Errorf("%s has changed", key)
+		}
+	}
+}
+
+func TestATakeoverKeepsThePasswordOfAFailedUpgrade(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env, "templates/login.yaml", e2e.Secret("login-{{ randAlphaNum 8 | lower }}", `{password: "{{ randAlphaNum 20 }}"}`, "helm.sh/resource-policy: keep"),
+		"templates/hook.yaml", e2e.Job("check", "exit {{ .Values.code }}", "helm.sh/hook: post-upgrade"))
+	env.Helm("install", "app", "shop", "--set", "code=0")
+	first := env.Names("secrets", "app.kubernetes.io/managed-by=Helm")
+	env.Program(e2e.Need(t, tools.Helm), "upgrade", "app", "shop", "--set", "code=1").Run().Exit(1)
+	both := env.Names("secrets", "app.kubernetes.io/managed-by=Helm")
+	latest := "secret/" + slices.DeleteFunc(slices.Clone(both), func(name string) bool { return name == first[0] })[0]
+	password := env.Field(latest, ".data.password")
+
+	deployChart(env, "--set", "code=0").OK()
+	env.Want(latest, ".data.password", password)
+	if ours := env.Names("secrets", "kapp.k14s.io/app"); !slices.Equal(ours, []string{strings.TrimPrefix(latest, "secret/")}) {
+		t.Errorf("the app has the Secrets %v, want %s", ours, latest)
 	}
 }
 

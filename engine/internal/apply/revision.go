@@ -78,7 +78,10 @@ func (w *revisionWriter) store(ctx context.Context, failure error) (*revision.St
 	if release := p.Request.Release; release != nil && len(release.Manifests) > 0 && len(revisions.History) == 0 {
 		_, err := add(
 			revision.Header{Time: r.Spec.LastChange.StartedAt, Who: plan.HelmUser, AppVersion: release.Version, Succeeded: true, Whole: true, Change: w.d.before},
-			&revision.Content{Objects: release.Manifests, AllSecrets: p.Request.RevisionAllSecrets, Rules: p.Request.Rules, Settings: p.Request.Settings}, nil)
+			&revision.Content{
+				Objects: release.Manifests, AllSecrets: p.Request.RevisionAllSecrets, Rules: p.Request.Rules, Settings: p.Request.Settings,
+				Generated: p.Request.Generated, // they were read back from it
+			}, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -129,14 +130,16 @@ func resultOf(call string, fresh json.RawMessage, old found) (any, bool) {
 	if number, err := strconv.Atoi(old[string(fresh)]); err == nil {
 		return number, true
 	}
-	// Most charts print no authority's key. It stays empty, and the authority is made anew if it has to sign again.
 	c := certificateOf(fresh)
-	kept := certificate{old[c.Cert], old[c.Key]}
+	kept := certificate{cmp.Or(old[c.Cert], lost), cmp.Or(old[c.Key], lost)}
+	if kept.Cert == lost {
+		return kept, kept.Key != lost
+	}
 	was, is := parseCertificate(kept.Cert), parseCertificate(c.Cert)
 	terms := func(c *x509.Certificate) string {
 		return fmt.Sprint(c.Subject.CommonName, c.DNSNames, c.IPAddresses, c.NotAfter.Sub(c.NotBefore).Round(time.Hour))
 	}
-	return kept, was != nil && is != nil && terms(was) == terms(is) && !isExpiring(was, time.Now()) && (kept.Key != "" || is.IsCA)
+	return kept, was != nil && is != nil && terms(was) == terms(is) && !isExpiring(was, time.Now())
 }
 
 // fits reports whether a carried result could come of these arguments. A salted hash must be of the same password.

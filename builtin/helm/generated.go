@@ -238,13 +238,21 @@ func (g *generator) call(name string, function reflect.Value, args []reflect.Val
 	return results
 }
 
-// dropKeyless forgets the authorities that came from a Helm release without their key, and reports whether there was one.
-func (g *generator) dropKeyless() bool {
-	before := len(g.Values)
-	maps.DeleteFunc(g.Values, func(_ string, result json.RawMessage) bool {
-		c := certificateOf(result)
-		return c.Cert != "" && c.Key == ""
+// lost stands for the half of a certificate that a Helm release does not show. Most charts print no authority's key.
+const lost = "lost-in-the-Helm-release"
+
+var errLost = errors.New("it prints a key or certificate that the Helm release did not keep")
+
+func printsLost(texts map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(texts)), func(text string) bool {
+		return strings.Contains(text, lost) || strings.Contains(text, encode(lost))
 	})
+}
+
+// dropLost forgets the certificates that lack a half, and reports whether there was one.
+func (g *generator) dropLost() bool {
+	before := len(g.Values)
+	maps.DeleteFunc(g.Values, func(_ string, result json.RawMessage) bool { return bytes.Contains(result, []byte(lost)) })
 	return len(g.Values) < before
 }
 

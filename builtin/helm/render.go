@@ -196,11 +196,15 @@ func renderLoaded(loaded *chart.Chart, values map[string]any, r request, ask fun
 		if app.HasCluster {
 			functions["lookup"] = cluster.lookUp
 		}
-		return engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+		texts, err := engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+		if len(generator.used) > 0 && printsLost(texts) {
+			return nil, errLost
+		}
+		return texts, err
 	}
 	texts, err := generator.renderStably(input, ask, renderOnce)
-	if err != nil && r.Trial.Carried == nil && generator.dropKeyless() {
-		generator.notices = append(generator.notices, "A certificate authority and all that it signed are made anew: it has to sign again, and Helm did not keep its key.")
+	if err != nil && r.Trial.Carried == nil && generator.dropLost() {
+		generator.notices = append(generator.notices, "Certificates are made anew: the chart now needs a key or certificate that the Helm release did not keep.")
 		texts, err = generator.renderStably(input, ask, renderOnce)
 	}
 	if err != nil {

@@ -6,7 +6,8 @@ import "strings"
 // that starts on the line of its "---". Comments take the place of the last lines, so that the others keep their numbers.
 func trimDocuments(text string) string {
 	var out strings.Builder
-	for i, doc := range strings.Split("\n"+text, "\n---") {
+	docs := strings.Split("\n"+text, "\n---")
+	for i, doc := range docs {
 		body := strings.TrimSpace(doc)
 		before, after, _ := strings.Cut(doc, body)
 		lines := strings.Count(before, "\n")
@@ -22,6 +23,9 @@ func trimDocuments(text string) string {
 		if body == "" {
 			out.WriteString(strings.Repeat("\n", min(i, 1)+strings.Count(doc, "\n")))
 			continue
+		}
+		if i == len(docs)-1 { // Helm 4.2 leaves the end of a template alone
+			body, after = body+after, ""
 		}
 		out.WriteString(strings.Repeat("\n", lines) + body + "\n" + strings.Repeat("#\n", strings.Count(after, "\n")))
 	}

@@ -84,7 +84,8 @@ data:
   config: {{ printf "url = db://shop:%s@db:%v\nkey = %s\n" $password .Values.port $key | b64enc }}
 `,
 		"templates/tls.yaml", `{{- $ca := genCA "ca" 365 }}{{ $leaf := genSignedCert "shop" nil (list .Values.host) 365 $ca }}
-`+e2e.Join(e2e.Secret("tls", `{crt: {{ $leaf.Cert | trim | quote }}, key: {{ $leaf.Key | quote }} }`), e2e.ConfigMap("trust", `{ca: {{ $ca.Cert | b64enc }} }`)),
+`+e2e.Join(e2e.Secret("tls", `{crt: {{ $leaf.Cert | trim | quote }}, key: {{ $leaf.Key | quote }} }`), e2e.ConfigMap("trust", `{ca: {{ $ca.Cert | b64enc }}, signing: {{ (genCA "tokens" 365).Key | b64enc }},
+			key: "{{ if .Values.shareKey }}{{ $ca.Key | b64enc }}{{ end }}"}`)),
 		"templates/web.yaml", pod("web", `sum: {{ include (print .Template.BasePath "/login.yaml") . | sha256sum | quote }}, `+
 			`roll: {{ randAlphaNum 5 | quote }}, at: {{ now | quote }}, revision: "{{ .Release.Revision }}"`, `envFrom: [{secretRef: {name: login} }]`),
 		"templates/colour.yaml", e2e.ConfigMap("colour", `{colour: {{ .Values.colour }}, minute: "{{ randInt 1000000 9000000 }}"}`),
@@ -121,12 +122,13 @@ func TestATakeoverKeepsWhatTheChartGenerated(t *testing.T) {
 			{},
 			{set("port=6543"), []string{"deploy/web", "secret/login basic", "secret/login config"}},
 			{set("port=6543,admin=second-secret"), []string{"deploy/web", "secret/login auth"}},
-			{set("port=6543,admin=second-secret,host=other.test"), append([]string{"deploy/web"}, certificates...)},
+			{set("port=6543,admin=second-secret,host=other.test"), append([]string{"cm/trust signing", "deploy/web"}, certificates...)},
 		},
-		"an edit in it shows":            {{set("colour=red,admin=second-secret,port=6543"), []string{"cm/colour colour", "deploy/web", "secret/login auth", "secret/login basic", "secret/login config"}}},
-		"a new name needs a certificate": {{set("host=other.test"), certificates}},
+		"an edit in it shows":                    {{set("colour=red,admin=second-secret,port=6543"), []string{"cm/colour colour", "deploy/web", "secret/login auth", "secret/login basic", "secret/login config"}}},
+		"a new name needs a certificate":         {{set("host=other.test"), append([]string{"cm/trust signing"}, certificates...)}},
+		"a key that Helm discarded is made anew": {{}, {set("shareKey=true"), append([]string{"cm/trust key", "cm/trust signing", "deploy/web"}, certificates...)}},
 		"regenerate keeps nothing": {{}, {[]string{"--regenerate"},
-			append([]string{"cm/colour minute", "deploy/board", "deploy/web", "secret/login auth", "secret/login basic", "secret/login bytes",
+			append([]string{"cm/colour minute", "cm/trust signing", "deploy/board", "deploy/web", "secret/login auth", "secret/login basic", "secret/login bytes",
 				"secret/login config", "secret/login id", "secret/login key", "secret/login password", "secret/login sum"}, certificates...)}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -65,6 +65,7 @@ func TestChartRendersAsHelmDoes(t *testing.T) {
 		"templates/cluster.yaml", `{{ if .Capabilities.APIVersions.Has "example.test/v1" }}`+"\n"+
 			e2e.ConfigMap("cluster", `{version: {{ .Capabilities.KubeVersion.Version }}, apps: "{{ .Capabilities.APIVersions.Has "apps/v1" }}"}`)+"{{ end }}",
 		"templates/ragged.yaml", "\n  "+e2e.ConfigMap("indented", "\n  kept: |+\n    text\n\n\n--- # next\n")+e2e.ConfigMap("blank", "\n  last: |\n    text\n      \n---")+e2e.ConfigMap("end", "\n  cut: |\n    text"),
+		"templates/open-end.yaml", e2e.ConfigMap("tail", "\n  last: |\n    text\n      "),
 		"charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}",
 		"charts/cache/values.yaml", "size: 1",
 		"charts/cache/templates/cache.yaml", e2e.ConfigMap("{{ .Chart.Name }}", `{size: "{{ .Values.size }}", region: {{ .Values.global.region }}}`))

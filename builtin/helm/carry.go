@@ -71,12 +71,12 @@ func (t *takeover) readFields(out output) found {
 
 // keepsCertificates reports whether no field that the release has gets a certificate, or its key, that was made anew.
 func (t *takeover) keepsCertificates(out output) bool {
+	var changed []string
+	for _, f := range t.changes(t.index(out.objects)) {
+		changed = append(changed, pemBlocks(f.text)...)
+	}
 	for call, result := range out.Results {
-		c := certificateOf(result)
-		isIn := func(f field) bool {
-			return slices.ContainsFunc(pemBlocks(f.text), func(block string) bool { return block == c.Cert || block == c.Key })
-		}
-		if c.Cert != "" && out.trial.Carried[call] == nil && slices.ContainsFunc(t.changes(t.index(out.objects)), isIn) {
+		if c := certificateOf(result); out.trial.Carried[call] == nil && (slices.Contains(changed, c.Cert) || slices.Contains(changed, c.Key)) {
 			return false
 		}
 	}

@@ -86,12 +86,15 @@ func (f field) differsIn(other objects) bool {
 // changes returns the fields that the release has with another text, those of Secrets first.
 func (t *takeover) changes(now objects) (fields []field) {
 	for key, obj := range now {
-		eachLeaf(nil, obj.Tree(), func(at pipeline.Path, _ any) {
-			text, ok := textAt(obj, at)
-			if f := (field{key, obj, at, text}); ok && f.differsIn(t.old) {
+		if t.old[key] == nil {
+			continue
+		}
+		for _, d := range pipeline.Differences(t.old[key].Tree(), obj.Tree()) {
+			text, ok := textAt(obj, d.Path)
+			if f := (field{key, obj, d.Path, text}); ok && !d.Removed && f.differsIn(t.old) {
 				fields = append(fields, f)
 			}
-		})
+		}
 	}
 	order := func(f field) string { return fmt.Sprint(!redact.IsSecret(f.obj.ID()), f.key, f.path) }
 	slices.SortFunc(fields, func(a, b field) int { return strings.Compare(order(a), order(b)) })

@@ -69,6 +69,9 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 		rebased = credit(stage, given, rebased)
 		err = parallel.Try(len(rebased), func(i int) error {
 			obj := rebased[i]
+			if obj == given[i] {
+				return nil
+			}
 			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
 				return objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
 			}

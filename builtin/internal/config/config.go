@@ -83,7 +83,7 @@ const (
 // RebaseRule edits a manifest before it overwrites a live object.
 type RebaseRule struct {
 	Rule
-	// KappOnly marks a default rule whose work package keep does better. It tells what kapp would do.
+	// KappOnly marks a default rule whose work a stage does better. It tells what kapp would do.
 	KappOnly bool `json:"-"`
 	// Path is moved to Paths on loading.
 	Path    pipeline.Pattern   `json:"path,omitempty"`

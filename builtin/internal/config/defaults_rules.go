@@ -109,7 +109,7 @@ const revisionAnnotation = "deployment.kubernetes.io/revision"
 // Neighbouring rules of one name run as one stage.
 func defaultRebaseRules() []RebaseRule {
 	rule := func(what string, matchers pipeline.Matchers, sources []string, paths ...pipeline.Pattern) RebaseRule {
-		return RebaseRule{Rule: builtin("default rebase rule for "+what, matchers), Type: Copy, Sources: sources, Paths: paths, KappOnly: what == "CA bundles"}
+		return RebaseRule{Rule: builtin("default rebase rule for "+what, matchers), Type: Copy, Sources: sources, Paths: paths, KappOnly: what == "CA bundles" || what == "metadata"}
 	}
 	live, manifestFirst := []string{FromExisting}, []string{FromNew, FromExisting}
 	ownMetadata := []pipeline.Pattern{path("metadata.labels"), path("metadata.annotations")}
@@ -124,7 +124,7 @@ func defaultRebaseRules() []RebaseRule {
 
 	return []RebaseRule{
 		rule("metadata", everything(), live, path("metadata")),
-		{Rule: builtin("default rebase rule for metadata", everything()), Type: Remove, Paths: ownMetadata},
+		{Rule: builtin("default rebase rule for metadata", everything()), Type: Remove, Paths: ownMetadata, KappOnly: true},
 		rule("metadata", everything(), []string{FromNew}, ownMetadata...),
 
 		rule("Services", ofKinds("Service"), manifestFirst, path("spec.clusterIP"), path("spec.healthCheckNodePort")),

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/internal/parallel"
 	"davit.dev/davit/pipeline"
 )
 
@@ -42,11 +43,7 @@ type eachPair struct {
 }
 
 func (s eachPair) Rebase(_ context.Context, _ *pipeline.Env, pairs []pipeline.Pair) ([]*pipeline.Object, error) {
-	rebased := make([]*pipeline.Object, len(pairs))
-	for i, pair := range pairs {
-		rebased[i] = s.rebase(pair)
-	}
-	return rebased, nil
+	return parallel.Map(pairs, s.rebase), nil
 }
 
 // fill copies the live value at path if the manifest is silent there.

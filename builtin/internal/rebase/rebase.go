@@ -21,7 +21,8 @@ import (
 func Defaults(rules *config.Config) []pipeline.Rebaser {
 	own := *rules
 	own.RebaseRules = slices.DeleteFunc(slices.Clone(rules.RebaseRules), func(rule config.RebaseRule) bool { return rule.KappOnly })
-	return KappDefaults(&own)
+	first := metadata{pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "default rebase rule for metadata"}}
+	return append([]pipeline.Rebaser{first}, KappDefaults(&own)...)
 }
 
 // KappDefaults is Defaults as kapp has them.

@@ -40,6 +40,22 @@ func check(t *testing.T, rules, kind, manifest, live, want string) {
 	configtest.Same(t, liveObject, configtest.Object(t, kind, live))
 }
 
+func TestMetadataIsRebasedAsByKappsRules(t *testing.T) {
+	stage := rebase.Defaults(configtest.Rules(t, ""))[0]
+	metadata := []string{"{}", "{labels: {}, annotations: null}", "{labels: {a: b}, finalizers: [f]}", "{uid: u, annotations: {c: d}, labels: {a: c}}"}
+	for _, written := range metadata {
+		for _, stored := range metadata {
+			manifest, live := configtest.Object(t, "v1 ConfigMap", "metadata: "+written), configtest.Object(t, "v1 ConfigMap", "metadata: "+stored)
+			want, err := rebased(t, "", manifest, live)
+			got, stageErr := stage.Rebase(t.Context(), &pipeline.Env{}, []pipeline.Pair{{Manifest: manifest, Desired: manifest, Live: live}})
+			if err := cmp.Or(err, stageErr); err != nil {
+				t.Fatal(err)
+			}
+			configtest.Same(t, got[0], want)
+		}
+	}
+}
+
 func TestDefaultRules(t *testing.T) {
 	const pull = "metadata: {annotations: {secretgen.carvel.dev/image-pull-secret: ''%s}}\ndata: {.dockerconfigjson: %s}"
 	const optOut = ", kapp.k14s.io/disable-default-secretgen-rebase-rules: ''"

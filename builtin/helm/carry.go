@@ -42,9 +42,12 @@ func (t *takeover) carry(ctx context.Context, out output) (_ output, err error) 
 func (t *takeover) readNames(out output) found {
 	now, names, texts := t.index(out.objects), found{}, out.texts()
 	for key, obj := range now {
+		if t.old[key] != nil {
+			continue
+		}
 		var candidates []string
 		for oldKey, old := range t.old {
-			if t.old[key] == nil && now[oldKey] == nil && old.ID().Kind == obj.ID().Kind {
+			if now[oldKey] == nil && old.ID().Kind == obj.ID().Kind {
 				candidates = append(candidates, old.ID().Name)
 			}
 		}

@@ -83,7 +83,7 @@ func (p *Parser) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File
 	r := &renderer{Parser: p, request: request{Path: path, Chart: p.Chart, Values: given.files}}
 	out, err := r.render(ctx, trial{})
 	if err == nil && p.TakesOver != nil && r.isFirst && !p.Regenerate {
-		out, err = (&takeover{render: r.render, installed: p.TakesOver, namespace: r.namespace}).run(ctx, out)
+		out, err = (&takeover{renderer: r}).run(ctx, out)
 	}
 	for _, typo := range out.Typos {
 		env.Report(given.finding(typo))

@@ -25,9 +25,7 @@ import (
 
 // takeover is the first render of a chart whose release Helm has made.
 type takeover struct {
-	render    func(context.Context, trial) (output, error)
-	installed *Installed
-	namespace string
+	*renderer
 	// old has the release's objects.
 	old objects
 	// sameInput is set if the chart and its values are those of the release.
@@ -103,12 +101,12 @@ func (t *takeover) changes(now objects) (fields []field) {
 
 // run returns what to deploy in place of fresh, whose generated values are all new.
 func (t *takeover) run(ctx context.Context, fresh output) (output, error) {
-	t.old = t.index(slices.Concat(t.installed.live, t.installed.Failed))
+	t.old = t.index(slices.Concat(t.TakesOver.live, t.TakesOver.Failed))
 	out, err := t.carry(ctx, fresh)
 	if err != nil {
 		return out, err
 	}
-	t.sameInput = out.Source == t.installed.source
+	t.sameInput = out.Source == t.TakesOver.source
 	pins, anew := t.pinValues(ctx, out)
 	if len(anew) > 0 {
 		out.Notices = append(out.Notices, "These have generated values that cannot be carried over from the Helm release, and are made anew: "+strings.Join(anew, ", ")+".")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/builtin/internal/config"
+	"davit.dev/davit/builtin/internal/labels"
 	"davit.dev/davit/builtin/internal/version"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -44,7 +45,7 @@ func (k labeller) Transform(_ context.Context, env *pipeline.Env, objects []*pip
 		}
 		for _, rule := range k.rules.OwnershipLabelRules {
 			if rule.Matches(obj) {
-				obj = addLabels(obj, placesToMake(obj, rule.Path), ownership)
+				obj = addLabels(obj, labels.Places(rule.Path, obj), ownership)
 			}
 		}
 		for _, rule := range k.rules.LabelScopingRules {
@@ -65,19 +66,6 @@ func addLabels(obj *pipeline.Object, places []pipeline.Path, labels map[string]a
 		}
 	}
 	return obj
-}
-
-// placesToMake is like Find, but the keys after the last list need not exist.
-func placesToMake(obj *pipeline.Object, pattern pipeline.Pattern) []pipeline.Path {
-	var keys pipeline.Path
-	for len(pattern) > 0 && pattern[len(pattern)-1].IsKey() {
-		keys, pattern = append(pipeline.Path{pattern[len(pattern)-1].Key}, keys...), pattern[:len(pattern)-1]
-	}
-	places := pattern.Find(obj.Tree())
-	for i, place := range places {
-		places[i] = place.Child(keys...)
-	}
-	return places
 }
 
 // noDiff decides nothing: only the manifests of its pipeline are of interest.

@@ -113,7 +113,7 @@ func (r *run) label(manifest *pipeline.Object) (*pipeline.Object, []pipeline.Pat
 		if !rule.Matches(manifest) {
 			continue
 		}
-		for _, path := range places(rule.Path, manifest) {
+		for _, path := range Places(rule.Path, manifest) {
 			if r.skipPods && rule.IsDefault() && !slices.Equal(path, metadataLabels) {
 				obj = r.mirror(manifest, obj, path, r.live.Current(manifest).Map(path...))
 			} else {
@@ -141,8 +141,8 @@ func (r *run) label(manifest *pipeline.Object) (*pipeline.Object, []pipeline.Pat
 	return obj, templates
 }
 
-// places returns where a rule puts labels: maps are made as needed, lists are not.
-func places(pattern pipeline.Pattern, obj *pipeline.Object) []pipeline.Path {
+// Places returns where a rule puts labels: maps are made as needed, lists are not.
+func Places(pattern pipeline.Pattern, obj *pipeline.Object) []pipeline.Path {
 	split := len(pattern)
 	for split > 0 && pattern[split-1].IsKey() {
 		split--

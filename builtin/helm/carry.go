@@ -60,6 +60,7 @@ func (t *takeover) readFields(out output) found {
 	fields, texts := found{}, out.texts()
 	for _, f := range t.changes(t.index(out.objects)) {
 		old, _ := f.in(t.old)
+		fields.readQuoted(f.text, old, texts)
 		fields.readTexts(f.text, old, texts)
 		fields.readPEM(f.text, old)
 		if _, err := strconv.Atoi(f.text); err == nil && fields[f.text] == "" { // for randInt

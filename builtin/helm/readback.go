@@ -80,6 +80,18 @@ func shapeOf(held, around []string, loose bool) string {
 	return pattern + end
 }
 
+var quoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+
+// readQuoted is readTexts within the quoted strings of a field, in order, where escapes would hide a text.
+func (f found) readQuoted(field, old string, texts []string) {
+	now, then := quoted.FindAllString(field, -1), quoted.FindAllString(old, -1)
+	for i := 0; len(now) == len(then) && i < len(now); i++ {
+		if now[i] != then[i] && strings.Contains(now[i]+then[i], `\`) {
+			f.readTexts(textOf([]byte(now[i])), textOf([]byte(then[i])), texts)
+		}
+	}
+}
+
 const pemStart = "-----BEGIN"
 
 var (

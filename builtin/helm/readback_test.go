@@ -34,6 +34,18 @@ func TestReadTexts(t *testing.T) {
 	}
 }
 
+func TestReadQuoted(t *testing.T) {
+	const fresh, old = `a"b<c d`, `\e&f\g"`
+	config := func(password string, port int) string {
+		text, _ := json.Marshal(map[string]any{"host": "db", "password": password, "port": port})
+		return string(text)
+	}
+	got := found{}
+	if got.readQuoted(config(fresh, 2), config(old, 1), []string{fresh}); !maps.Equal(got, found{fresh: old}) {
+		t.Errorf("found %v", got)
+	}
+}
+
 func TestReadPEM(t *testing.T) {
 	generate := sprig.TxtFuncMap()["genPrivateKey"].(func(string) string)
 	fresh, old := generate("ecdsa"), generate("ecdsa")

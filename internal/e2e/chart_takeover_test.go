@@ -79,6 +79,7 @@ data:
   id: {{ uuidv4 | replace "-" "" | b64enc }}
   sum: {{ randAlphaNum 20 | sha256sum | trunc 32 | b64enc }}
   bytes: {{ randBytes 32 }}
+  json: {{ dict "password" (randAscii 60) | toJson | b64enc }}
   basic: {{ printf "%v:%s" .Values.port $key | b64enc | b64enc }}
   auth: {{ htpasswd "admin" .Values.admin | b64enc }}
   config: {{ printf "url = db://shop:%s@db:%v\nkey = %s\n" $password .Values.port $key | b64enc }}
@@ -129,7 +130,7 @@ func TestATakeoverKeepsWhatTheChartGenerated(t *testing.T) {
 		"a key that Helm discarded is made anew": {{}, {set("shareKey=true"), append([]string{"cm/trust key", "cm/trust signing", "deploy/web"}, certificates...)}},
 		"regenerate keeps nothing": {{}, {[]string{"--regenerate"},
 			append([]string{"cm/colour minute", "cm/trust signing", "deploy/board", "deploy/web", "secret/login auth", "secret/login basic", "secret/login bytes",
-				"secret/login config", "secret/login id", "secret/login key", "secret/login password", "secret/login sum"}, certificates...)}},
+				"secret/login config", "secret/login id", "secret/login json", "secret/login key", "secret/login password", "secret/login sum"}, certificates...)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,51 +1,48 @@
 package marks
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // Hash returns the value of the Fingerprint annotation for a tree.
 func Hash(tree map[string]any) string {
-	hash := sha256.New()
-	buffered := bufio.NewWriterSize(hash, 512)
-	writeTree(buffered, tree)
-	_ = buffered.Flush() // A hash never fails.
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = appendTree((*buffer)[:0], tree)
+	sum := sha256.Sum256(*buffer)
+	return hex.EncodeToString(sum[:16])
 }
 
-func writeTree(w *bufio.Writer, node any) {
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func appendTree(text []byte, node any) []byte {
 	switch node := node.(type) {
 	case map[string]any:
-		writeHeader(w, '{', len(node))
+		text = appendHeader(text, '{', len(node))
 		keys := slices.AppendSeq(make([]string, 0, 8), maps.Keys(node))
 		slices.Sort(keys)
 		for _, key := range keys {
-			writeText(w, key)
-			writeTree(w, node[key])
+			text = appendTree(append(appendHeader(text, '"', len(key)), key...), node[key])
 		}
+		return text
 	case []any:
-		writeHeader(w, '[', len(node))
+		text = appendHeader(text, '[', len(node))
 		for _, item := range node {
-			writeTree(w, item)
+			text = appendTree(text, item)
 		}
+		return text
 	case string:
-		writeText(w, node)
-	default:
-		_, _ = fmt.Fprintf(w, "=%v;", node)
+		return append(appendHeader(text, '"', len(node)), node...)
 	}
+	return fmt.Appendf(text, "=%v;", node)
 }
 
-func writeText(w *bufio.Writer, text string) {
-	writeHeader(w, '"', len(text))
-	_, _ = w.WriteString(text)
-}
-
-func writeHeader(w *bufio.Writer, tag byte, length int) {
-	_, _ = w.Write(append(strconv.AppendInt(append(w.AvailableBuffer(), tag), int64(length), 10), ':'))
+func appendHeader(text []byte, tag byte, length int) []byte {
+	return append(strconv.AppendInt(append(text, tag), int64(length), 10), ':')
 }

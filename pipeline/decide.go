@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"davit.dev/davit/internal/parallel"
 )
 
 // maxRounds bounds how often an object that others keep writing is planned.
@@ -67,21 +65,13 @@ func (p Pipeline) rebase(ctx context.Context, env *Env, changes []*Change) error
 			return fmt.Errorf("%s rebased %d of %d objects", stage.Stage(), len(rebased), len(pairs))
 		}
 		rebased = credit(stage, given, rebased)
-		err = parallel.Try(len(rebased), func(i int) error {
-			obj := rebased[i]
-			if obj == given[i] {
-				return nil
-			}
-			if obj == nil || obj.id != given[i].id || obj.APIVersion() != given[i].APIVersion() {
+		for i, obj := range rebased {
+			if obj != given[i] && (obj == nil || obj.id != given[i].id || obj.apiVersion != given[i].apiVersion) {
 				return objectError(given[i], stage, errors.New("a rebase must not change an object's apiVersion, kind, namespace or name"))
 			}
-			if err := checkTypes(obj, given[i]); err != nil {
-				return objectError(obj, stage, err)
-			}
 			existing[i].Desired = obj
-			return nil
-		})
-		if err != nil {
+		}
+		if err := checkStage(stage, given, rebased); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,26 @@ package pipeline
 import (
 	"encoding/json"
 	"fmt"
+
+	"davit.dev/davit/internal/parallel"
 )
+
+// checkStage checks the types in what a stage returned. Those that ship with davit are spared the cost.
+func checkStage(stage Stage, given, returned []*Object) error {
+	if stage.Stage().Kind == FromBuiltin {
+		return nil
+	}
+	return parallel.Try(len(returned), func(i int) error {
+		var checked *Object
+		if i < len(given) {
+			checked = given[i]
+		}
+		if err := checkTypes(returned[i], checked); err != nil {
+			return objectError(returned[i], stage, err)
+		}
+		return nil
+	})
+}
 
 // checkTypes returns an error if obj holds a Go type that a tree may not, such as
 // map[string]string. Stages do not see into such a value, so they would skip it

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // Source is where an object was read.
@@ -111,42 +112,47 @@ func (o *Object) originOf(path Path) Origin {
 
 // Stages returns the stages that made or changed the object, in order.
 func (o *Object) Stages() []Origin {
-	var stages []Origin
-	for state := o; state != nil; state = state.parent {
-		if state.origin != nil {
-			stages = append(stages, *state.origin)
-		}
+	return o.stages(0)
+}
+
+// stages leaves room for that many later ones.
+func (o *Object) stages(later int) []Origin {
+	switch {
+	case o == nil:
+		return slices.Grow([]Origin(nil), later)
+	case o.origin == nil:
+		return o.parent.stages(later)
 	}
-	slices.Reverse(stages)
-	return stages
+	return append(o.parent.stages(later+1), *o.origin)
 }
 
 // credit records stage as the maker of each object that it was not given.
 func credit(stage Stage, given, returned []*Object) []*Object {
 	origin := stage.Stage()
-	var known map[*Object]bool
-	credited := make([]*Object, len(returned))
+	known := sync.OnceValue(func() map[*Object]bool {
+		known := make(map[*Object]bool, len(given))
+		for _, input := range given {
+			known[input] = true
+		}
+		return known
+	})
+	credited := slices.Clone(returned)
 	for i, obj := range returned {
-		credited[i] = obj
-		if obj == nil || obj.origin != nil || i < len(given) && obj == given[i] {
+		if obj == nil || i < len(given) && obj == given[i] || obj.origin != nil {
 			continue
 		}
-		if known == nil {
-			known = make(map[*Object]bool, len(given))
-			for _, input := range given {
-				known[input] = true
-			}
-		}
-		if known[obj] {
+		inPlace := i < len(given) && obj.parent == given[i] // most stages edit each object where it stands
+		if !inPlace && known()[obj] {
 			continue
 		}
-		if known[obj.parent] && Equal(obj.tree, obj.parent.tree) {
+		edited := inPlace || known()[obj.parent]
+		if edited && Equal(obj.tree, obj.parent.tree) {
 			credited[i] = obj.parent
 			continue
 		}
 		made := *obj
 		made.origin = &origin
-		if parent := made.parent; parent != nil && parent.parent == nil && parent.origin == nil && parent.source.File == "" && !known[parent] {
+		if parent := made.parent; !edited && parent != nil && parent.parent == nil && parent.origin == nil && parent.source.File == "" {
 			made.parent = nil // The stage built the object and then edited it.
 		}
 		credited[i] = &made

@@ -79,32 +79,19 @@ func transform(ctx context.Context, env *Env, stages []Transformer, objects []*O
 			return nil, err
 		}
 		objects = credit(stage, given, returned)
-		if err := parallel.Try(len(objects), func(i int) error { return checkResult(stage, objects[i], at(given, i)) }); err != nil {
+		for _, obj := range objects {
+			if obj == nil {
+				return nil, fmt.Errorf("%s returned a nil object", stage.Stage())
+			}
+			if obj.origin != nil && (obj.apiVersion == "" || obj.id.Kind == "" || obj.id.Name == "") {
+				return nil, objectError(obj, stage, errors.New("the result lacks apiVersion, kind or metadata.name"))
+			}
+		}
+		if err := checkStage(stage, given, objects); err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
-}
-
-func checkResult(stage Stage, obj, given *Object) error {
-	if obj == nil {
-		return fmt.Errorf("%s returned a nil object", stage.Stage())
-	}
-	if obj.origin != nil && (obj.APIVersion() == "" || obj.id.Kind == "" || obj.id.Name == "") {
-		return objectError(obj, stage, errors.New("the result lacks apiVersion, kind or metadata.name"))
-	}
-	if err := checkTypes(obj, given); err != nil {
-		return objectError(obj, stage, err)
-	}
-	return nil
-}
-
-// at returns objects[i], or nil past the end.
-func at(objects []*Object, i int) *Object {
-	if i < len(objects) {
-		return objects[i]
-	}
-	return nil
 }
 
 // settle credits edits made outside any stage, such as a default namespace, so

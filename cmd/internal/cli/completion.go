@@ -13,7 +13,7 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-func newCompletionCommand() *cobra.Command {
+func newCompletionCommand(*env) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
 		Short: "Print the script that completes commands, flags, apps and namespaces in a shell",

@@ -23,7 +23,11 @@ func Main() int {
 // exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	e := newEnv(programName(args[0]), stdin, stdout, stderr)
-	root := newRoot(e)
+	first := ""
+	if len(args) > 1 {
+		first = args[1]
+	}
+	root := newRoot(e, first)
 	root.SetArgs(append([]string{}, args[1:]...)) // cobra takes nil for os.Args
 	return e.finish(ctx, func() error { return root.ExecuteContext(ctx) })
 }

@@ -14,7 +14,8 @@ import (
 	"davit.dev/davit/cmd/internal/plugincmd"
 )
 
-func newRoot(e *env) *cobra.Command {
+// newRoot returns the commands that a command line may need, given its first argument. For "" those are all.
+func newRoot(e *env, first string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   strings.ReplaceAll(e.program, " ", "-"),
 		Short: "Deploy Kubernetes manifests, charts and kustomizations as one named app",
@@ -41,45 +42,7 @@ func newRoot(e *env) *cobra.Command {
 		_ = root.RegisterFlagCompletionFunc(flag, nameLister(contextNames).completion(e)) // fails only if the flag has one
 	}
 
-	addCommands(root, "Deploy",
-		newDeployCommand(e),
-		newDeleteCommand(e),
-		newRenderCommand(e),
-		newExplainCommand(e),
-		newPlanCommand(e),
-		newApplyCommand(e),
-		newTestCommand(e),
-		newAppGroupCommand(e),
-	)
-	addCommands(root, "Look",
-		newListCommand(e),
-		newInspectCommand(e),
-		newStatusCommand(e),
-		newDriftCommand(e),
-		newLogsCommand(e),
-		newLabelCommand(e),
-		newConfigMapCommand(e),
-		newServiceAccountCommand(e),
-	)
-	addCommands(root, "Manage",
-		newHistoryCommand(e),
-		newRollbackCommand(e),
-		newAppChangeCommand(e),
-		newRenameCommand(e),
-		newForgetCommand(e),
-		newRecoverCommand(e),
-		newHandBackCommand(e),
-	)
-	plugin := plugincmd.Command(func() hclog.Logger { return e.log })
-	plugin.Annotations = trait(dataOnly)
-	addCommands(root, "Other",
-		plugin,
-		newToolsCommand(e),
-		newDeployConfigCommand(e),
-		newCompletionCommand(),
-		newVersionCommand(e),
-	)
-
+	addCommands(e, root, first)
 	equip(e, root)
 	askVersion := root.Flags().BoolP("version", "v", false, "Print the version")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
@@ -98,12 +61,40 @@ func newRoot(e *env) *cobra.Command {
 	return root
 }
 
-func addCommands(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-	for _, cmd := range commands {
-		cmd.GroupID = title
-		root.AddCommand(cmd)
+// addCommands stops at the one called first, since defining the flags of all takes a tenth of davit's start.
+func addCommands(e *env, root *cobra.Command, first string) {
+	type builders = []func(*env) *cobra.Command
+	found := false
+	for _, group := range []struct {
+		title    string
+		commands builders
+	}{
+		{"Deploy", builders{
+			newDeployCommand, newDeleteCommand, newRenderCommand, newExplainCommand, newPlanCommand, newApplyCommand, newTestCommand, newAppGroupCommand,
+		}},
+		{"Look", builders{
+			newListCommand, newInspectCommand, newStatusCommand, newDriftCommand, newLogsCommand, newLabelCommand, newConfigMapCommand, newServiceAccountCommand,
+		}},
+		{"Manage", builders{
+			newHistoryCommand, newRollbackCommand, newAppChangeCommand, newRenameCommand, newForgetCommand, newRecoverCommand, newHandBackCommand,
+		}},
+		{"Other", builders{newPluginCommand, newToolsCommand, newDeployConfigCommand, newCompletionCommand, newVersionCommand}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, build := range group.commands {
+			if !found {
+				cmd := build(e)
+				cmd.GroupID, found = group.title, cmd.Name() == first
+				root.AddCommand(cmd)
+			}
+		}
 	}
+}
+
+func newPluginCommand(e *env) *cobra.Command {
+	cmd := plugincmd.Command(func() hclog.Logger { return e.log })
+	cmd.Annotations = trait(dataOnly)
+	return cmd
 }
 
 // newGroup returns a command that only holds others. names are its name and then its aliases.

@@ -84,10 +84,15 @@ func ConfigRefs(obj *pipeline.Object) []pipeline.Ref {
 		places = podSpecFields()
 	}
 	var refs []pipeline.Ref
+	tree := obj.Map(root...)
 	for _, f := range places {
-		for _, found := range f.holder.Find(obj.Map(root...)) {
+		for _, found := range f.holder.Find(tree) {
 			holder := root.Child(found...)
-			text := func(key string) string { return obj.Text(holder.Child(key)...) }
+			fields := obj.Map(holder...)
+			text := func(key string) string {
+				value, _ := fields[key].(string)
+				return value
+			}
 			to := pipeline.ID{
 				Group: text("apiGroup"), Kind: cmp.Or(f.kind, text("kind")), Name: text(f.nameKey),
 				Namespace: cmp.Or(text("namespace"), text("secretNamespace"), obj.ID().Namespace),

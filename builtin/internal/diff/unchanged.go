@@ -20,7 +20,7 @@ func (u *update) provablyUnchanged() bool {
 	if redact.IsSecret(u.ID) {
 		return pipeline.Equal(wanted, before)
 	}
-	return u.writtenFromThisManifest() && u.stays(nil, wanted, before, owners.Of(u.Live), false)
+	return u.writtenFromThisManifest() && u.stays(make(pipeline.Path, 0, 12), wanted, before, owners.Of(u.Live), false)
 }
 
 func (u *update) writtenFromThisManifest() bool {
@@ -30,7 +30,7 @@ func (u *update) writtenFromThisManifest() bool {
 }
 
 // stays reports whether writing wanted, which may be nil, leaves live as it is.
-// ours is set inside a value that the server tracks as a whole, and that is ours alone.
+// ours is set inside a value that the server tracks as a whole, and that is ours alone. The whole walk shares path's array.
 func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, ours bool) bool {
 	if pipeline.Equal(wanted, live) {
 		return true
@@ -47,7 +47,7 @@ func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, our
 			return false
 		}
 		for key, value := range wantedFields {
-			if _, stored := live[key]; !stored && !u.stays(path.Child(key), value, nil, nil, ours) {
+			if _, stored := live[key]; !stored && !u.stays(append(path, key), value, nil, nil, ours) {
 				return false
 			}
 		}
@@ -55,7 +55,7 @@ func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, our
 			if text, ok := value.(string); ok && wantedFields[key] == text { // most fields, and not worth a path
 				continue
 			}
-			child, below := path.Child(key), set.Field(key)
+			child, below := append(path, key), set.Field(key)
 			// Nobody owns a default that the server added to an applied object, or derived.
 			isDefault := typed && wantedFields[key] == nil && len(below) == 0 && (defaults.Is(child, value) || defaults.IsDerived(child, value, live))
 			if !isDefault && !u.stays(child, wantedFields[key], value, below, ours) {
@@ -72,7 +72,7 @@ func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, our
 			written, _ := wantedItems[i].(map[string]any)
 			stored, _ := item.(map[string]any)
 			moved := slices.ContainsFunc(keys, func(key string) bool { return written[key] != nil && !pipeline.Equal(written[key], stored[key]) })
-			if moved || !u.stays(path.Child(i), wantedItems[i], item, below, ours) {
+			if moved || !u.stays(append(path, i), wantedItems[i], item, below, ours) {
 				return false
 			}
 		}

@@ -32,13 +32,14 @@ func (s byOwner) merge(ctx context.Context, env *pipeline.Env, pair pipeline.Pai
 	root := owners.Of(pair.Live)
 	m := &merger{table: s.table, Pair: pair, unowned: s.table.keepsUnowned(pair.Live, root), appLabel: env.App.LabelKey}
 	m.past = sync.OnceValue(func() past { return pastOf(ctx, env, pair) })
-	if tree, changed := m.fields(nil, m.start(env), pair.Live.Tree(), place{owners: root}); changed || !pipeline.Equal(tree, pair.Desired.Tree()) {
+	if tree, changed := m.fields(make(pipeline.Path, 0, 12), m.start(env), pair.Live.Tree(), place{owners: root}); changed || !pipeline.Equal(tree, pair.Desired.Tree()) {
 		return pair.Desired.WithTree(tree)
 	}
 	return pair.Desired
 }
 
 // merger walks one live object, with its owners, alongside what is to be written.
+// The paths of a walk share one array, so none may be kept.
 type merger struct {
 	table table
 	pipeline.Pair
@@ -114,7 +115,7 @@ func (m *merger) fields(path pipeline.Path, desired, live map[string]any, at pla
 		if pipeline.Equal(written, stored) {
 			continue
 		}
-		child := path.Child(key)
+		child := append(path, key)
 		if m.skips(child) {
 			continue
 		}
@@ -229,7 +230,7 @@ func (m *merger) wasDeployed(path pipeline.Path, at place) bool {
 func (m *merger) items(path pipeline.Path, desired, live []any, at place) (merged []any, changed bool) {
 	merged = slices.Clone(desired)
 	for j, item := range live {
-		child, below := path.Child(j), at
+		child, below := append(path, j), at
 		var keys []string
 		below.owners, keys = at.owners.Item(item)
 		if i := findItem(merged, item, keys); i >= 0 {

@@ -18,13 +18,15 @@ type condition struct {
 }
 
 func conditions(obj *pipeline.Object) []condition {
-	all := make([]condition, len(obj.List("status", "conditions")))
-	for i := range all {
+	items := obj.List("status", "conditions")
+	all := make([]condition, len(items))
+	for i, item := range items {
+		fields, _ := item.(map[string]any)
 		text := func(key string) string {
-			if value, _ := obj.Get("status", "conditions", i, key); value != nil {
-				return fmt.Sprint(value)
+			if text, isText := fields[key].(string); isText || fields[key] == nil {
+				return text
 			}
-			return ""
+			return fmt.Sprint(fields[key])
 		}
 		all[i] = condition{text("type"), text("status"), text("reason"), text("message"), text("lastUpdateTime"), number(obj, "status", "conditions", i, "observedGeneration")}
 	}

@@ -103,7 +103,7 @@ func prunable(p *Plan) []*pipeline.Object {
 		named[manifest.ID()] = marks.KeepsItsName(manifest)
 	}
 	surplus := slices.DeleteFunc(slices.Clone(p.Found.Objects), func(obj *pipeline.Object) bool {
-		return isHook(p, obj) || !p.App.Owns(obj) && (!r.DeleteTransient || !p.deletable(obj))
+		return named[obj.ID()] || isHook(p, obj) || !p.App.Owns(obj) && (!r.DeleteTransient || !p.deletable(obj))
 	})
 	return slices.DeleteFunc(append(surplus, p.unlabelled...), func(obj *pipeline.Object) bool { return named[obj.ID()] || !r.selects(obj) })
 }

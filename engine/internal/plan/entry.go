@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -162,6 +163,22 @@ func (p *Plan) Content() *revision.Content {
 	return content
 }
 
+// storedManifests returns the manifests and hooks that a revision of the plan would hold.
+func storedManifests(p *Plan) *revision.Content {
+	content := &revision.Content{Objects: slices.Concat(p.Manifests, p.Hooks)}
+	if p.Request.RevisionAllSecrets {
+		return content
+	}
+	return content.Withhold(p.App.RecordNamespace)
+}
+
+// startDigest works out what editedManifests compares while the cluster is still being read.
+func startDigest(p *Plan) {
+	content := storedManifests(p)
+	p.digested, p.digest = content.Objects, sync.OnceValue(content.Digest)
+	go p.digest()
+}
+
 // editedManifests returns the manifests and hooks in which the plan differs from the newest revision,
 // if that describes the app's last change.
 func editedManifests(ctx context.Context, p *Plan) (edited []*pipeline.Object) {
@@ -169,11 +186,12 @@ func editedManifests(ctx context.Context, p *Plan) (edited []*pipeline.Object) {
 	if !current {
 		return nil
 	}
-	content := p.Content()
-	if !content.AllSecrets {
-		content = content.Withhold(p.App.RecordNamespace)
+	content := storedManifests(p)
+	digest := content.Digest
+	if p.digest != nil && slices.Equal(content.Objects, p.digested) {
+		digest = p.digest
 	}
-	if newest.Manifests == content.Digest() {
+	if newest.Manifests == digest() {
 		return nil
 	}
 	last, err := p.Past.Content(ctx)

@@ -48,6 +48,9 @@ type Plan struct {
 	unlabelled []*pipeline.Object
 	// filtered are the changes that a filter took out.
 	filtered []*pipeline.Change
+	// digest, if set, returns the digest of digested.
+	digest   func() string
+	digested []*pipeline.Object
 }
 
 // Leftover is an object that stays.

@@ -32,6 +32,9 @@ func read(ctx context.Context, p *Plan) (err error) {
 			go early.Prefetch(ctx, new(*p.Env), slices.Clone(p.Manifests))
 		}
 	}
+	if p.Env.Operation == "upgrade" {
+		startDigest(p)
+	}
 	p.Found = &cluster.Snapshot{Hidden: state.NewFootprint()}
 	if p.App.Record == nil || p.App.Record.Stored() {
 		scope := cluster.SnapshotScope{Manifests: p.Manifests, AllKinds: r.AllKinds}
@@ -62,7 +65,9 @@ func lookUpUnlabelled(ctx context.Context, p *Plan) error {
 	}
 	versioned := map[pipeline.ID]bool{}
 	for _, obj := range p.Found.Objects {
-		versioned[marks.ManifestID(obj)] = true
+		if plain, _, isVersion := marks.VersionOf(obj); isVersion {
+			versioned[plain] = true
+		}
 	}
 	missing := slices.DeleteFunc(slices.Clone(p.Manifests), func(m *pipeline.Object) bool {
 		return p.Env.Live[m.ID()] != nil || !marks.KeepsItsName(m) && versioned[m.ID()]

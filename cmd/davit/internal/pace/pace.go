@@ -13,7 +13,7 @@ import (
 const (
 	// firstCollection is how much memory a run may use before it collects garbage. By then most of it is what
 	// parsing left, and the run is waiting for the cluster. Later collections wait for a heap of smallHeap.
-	firstCollection, smallHeap = 32 << 20, 56 << 20
+	firstCollection, smallHeap = 38 << 20, 56 << 20
 	// The heap may triple between later collections as long as it stays below
 	// roomyHeap. Beyond that it doubles, which is Go's own pace.
 	roomyHeap              = 256 << 20

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"davit.dev/davit/internal/dev/proxy"
 	"davit.dev/davit/internal/dev/tools"
 	"davit.dev/davit/internal/e2e"
 )
@@ -152,6 +153,18 @@ func TestATakeoverKeepsWhatTheChartGenerated(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A render that fails is tried again with new certificates, in case it needs a key that Helm discarded.
+func TestAPassingLookupFailureRenewsNoCertificate(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeGeneratingChart(env)
+	env.Helm("install", "app", "shop")
+	deployChart(env).OK()
+	env.Proxy.Inject(proxy.Once(proxy.Forbid, func(r proxy.Request) bool { return r.Resource == "secrets" && r.Name == "admin" }))
+	deployChart(env).Exit(1).NoWrites().Says("lookup", "forbidden")
+	deployChart(env).OK().NoWrites()
 }
 
 // wantConsistent checks that the config file has the Secret's password and key, and that the authority signed the certificate.

@@ -159,6 +159,29 @@ func TestLockIsReleasedOnASignal(t *testing.T) {
 	}
 }
 
+func TestASignalEndsADeployWhoseHistoryWriteHangs(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(e2e.Secret("login", "{a: b}"))
+	var hangs atomic.Bool
+	env.Proxy.Inject(func(r proxy.Request) proxy.Fault {
+		if r.Verb != "create" || r.Resource != "configmaps" {
+			return proxy.None
+		}
+		hangs.Store(true)
+		<-t.Context().Done()
+		return proxy.Reset
+	})
+	deploy := env.Command(env.DeployArgs(e2e.Secret("login", "{a: c}"))...).Start()
+	env.Eventually("the history is being written", hangs.Load)
+	env.Await("secret/login", ".data.a", "Yw==")
+	deploy.Signal(os.Interrupt)
+	deploy.Wait().Says("history is not up to date")
+	env.Want("cm/app", lockField, "")
+	env.Proxy.Inject(nil)
+	env.Deploy(e2e.Secret("login", "{a: d}"), "--lock-timeout", "1ms")
+}
+
 func TestLockExpiresAfterAKill(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

@@ -84,7 +84,7 @@ func (f *appFlags) target() engine.Target {
 
 func (f *appFlags) registerPrevious(cmd *cobra.Command) {
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
-		set.StringVar(&f.previous, "prev-app", "", "If the app does not exist, take the one of this `name` for it")
+		set.StringVar(&f.previous, "prev-app", "", "The app's earlier `name`, used if no app has the new one")
 	})
 }
 

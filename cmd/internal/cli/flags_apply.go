@@ -54,7 +54,7 @@ func (f *applyFlags) registerAs(cmd *cobra.Command, prefix string, deleting bool
 		set.BoolVar(&f.waitIgnored, prefix+"wait-ignored", deleting, "Also wait for what inherited the app's label to go")
 		set.BoolVar(&f.waitCustomResources, prefix+"wait-custom-resources", true, "Wait for the standard conditions of custom resources; false takes them as ready at once")
 		set.BoolVar(&f.exitEarlyOnWaitError, prefix+"exit-early-on-wait-error", true, "Stop at the first failed wait; false goes on with independent changes")
-		set.Int(prefix+"wait-concurrency", 5, "Accepted for kapp's sake; one watch serves any `number` of objects")
+		set.Int(prefix+"wait-concurrency", 5, "Ignored, and accepted for kapp's scripts: one watch serves any `number` of objects")
 	})
 }
 

@@ -35,7 +35,7 @@ func (f *diffFlags) registerAs(cmd *cobra.Command, prefix string) {
 		set.BoolVar(&f.againstLastApplied, prefix+"against-last-applied", true, "Trust the fingerprint of the last deploy; false asks the server about every object")
 		set.StringVar(&f.filter, prefix+"filter", "", "Show and apply only the changes that match this `JSON`, such as {\"ops\":[\"add\",\"update\"]}")
 		set.BoolVar(&f.graph, prefix+"ui-alpha", false, "Print the order of the changes as a Mermaid graph, and apply nothing")
-		set.Bool(prefix+"anchored", false, "Accepted for kapp's sake; every diff is cheap")
+		set.Bool(prefix+"anchored", false, "Ignored, and accepted for kapp's scripts: large diffs are fast without it")
 	})
 }
 

@@ -111,9 +111,7 @@ func (o *Object) originOf(path Path) Origin {
 }
 
 // Stages returns the stages that made or changed the object, in order.
-func (o *Object) Stages() []Origin {
-	return o.stages(0)
-}
+func (o *Object) Stages() []Origin { return o.stages(0) }
 
 // stages leaves room for that many later ones.
 func (o *Object) stages(later int) []Origin {
@@ -145,7 +143,7 @@ func credit(stage Stage, given, returned []*Object) []*Object {
 		if !inPlace && known()[obj] {
 			continue
 		}
-		edited := inPlace || known()[obj.parent]
+		edited := obj.parent != nil && (inPlace || known()[obj.parent])
 		if edited && Equal(obj.tree, obj.parent.tree) {
 			credited[i] = obj.parent
 			continue

@@ -3,9 +3,36 @@ package pipeline
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"davit.dev/davit/pipeline/parallel"
 )
+
+// asTyped marks objects whose types need no further check.
+func asTyped(objects []*Object) []*Object {
+	objects = slices.Clone(objects)
+	for i, obj := range objects {
+		if !obj.typed {
+			objects[i] = new(*obj)
+			objects[i].typed = true
+		}
+	}
+	return objects
+}
+
+// checkGiven checks the types in what a caller has made, or added to what was parsed.
+func checkGiven(objects []*Object) error {
+	return parallel.Try(len(objects), func(i int) error {
+		parsed := objects[i]
+		for parsed != nil && !parsed.typed {
+			parsed = parsed.parent
+		}
+		if err := checkTypes(objects[i], parsed); err != nil {
+			return fmt.Errorf("%s: %w", objects[i].id, err)
+		}
+		return nil
+	})
+}
 
 // checkStage checks the types in what a stage returned. Those that ship with davit are spared the cost.
 func checkStage(stage Stage, given, returned []*Object) error {

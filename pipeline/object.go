@@ -23,6 +23,8 @@ type Object struct {
 	// that made this one. The runner sets origin; until then it is nil.
 	parent *Object
 	origin *Origin
+	// typed is set on what [Parse] has returned, whose tree holds only JSON's types.
+	typed bool
 }
 
 // NewObject wraps a tree, which the caller must not modify afterwards.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 )
 
@@ -88,5 +89,16 @@ func (p Parsed) Add(more Parsed) Parsed {
 
 // Parse runs a parser, and signs its findings with its name.
 func Parse(ctx context.Context, env *Env, parser Parser, inputs ...File) (Parsed, error) {
-	return parser.Parse(ctx, env.forStage(parser), inputs)
+	parsed, err := parser.Parse(ctx, env.forStage(parser), inputs)
+	if err != nil {
+		return parsed, err
+	}
+	if slices.Contains(parsed.Objects, nil) {
+		return Parsed{}, fmt.Errorf("%s returned a nil object", parser.Stage())
+	}
+	if err := checkStage(parser, nil, parsed.Objects); err != nil {
+		return Parsed{}, err
+	}
+	parsed.Objects = asTyped(parsed.Objects)
+	return parsed, nil
 }

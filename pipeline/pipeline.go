@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"davit.dev/davit/pipeline/parallel"
 )
 
 // Pipeline is a set of stages. Within each list they run in order.
@@ -63,13 +61,7 @@ func (p Pipeline) Render(ctx context.Context, env *Env, objects []*Object) ([]*O
 }
 
 func transform(ctx context.Context, env *Env, stages []Transformer, objects []*Object) ([]*Object, error) {
-	err := parallel.Try(len(objects), func(i int) error {
-		if err := checkTypes(objects[i], nil); err != nil {
-			return fmt.Errorf("%s: %w", objects[i].id, err)
-		}
-		return nil
-	})
-	if err != nil {
+	if err := checkGiven(objects); err != nil {
 		return nil, err
 	}
 	for _, stage := range stages {

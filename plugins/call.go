@@ -141,7 +141,7 @@ func (c *call) encodeInput() (input []byte, err error) {
 		if it.live != nil {
 			line["live"] = c.vault.Conceal(it.live)
 		}
-		if input, err = appendJSON(input, line); err != nil {
+		if input, err = pipeline.AppendJSON(input, line); err != nil {
 			return nil, fmt.Errorf("encode %s: %w", it.target().ID(), err)
 		}
 		input = append(input, '\n')

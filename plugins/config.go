@@ -31,7 +31,7 @@ func (m *Module) encodeConfig(config map[string]any) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return appendJSON(nil, config)
+	return pipeline.AppendJSON(nil, config)
 }
 
 func validate(schemaText json.RawMessage, config map[string]any) error {

@@ -75,6 +75,6 @@ func (c *call) encodeResourceList(locations []krmLocation) ([]byte, error) {
 	if string(c.config) != "{}" {
 		input = fmt.Appendf(input, `"functionConfig":%s,`, c.config)
 	}
-	input, err := appendJSON(append(input, `"items":`...), items)
+	input, err := pipeline.AppendJSON(append(input, `"items":`...), items)
 	return append(input, "}\n"...), err
 }

@@ -44,7 +44,7 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		if err != nil {
 			return nil, err
 		}
-		if answers, err = appendJSON(answers, answer); err != nil {
+		if answers, err = pipeline.AppendJSON(answers, answer); err != nil {
 			return nil, err
 		}
 		if answers = append(answers, '\n'); int64(len(answers)) > c.options.Memory {

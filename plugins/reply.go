@@ -79,7 +79,7 @@ func parseReply(line []byte) (r reply, err error) {
 		// These are nearly all of a reply, and are decoded only once.
 		delete(fields, "object")
 		delete(fields, "edits")
-		if line, err = appendJSON(nil, fields); err != nil {
+		if line, err = pipeline.AppendJSON(nil, fields); err != nil {
 			return r, err
 		}
 	}

@@ -43,7 +43,7 @@ func inlineRefs(text json.RawMessage) (json.RawMessage, error) {
 	if in.err != nil {
 		return nil, in.err
 	}
-	return appendJSON(nil, tree)
+	return pipeline.AppendJSON(nil, tree)
 }
 
 type inliner struct {

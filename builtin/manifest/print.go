@@ -15,7 +15,7 @@ import (
 // escaped, so the text is safe for a terminal.
 func YAML(tree any) []byte {
 	var out []byte
-	emit.YAML(tree, func(text string, _ []any) { out = append(append(out, text...), '\n') })
+	emit.YAML(tree, func(text []byte, _ []any) { out = append(append(out, text...), '\n') })
 	return out
 }
 
@@ -32,11 +32,11 @@ type Line struct {
 func Lines(tree any) []Line {
 	var lines []Line
 	var shared pipeline.Path
-	emit.YAML(tree, func(text string, path []any) {
+	emit.YAML(tree, func(text []byte, path []any) {
 		if !slices.Equal(shared, path) {
 			shared = slices.Clip(slices.Clone(path))
 		}
-		lines = append(lines, Line{Text: text, Path: shared})
+		lines = append(lines, Line{Text: string(text), Path: shared})
 	})
 	return lines
 }

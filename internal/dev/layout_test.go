@@ -45,7 +45,7 @@ var confined = map[string][]string{
 	"k8s.io/client-go":              {"engine", "cmd", "internal/dev", "internal/e2e"},
 	"github.com/spf13/cobra":        {"cmd"},
 	"carvel.dev/ytt":                {"builtin"},
-	"gopkg.in/yaml.v3":              {"builtin/manifest", "plugins/internal/script", "cmd/internal/project"},
+	"go.yaml.in/yaml/v3":            {"builtin/manifest", "plugins/internal/script", "cmd/internal/project"},
 	"go.starlark.net":               {"plugins/internal/script"},
 }
 
@@ -127,7 +127,7 @@ func TestImportRulesRefuse(t *testing.T) {
 		"pipeline/b.go":              module + "internal/marks",
 		"pipeline/a.go":              "github.com/hashicorp/go-hclog",
 		"builtin/a.go":               module + "engine",
-		"builtin/internal/diff/a.go": "gopkg.in/yaml.v3",
+		"builtin/internal/diff/a.go": "go.yaml.in/yaml/v3",
 		"plugins/a.go":               "k8s.io/client-go/rest",
 		"engine/a.go":                module + "builtin/manifest",
 		"engine/b.go":                "C",

@@ -53,14 +53,14 @@ func (r *run) rememberPods(objects []*pipeline.Object, ruled [][]pipeline.Path) 
 		}
 	}
 	for id, live := range r.env.Live {
-		switch {
-		case !r.env.App.Owns(live):
+		switch labels := podLabels(live); {
+		case len(labels) == 0 || !r.env.App.Owns(live):
 		case wanted[id]:
-			r.former.add(id.Namespace, podLabels(live)...)
+			r.former.add(id.Namespace, labels...)
 		case r.env.Partial:
-			r.templates.add(id.Namespace, podLabels(live)...)
+			r.templates.add(id.Namespace, labels...)
 		default:
-			r.leaving.add(id.Namespace, podLabels(live)...)
+			r.leaving.add(id.Namespace, labels...)
 		}
 	}
 }

@@ -21,6 +21,9 @@ func (f *profileFlags) register(set *pflag.FlagSet) {
 
 // start begins profiling, and returns the function that writes the profile.
 func (f *profileFlags) start() (stop func() error, err error) {
+	if f.name != "heap" {
+		runtime.MemProfileRate = 0 // Linking pprof turns the sampling of allocations on.
+	}
 	if f.name == "none" {
 		return func() error { return nil }, nil
 	}

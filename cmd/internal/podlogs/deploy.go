@@ -17,7 +17,7 @@ func Requested(tree any) bool {
 		return slices.ContainsFunc(tree, Requested)
 	case map[string]any:
 		for key, value := range tree {
-			if key == marks.DeployLogs || Requested(value) {
+			if key == marks.DeployLogs || key != "managedFields" && Requested(value) {
 				return true
 			}
 		}

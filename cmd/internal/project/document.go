@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/internal/marks/warning"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // GroupAnnotation is the annotation of a flag that has its heading in the help. Some groups matter to a project.

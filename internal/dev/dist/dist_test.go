@@ -50,7 +50,7 @@ func TestNoticesCoverWhatIsLinked(t *testing.T) {
 	for _, want := range []string{
 		`The Go standard library: LICENSE`,
 		`github.com/tetratelabs/wazero v\S+: NOTICE`,
-		`gopkg.in/yaml.v3 v\S+: LICENSE`,
+		`go.yaml.in/yaml/v3 v\S+: LICENSE`,
 		`carvel.dev/ytt v\S+: pkg/\S+/LICENSE`,
 	} {
 		if !regexp.MustCompile(want).Match(notices) {

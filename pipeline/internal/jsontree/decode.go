@@ -1,8 +1,7 @@
-// Package jsontree decodes JSON into manifest trees.
+// Package jsontree reads and writes manifest trees as JSON.
 //
-// It stands in for encoding/json, which scans its input twice and allocates every
-// map key anew: decoding the live objects is most of an unchanged deploy's work. A
-// fuzz test holds the two to the same results.
+// It stands in for encoding/json, which scans its input twice, allocates every map key anew,
+// and writes maps through reflection. A fuzz test holds the two to the same results.
 package jsontree
 
 import (

@@ -42,7 +42,20 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		if want = withNumbers(want); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %#v, want %#v", data, got, want)
 		}
+		written, err := Append(nil, got)
+		again, _ := Decode(written)
+		if err != nil || !bytes.Equal(marshal(t, again), marshal(t, got)) {
+			t.Errorf("%q is written as %q, %v", data, written, err)
+		}
 	})
+}
+
+func marshal(t *testing.T, tree any) []byte {
+	text, err := json.Marshal(tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
 }
 
 func withNumbers(node any) any {

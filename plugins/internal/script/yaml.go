@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // A script's YAML is mostly a file inside a ConfigMap. It goes through nodes, so that its keys stay in

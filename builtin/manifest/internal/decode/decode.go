@@ -13,7 +13,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/internal/textfile"

@@ -69,8 +69,8 @@ func FuzzAgainstKubectl(f *testing.F) {
 
 func checkPrinted(t *testing.T, doc Document) {
 	var text strings.Builder
-	emit.YAML(map[string]any{"v": doc.Tree}, func(line string, path []any) {
-		text.WriteString(line + "\n")
+	emit.YAML(map[string]any{"v": doc.Tree}, func(line []byte, path []any) {
+		text.WriteString(string(line) + "\n")
 		if doc.Locate(path[1:]) < 1 {
 			t.Errorf("%v has no line", path[1:])
 		}

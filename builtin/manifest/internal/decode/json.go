@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/internal/textfile"
 )

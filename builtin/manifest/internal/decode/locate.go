@@ -3,7 +3,7 @@ package decode
 import (
 	"sync"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // A parseCache keeps the nodes of one chunk, since callers ask for many fields

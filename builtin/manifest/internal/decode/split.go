@@ -3,7 +3,7 @@ package decode
 import (
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // A chunk is the text between two document markers: one YAML document, or any

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/builtin/internal/fields"
 	"davit.dev/davit/internal/marks/warning"

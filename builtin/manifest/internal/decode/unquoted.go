@@ -3,7 +3,7 @@ package decode
 import (
 	"slices"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // Unquoted is a number or a boolean as it was typed.

@@ -13,124 +13,146 @@ import (
 // maxSimpleKey is the longest key that YAML allows without a leading "?".
 const maxSimpleKey = 1000
 
-// YAML calls line for each line of the tree's text. The path leads to the
-// innermost value that the line belongs to, and is valid only during the call.
-func YAML(tree any, line func(text string, path []any)) {
-	e := emitter{line: line}
+// YAML calls line for each line of the tree's text. The path leads to the innermost
+// value that the line belongs to. Both are valid only during the call.
+func YAML(tree any, line func(text []byte, path []any)) {
+	e := emitter{onLine: line}
 	if text, ok := tree.(string); ok && isMultiline(text) {
 		// Readers disagree on the indentation of a block at the top level.
-		e.line(quote(text), nil)
+		e.end(quote(text))
 		return
 	}
-	e.value("", 0, tree)
+	e.value(0, tree)
 }
 
 type emitter struct {
-	line func(text string, path []any)
-	path []any
+	onLine func(text []byte, path []any)
+	path   []any
+	// line is what has been written of the current line.
+	line []byte
 }
 
-// value writes v with lead before its first line and indent spaces before the others.
-func (e *emitter) value(lead string, indent int, v any) {
+func (e *emitter) write(texts ...string) {
+	for _, text := range texts {
+		e.line = append(e.line, text...)
+	}
+}
+
+// indent moves on to a column, unless the line has come that far.
+func (e *emitter) indent(column int) { e.write(strings.Repeat(" ", max(0, column-len(e.line)))) }
+
+// end writes the rest of a line.
+func (e *emitter) end(texts ...string) {
+	e.write(texts...)
+	e.onLine(e.line, e.path)
+	e.line = e.line[:0]
+}
+
+// value writes v from where the line stands, and its further lines from column on.
+func (e *emitter) value(column int, v any) {
 	switch v := normalize(v).(type) {
 	case map[string]any:
-		e.mapping(lead, indent, v)
+		e.mapping(column, v)
 	case []any:
-		e.list(lead, indent, v)
+		e.list(column, v)
 	case string:
-		e.text(lead, indent, v)
+		e.text(column, v)
 	default:
-		e.line(lead+literal(v), e.path)
+		e.end(literal(v))
 	}
 }
 
-func (e *emitter) mapping(lead string, indent int, m map[string]any) {
+func (e *emitter) mapping(column int, m map[string]any) {
 	if len(m) == 0 {
-		e.line(lead+"{}", e.path)
+		e.end("{}")
 	}
-	for _, key := range slices.Sorted(maps.Keys(m)) {
+	keys := slices.AppendSeq(make([]string, 0, 8), maps.Keys(m))
+	slices.Sort(keys)
+	for _, key := range keys {
 		e.path = append(e.path, key)
-		head := inline(key)
-		if len(head) > maxSimpleKey {
-			e.line(lead+"? "+head, e.path)
-			lead, head = spaces(indent), ""
+		e.indent(column)
+		if head := inline(key); len(head) > maxSimpleKey {
+			e.end("? ", head)
+			e.indent(column)
+		} else {
+			e.write(head)
 		}
-		e.field(lead+head+":", indent, normalize(m[key]))
+		e.field(column, normalize(m[key]))
 		e.path = e.path[:len(e.path)-1]
-		lead = spaces(indent)
 	}
 }
 
-func (e *emitter) field(head string, indent int, v any) {
+// field writes what follows a key.
+func (e *emitter) field(column int, v any) {
 	if m, ok := v.(map[string]any); ok && len(m) > 0 {
-		e.line(head, e.path)
-		e.mapping(spaces(indent+2), indent+2, m)
+		e.end(":")
+		e.mapping(column+2, m)
 	} else if list, ok := v.([]any); ok && len(list) > 0 {
-		e.line(head, e.path)
-		e.list(spaces(indent), indent, list)
+		e.end(":")
+		e.list(column, list)
 	} else {
-		e.value(head+" ", indent+2, v)
+		e.write(": ")
+		e.value(column+2, v)
 	}
 }
 
-func (e *emitter) list(lead string, indent int, list []any) {
+func (e *emitter) list(column int, list []any) {
 	if len(list) == 0 {
-		e.line(lead+"[]", e.path)
+		e.end("[]")
 	}
 	for i, item := range list {
 		e.path = append(e.path, i)
-		e.value(lead+"- ", indent+2, item)
+		e.indent(column)
+		e.write("- ")
+		e.value(column+2, item)
 		e.path = e.path[:len(e.path)-1]
-		lead = spaces(indent)
 	}
 }
 
-func (e *emitter) text(lead string, indent int, text string) {
+func (e *emitter) text(column int, text string) {
 	switch {
 	case !isMultiline(text):
-		e.line(lead+inline(text), e.path)
+		e.end(inline(text))
 	case fitsBlock(text):
-		e.block(lead, spaces(indent), text)
+		e.block(column, text)
 	default:
-		e.quotedLines(lead, spaces(indent), text)
+		e.quotedLines(column, text)
 	}
 }
 
-func (e *emitter) block(lead, margin, text string) {
-	header := "|"
+func (e *emitter) block(column int, text string) {
+	e.write("|")
 	if strings.ContainsAny(text[:1], " \t\n") {
-		header += "2"
+		e.write("2")
 	}
 	if !strings.HasSuffix(text, "\n") {
-		header += "-"
+		e.write("-")
 	} else if strings.HasSuffix(text, "\n\n") {
-		header += "+"
+		e.write("+")
 	}
-	e.line(lead+header, e.path)
+	e.end()
 	for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
 		if line != "" {
-			line = margin + line
+			e.indent(column)
 		}
-		e.line(line, e.path)
+		e.end(line)
 	}
 }
 
 // quotedLines gives each line of a text that needs escapes a line of its own,
 // so that a diff of it stays small.
-func (e *emitter) quotedLines(lead, margin, text string) {
-	lead += `"`
+func (e *emitter) quotedLines(column int, text string) {
+	e.write(`"`)
 	for line := range strings.Lines(text) {
 		end := `\`
 		if text = text[len(line):]; text == "" {
 			end = `"`
 		}
-		if lead == margin && line[0] == ' ' {
-			lead += `\`
+		if len(e.line) == 0 {
+			if e.indent(column); line[0] == ' ' {
+				e.write(`\`)
+			}
 		}
-		e.line(lead+escape(line)+end, e.path)
-		lead = margin
+		e.end(escape(line), end)
 	}
 }
-
-// spaces allocates nothing: strings.Repeat slices a constant for short runs.
-func spaces(n int) string { return strings.Repeat(" ", n) }

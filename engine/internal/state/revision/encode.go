@@ -26,13 +26,16 @@ func (c *Content) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Bare trees, since encoding/json scans again whatever a Marshaler returns.
+	objects, err := pipeline.AppendJSON(nil, trees(c.Objects))
+	if err != nil {
+		return nil, err
+	}
 	encoder := json.NewEncoder(zipper)
 	encoder.SetEscapeHTML(false)
 	err = encoder.Encode(struct {
 		*Content
-		Objects []map[string]any `json:"objects"`
-	}{c, trees(c.Objects)})
+		Objects json.RawMessage `json:"objects"`
+	}{c, objects})
 	if err := errors.Join(err, zipper.Close()); err != nil {
 		return nil, err
 	}
@@ -55,8 +58,8 @@ func (c *Content) Pack(namespace string) (*Packed, error) {
 	return &Packed{data, c.Digest(), len(c.Objects) + len(c.Withheld)}, err
 }
 
-func trees(objects []*pipeline.Object) []map[string]any {
-	all := make([]map[string]any, len(objects))
+func trees(objects []*pipeline.Object) []any {
+	all := make([]any, len(objects))
 	for i, obj := range objects {
 		all[i] = obj.Tree()
 	}

@@ -1,4 +1,4 @@
-package plugins
+package jsontree
 
 import (
 	"encoding/json"
@@ -8,9 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// appendJSON writes a tree on one line with sorted keys. It is several times faster than
-// encoding/json, and its output is also valid YAML, which a KRM function needs.
-func appendJSON(out []byte, node any) ([]byte, error) {
+// Append writes a tree on one line with sorted keys. Its output is also valid YAML, which a KRM function needs.
+func Append(out []byte, node any) ([]byte, error) {
 	var err error
 	switch node := node.(type) {
 	case string:
@@ -25,7 +24,7 @@ func appendJSON(out []byte, node any) ([]byte, error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out, err = appendJSON(out, node[i])
+			out, err = Append(out, node[i])
 		}
 		return append(out, ']'), err
 	case map[string]any:
@@ -39,7 +38,7 @@ func appendJSON(out []byte, node any) ([]byte, error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out, err = appendJSON(append(appendString(out, keys[i]), ':'), node[keys[i]])
+			out, err = Append(append(appendString(out, keys[i]), ':'), node[keys[i]])
 		}
 		return append(out, '}'), err
 	}

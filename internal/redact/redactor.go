@@ -1,5 +1,19 @@
 // Package redact keeps secret values out of what davit shows. A [Redactor] is told
 // of objects and values where they enter a run, and is applied where text leaves it.
+//
+// A gap in a text can tell the value that was there, so short values have rules of their own:
+//
+//   - In an object, a boolean that is no string is shown. For a value under 4 bytes, so is a longer word or number that
+//     holds it, and a count or port in one of Kubernetes' own kinds.
+//   - In logs and messages, a value under 6 bytes is shown within a longer word or number. One of 1 or 2 bytes, or of 3 letters,
+//     is hidden only in quotes or, unless it is a number, after "key=" or "key:". What the server says about an object
+//     loses that object's short values too.
+//
+// Where a change puts a secret value of 6 bytes or more into a field, the text that it replaces is hidden too. A diff that
+// cannot read the Secrets would otherwise show the password from before a rotation.
+//
+// An app's record says where the values that a source gave stand, and never what they are. If such a field has been edited
+// since, and a command has no other way to tell the value, the whole field is hidden.
 package redact
 
 import (

@@ -1,10 +1,3 @@
-// Package diff decides what has to be done to each object.
-//
-// The server says what would change: a write is dry-run and the reply compared
-// with the live object, so defaults and admission cancel out. Two shortcuts stand
-// beside that. An object that is provably as it was written needs no request
-// (unchanged.go), and where the server cannot answer, the comparison is made
-// locally and marked approximate (local.go).
 package diff
 
 import (

@@ -8,6 +8,12 @@
 //  3. Render again with that (settle.go).
 //  4. Refuse to let a draw that is still fresh overwrite a live value (guard.go), or take its part (renamed.go).
 //
+// Within one field, a place is a key if the field is YAML or JSON, and else the words before the value. An entry of a
+// list goes by a key that names it, such as "username", and else by all its other fields. A value made of "now" counts
+// as a draw if it is named like a password, or is in a Secret and does not read as a time.
+//
+// A hash or a certificate that an app or a person has set stays while the chart asks for the same one as before.
+//
 // A revision's [Memory] is needed only for what the cluster does not show, such as a CA's key. It also lets an
 // unchanged chart be rendered once: the last render is replayed, and stands if the cluster agrees with it.
 //

@@ -72,6 +72,21 @@ func TestProjectDeletesAnAppByTheKeysThatItHad(t *testing.T) {
 	env.WantAbsent("cm/two", "cm/three", "job/wipe")
 }
 
+func TestDeletingAProjectHeedsOnlyItsBanOnErasingData(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.File("a.yaml", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, "+
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	writeProject(env, "a: {wait: false, refuse: [deletes, deletes-data], max-deletes: 0}")
+	deployProject(env).OK()
+	env.Run("delete", "-e", "prod", "-y").Exit(1).NoWrites().Says("deletes-data", "PersistentVolumeClaim")
+
+	writeProject(env, "a: {refuse: [deletes], max-deletes: 0}")
+	env.Run("delete", "-e", "prod", "-y", "--refuse", "deletes").Exit(1).NoWrites()
+	env.Run("delete", "-e", "prod", "-y").OK()
+	env.WantAbsent("pvc/data")
+}
+
 func TestProjectDeletesAnAppUnderItsPluginsAndMarks(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

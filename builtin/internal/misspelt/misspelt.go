@@ -174,13 +174,16 @@ func nearestMark(key string) string {
 	return ""
 }
 
-// isNear reports whether key has a prefix that is meant for mark's tool, and a name within so many slips of mark's.
+// isNear reports whether key has a prefix that is meant for mark's tool, and a name within so many slips of mark's;
+// or mark's very name under a prefix of ours, since davit reads the marks of several tools side by side.
 func isNear(key, mark string, slips int) bool {
 	domain, name, _ := strings.Cut(key, "/")
 	knownDomain, knownName, _ := strings.Cut(mark, "/")
 	tool, _, _ := strings.Cut(knownDomain, ".")
 	sameTool := strings.HasPrefix(domain+".", tool+".") || spelling.Distance(domain, knownDomain) <= 2
-	return sameTool && spelling.Distance(name, knownName) <= slips
+	base, _, _ := strings.Cut(name, ".")
+	mixedUp := isOurs(key) && base == knownName && key != marks.Config
+	return mixedUp || sameTool && spelling.Distance(name, knownName) <= slips
 }
 
 // nearestKey returns the key of kapp's or ours that an unknown one with the same prefix is near, or "".

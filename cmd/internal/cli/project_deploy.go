@@ -218,8 +218,8 @@ func inOrderOfDeleting(records []*engine.App) (ordered []*engine.App) {
 	return ordered
 }
 
-// deployLimits are keys that, in the file, are meant for deploys and not for delete.
-var deployLimits = []string{"refuse", "max-deletes"}
+// deployLimits are the file's limits that are meant for deploys and not for delete. Only its ban on erasing data holds for both.
+var deployLimits = []string{"max-deletes", "refuse=deletes", "refuse=replaces", "refuse=restarts", "refuse=adopts"}
 
 // deployWaits are keys that no delete takes from the file. One that did not wait would find objects still going
 // and keep the record, and what the app needs would go too early.
@@ -228,7 +228,7 @@ var deployWaits = []string{"wait"}
 // keptLimits tells of the limits that apps have brought along from the file that they left, which shows them no more.
 func keptLimits(records []*engine.App) (remarks []string) {
 	for _, record := range records {
-		for _, key := range deployLimits {
+		for _, key := range []string{"refuse", "max-deletes"} {
 			if values := record.Settings.OwnKeys[key]; len(values) > 0 {
 				remarks = append(remarks, fmt.Sprintf("App '%s' had '%s: %s', which still holds: "+
 					"if that is in the way, use delete -a %[1]s -n %[4]s", record.Name, key, strings.Join(values, ","), record.Namespace))

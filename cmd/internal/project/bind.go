@@ -52,9 +52,9 @@ func valueAs[T any](flag *pflag.Flag) (found T, ok bool) {
 	}
 }
 
-// Bind sets a command's flags from the app's keys, but for the keys to skip. What the command line has set
-// wins, and its lists come last. A key that the command has no flag for is not even read: so a delete
-// needs neither the app's files nor the variables of its values.
+// Bind sets a command's flags from the app's keys, but for those to skip: each is a KEY, or a list's KEY=ITEM.
+// What the command line has set wins, and its lists come last. A key that the command has no flag for is not
+// even read: so a delete needs neither the app's files nor the variables of its values.
 func (a *App) Bind(flags *pflag.FlagSet, skip ...string) {
 	faults := a.scope.in.problems.count
 	a.keys = slices.DeleteFunc(a.keys, func(k key) bool { return slices.Contains(skip, k.key) })
@@ -88,7 +88,7 @@ func (a *App) Bind(flags *pflag.FlagSet, skip ...string) {
 		case slices.Contains(mapKeys, k.key):
 			bindMap(flag, a.pairs(k.key))
 		case isList(flag):
-			a.bindList(flag)
+			a.bindList(flag, skip)
 		case !flag.Changed:
 			if text, ok := a.argument(k.key, a.scope.expand(k.value)); ok {
 				a.set(flag, text, k.line)
@@ -166,7 +166,7 @@ func (a *App) set(flag *pflag.Flag, text string, line int) {
 	a.scope.in.failf(line, "%s cannot be %q: %s", flag.Name, text, why)
 }
 
-func (a *App) bindList(flag *pflag.Flag) {
+func (a *App) bindList(flag *pflag.Flag, skip []string) {
 	list, isPlain := valueAs[pflag.SliceValue](flag)
 	var texts []string
 	for _, k := range a.named(flag.Name) {
@@ -181,7 +181,7 @@ func (a *App) bindList(flag *pflag.Flag) {
 		}
 	}
 	if isPlain && len(a.named(flag.Name)) > 0 {
-		prepend(flag, list, texts)
+		prepend(flag, list, slices.DeleteFunc(texts, func(text string) bool { return slices.Contains(skip, flag.Name+"="+text) }))
 	}
 }
 

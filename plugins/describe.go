@@ -76,6 +76,10 @@ func (m *Module) askDescription(ctx context.Context) (abi.Description, error) {
 		if bytes.Contains(result.Stderr, []byte("ResourceList")) || bytes.Contains(result.Stdout, []byte("ResourceList")) {
 			return abi.Description{}, errLooksLikeKRM
 		}
+		if errors.Is(err, sandbox.ErrTimeout) || errors.Is(err, sandbox.ErrMemory) {
+			return abi.Description{}, fmt.Errorf("%w as it started, which may take %s and %d MiB whatever the flags say; move that work into a hook",
+				err, limits.Timeout, limits.Memory>>20)
+		}
 		return abi.Description{}, explainFailure(err, string(result.Stderr), limits)
 	}
 	m.described = result.Stdout

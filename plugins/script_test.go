@@ -222,6 +222,32 @@ func TestABadScriptIsRefused(t *testing.T) {
 	wantEqual(t, must(newRig(t).Open(t.Context(), saved, ""))(t).Description.Name, "house-rules")
 }
 
+func TestAScriptEncodesASecretsValueThatItCannotSee(t *testing.T) {
+	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pw: '#a"b\t'}}`
+	r := newRig(t)
+	encoding := r.script(transforming(
+		`data = obj["stringData"]`, `data.update(json=json.encode(data), yaml=yaml.encode(data))`,
+	), plugins.Options{})
+	got := must(r.render(encoding, secret))(t)[0]
+	wantEqual(t, got.Text("stringData", "json"), `{"pw":"#a\"b\\t"}`)
+	wantEqual(t, got.Text("stringData", "yaml"), `pw: "#a\"b\\t"`+"\n")
+
+	for line, want := range map[string]string{
+		`obj["stringData"]["x"] = obj["stringData"]["pw"].upper()`:  "needs the secrets grant",
+		`obj["stringData"]["x"] = "pw: " + obj["stringData"]["pw"]`: "needs the secrets grant",
+		`obj["stringData"]["x"] = sha256(json.encode(obj))`:         "house.star:2",
+	} {
+		_, err := r.render(r.script(transforming(line), plugins.Options{}), secret)
+		wantError(t, err, want)
+	}
+}
+
+func TestAnObjectWithNoNameIsBlamedOnTheLineThatAddsIt(t *testing.T) {
+	r := newRig(t)
+	_, err := r.render(r.script(transforming(`pass`, `call.add({"kind": "X"})`), plugins.Options{}), pod)
+	wantError(t, err, "house.star:3: the object to add lacks")
+}
+
 func TestAScriptHasTheSameGrants(t *testing.T) {
 	const login = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2-long}}"
 	r := newRig(t)

@@ -15,6 +15,7 @@ const (
 	OperationUpgrade  = abi.OperationUpgrade
 	OperationRollback = abi.OperationRollback
 	OperationDelete   = abi.OperationDelete
+	OperationTest     = abi.OperationTest
 	OperationDrift    = abi.OperationDrift
 	OperationRender   = abi.OperationRender
 )

@@ -4,10 +4,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"davit.dev/davit/internal/e2e"
+	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/pipeline"
 )
 
 // scriptExample returns the flags that run one of sdk/scripts.
@@ -110,9 +113,62 @@ func TestScriptWaitsForAnApprovalOfThisVeryPlan(t *testing.T) {
 
 	env.File("red.yaml", app("red"))
 	planned := env.Run(slices.Concat([]string{"plan", "-a", "app", "-f", "red.yaml", "--out", "plan.json"}, flags[:4])...)
+	for range 2 { // An approval may take longer than a job waits.
+		env.Run(append([]string{"apply", "plan.json", "--wait-timeout", "1s"}, flags...)...).Exit(1).Says("to approve")
+	}
 	env.Patch("configmap/app-approval", "data: {plan: '"+regexp.MustCompile(`Plan digest: (\S+)`).FindStringSubmatch(planned.Output())[1]+"'}")
 	env.Run(append([]string{"apply", "plan.json", "--wait-timeout", "30s"}, flags...)...).OK()
 	env.Want("configmap/settings", ".data.colour", "red")
+	env.Run(append([]string{"apply", "plan.json"}, flags...)...).Exit(1).NoWrites().Says("the plan is stale")
+}
+
+func TestTestHooksPassTheAppsChecksAndGates(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	policy := func(hook, body string) []string {
+		env.File("policy.star", "def "+hook+"(call, change):\n    if call.operation == 'test':\n        "+body+"\n")
+		return []string{"--plugin", "policy.star"}
+	}
+	app := e2e.Join(e2e.ConfigMap("settings", "{}"), e2e.Job("probe", "exit 0", "helm.sh/hook: test"))
+	test := []string{"test", "-a", "app"}
+	for hook, body := range map[string]string{"check": "call.refuse('not today')", "gate": "return 'failed', 'not today'"} {
+		flags := policy(hook, body)
+		env.Deploy(app, append(flags, "--without-plugins")...)
+		env.Run(test...).Exit(1).NoWrites().Says("plugin policy", "--without-plugins")
+		env.Run(append(test, flags...)...).Exit(1).Says("not today")
+		env.WantAbsent("job/probe")
+	}
+	env.Run(append(test, "--without-plugins")...).OK()
+	env.WantPresent("job/probe")
+}
+
+func TestRenderShowsChecksTheNamespaceOfADeploy(t *testing.T) {
+	t.Parallel()
+	env := e2e.Offline(t)
+	env.File("where.star", "def check(call, change):\n"+
+		"    call.warn(change.object['kind'] + ' is in ' + get(change.object, 'metadata', 'namespace', default='none'))\n")
+	env.File("app.yaml", e2e.Join(e2e.ConfigMap("a", "{}"), "{apiVersion: v1, kind: Service, metadata: {name: b, namespace: other}}",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: c}}", "{apiVersion: example.test/v1, kind: Widget, metadata: {name: d}}",
+		"{apiVersion: example.test/v1, kind: Planet, metadata: {name: e}}",
+		"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: f}, "+
+			"spec: {group: example.test, names: {kind: Planet}, scope: Cluster}}"))
+	env.Run("render", "-f", "app.yaml", "-n", "shop", "--plugin", "where.star").OK().Omits("namespace: shop").
+		Says("ConfigMap is in shop", "Service is in other", "Namespace is in none", "Widget is in shop", "Planet is in none")
+}
+
+func TestTheScopeOfABuiltInKindIsKnownWithoutACluster(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	for namespaced, known := range map[bool]string{true: "ConfigMap", false: "Namespace"} {
+		listed := env.Kubectl("api-resources", "--no-headers", "--verbs=list", "--namespaced="+strconv.FormatBool(namespaced)).Says(known)
+		for line := range strings.Lines(listed.Stdout) {
+			cells := strings.Fields(line)
+			id := pipeline.ID{Group: pipeline.GroupOf(cells[len(cells)-3]), Kind: cells[len(cells)-1]}
+			if !id.IsCustom() && kinds.SeemsNamespaced(id, nil) != namespaced {
+				t.Errorf("%s is taken for namespaced: %t", id.Kind, !namespaced)
+			}
+		}
+	}
 }
 
 func TestRenderRunsChecks(t *testing.T) {

@@ -99,6 +99,7 @@ const (
 	OperationUpgrade  = "upgrade"
 	OperationRollback = "rollback"
 	OperationDelete   = "delete"
+	OperationTest     = "test"
 	OperationDrift    = "drift"
 	OperationRender   = "render"
 )

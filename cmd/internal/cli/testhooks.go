@@ -8,6 +8,7 @@ import (
 
 func newTestCommand(e *env) *cobra.Command {
 	var f runFlags
+	var plugins operation.Plugins
 	cmd := &cobra.Command{
 		Use:   "test",
 		Short: "Run the test hooks of an app's last deploy",
@@ -26,13 +27,15 @@ It needs no files, and adds nothing to the app's history.`,
 				return err
 			}
 			p := newPresenter(e, &f)
-			return p.conclude(operation.Test{Execution: f.execution(), Target: target, Selection: selection}.Run(cmd.Context(), e.operation(), p))
+			test := operation.Test{Execution: f.execution(), Target: target, Selection: selection, Plugins: plugins}
+			return p.conclude(test.Run(cmd.Context(), e.operation(), p))
 		},
 	}
 	f.app.register(cmd)
 	borrowFlags(cmd, f.diff.register, only("diff-run", "diff-changes"))
 	borrowFlags(cmd, f.apply.register, only("wait-timeout", "wait-resource-timeout", "wait-check-interval", "lock-timeout"))
 	f.logs.register(cmd)
+	addStoredPluginFlags(cmd, &plugins)
 	e.out.addFlag(cmd, "json")
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"davit.dev/davit/builtin"
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
@@ -53,7 +54,7 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 	}
 	objects, err := r.transform(ctx, env, request, stageEnv)
 	if err == nil {
-		err = prepared.job.plugins.CheckAsCreates(ctx, stageEnv, objects)
+		err = prepared.job.plugins.CheckAsCreates(ctx, stageEnv, r.placed(objects))
 	}
 
 	refusing, passing := warning.Policy{Strict: r.Strict, Ignored: r.IgnoreWarnings}.Sort(findings)
@@ -65,6 +66,18 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 		failures = append(failures, finding)
 	}
 	return objects, errors.Join(failures...)
+}
+
+// placed returns the objects in the namespaces where a deploy's checks would see them, if the app's is known.
+func (r Render) placed(objects []*pipeline.Object) []*pipeline.Object {
+	crds := slices.DeleteFunc(slices.Concat(objects, r.CRDs), func(obj *pipeline.Object) bool { return !kinds.IsCRD(obj.ID()) })
+	objects = slices.Clone(objects)
+	for i, obj := range objects {
+		if r.App.Namespace != "" && obj.ID().Namespace == "" && kinds.SeemsNamespaced(obj.ID(), crds) {
+			objects[i] = obj.With(pipeline.Path{"metadata", "namespace"}, r.App.Namespace)
+		}
+	}
+	return objects
 }
 
 func (r Render) transform(ctx context.Context, env Env, request engine.Deploy, stageEnv *pipeline.Env) ([]*pipeline.Object, error) {

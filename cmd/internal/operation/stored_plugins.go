@@ -19,6 +19,7 @@ var (
 	driftHooks    = []string{"refs", "rebase", "diff"}
 	applyHooks    = []string{"rebase", "diff", "gate", "ready"}
 	deleteHooks   = []string{"check", "order", "gate"}
+	testHooks     = deleteHooks
 	statusHooks   = []string{"ready"}
 )
 

@@ -3,7 +3,6 @@ package operation
 import (
 	"context"
 
-	"davit.dev/davit/cmd/internal/operation/chain"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/pipeline"
 )
@@ -13,11 +12,17 @@ type Test struct {
 	Execution
 	Target    engine.Target
 	Selection engine.Selection
+	Plugins   Plugins
 }
 
 // Run runs them without asking, since that is all the command does.
 func (t Test) Run(ctx context.Context, env Env, user User) (*Run, error) {
-	j := testJob{t.Selection, rebuilder{env, &chain.Chain{}, true, engine.Settings{Preflight: []string{}}}}
+	plugins, err := t.Plugins.load(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer plugins.Close()
+	j := testJob{t.Selection, rebuilder{env, plugins, t.Plugins.Waived, engine.Settings{Preflight: []string{}}}}
 	return executeOne(ctx, env, user, t.DiffOnly, task{job: j, target: t.Target, awaitLock: t.Selection.AwaitLock, options: t.Apply})
 }
 
@@ -27,7 +32,7 @@ type testJob struct {
 }
 
 func (j testJob) intend(ctx context.Context, app *engine.Opened, _ []*pipeline.Object) (*Run, error) {
-	stages, err := j.stored.ofLastDeploy(app, nil)
+	stages, err := j.stored.ofLastDeploy(app, testHooks)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package plugincmd
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,11 +12,16 @@ import (
 
 // gainsText says what a new version of a plugin can do that the old one, which may be unknown, could not.
 func gainsText(old *abi.Description, now abi.Description) string {
-	heading := fmt.Sprintf("the old version is not at hand; version %s has:", cmp.Or(now.Version, "?"))
-	before := abi.Description{}
+	version := "the new version"
+	if now.Version != "" {
+		version = "version " + now.Version
+	}
+	heading, before := "the old version is not at hand; "+version+" has:", abi.Description{}
 	if old != nil {
-		before = *old
-		heading = fmt.Sprintf("version %s to %s gains:", cmp.Or(old.Version, "?"), cmp.Or(now.Version, "?"))
+		heading, before = version+" gains:", *old
+	}
+	if before.Version != "" && now.Version != "" {
+		heading = fmt.Sprintf("version %s to %s gains:", before.Version, now.Version)
 	}
 	found := gains(before, now)
 	if len(found) == 0 {

@@ -151,6 +151,10 @@ func (a *applier) finishEntry(entry record.Entry, succeeded bool) record.Entry {
 		entry.Deploy.Installing = a.Plan.Entry.Note.Installing
 	} else {
 		after = touchedFootprint(a.Result)
+		wrote := func(o schedule.Outcome) bool { return o.Change.Writes() && o.State != schedule.NotStarted }
+		if stored := a.Plan.Basis.Operation.Reviewed; stored != nil && !slices.ContainsFunc(a.Outcomes, wrote) {
+			entry.Deploy.IdleSince = &stored.LastChange
+		}
 		entry.Deploy.Unready = []string{}
 		for _, outcome := range a.Outcomes {
 			if c := outcome.Change; c.ID.IsCustom() && c.Wait == pipeline.WaitReconcile && outcome.State != schedule.Done {

@@ -93,7 +93,8 @@ func Test(ctx context.Context, app *cluster.Opened, request Request) (Intent, er
 	}
 	request.Rendered = true
 	request.AllowEmpty = true
-	request.Pipeline.Check = nil
+	// The deploy has reported on the manifests and rules.
+	request.Pipeline.Check = filter(request.Pipeline.Check, func(check pipeline.Checker) bool { return check.Stage().Kind == pipeline.FromPlugin })
 	request.Settings.Hooks = settings.HooksRun
 	return newIntent(app, request, Operation{Name: opTest, Events: []string{pipeline.HookTest}, HooksAlways: true, Records: RecordKinds})
 }

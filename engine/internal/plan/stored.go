@@ -11,6 +11,7 @@ import (
 	"davit.dev/davit/engine/internal/guard"
 	"davit.dev/davit/engine/internal/state"
 	"davit.dev/davit/engine/internal/state/planfile"
+	"davit.dev/davit/engine/internal/state/record"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
@@ -108,7 +109,7 @@ func appMoved(app *state.App, stored *planfile.App) string {
 		return app.String() + " has been deleted or renamed"
 	case r.Spec.LabelValue != stored.App.LabelValue && stored.RecordUID != "":
 		return app.String() + " has been deleted and created again"
-	case r.Spec.LabelValue == stored.App.LabelValue && r.ChangeID() == stored.LastChange:
+	case r.Spec.LabelValue == stored.App.LabelValue && (r.ChangeID() == stored.LastChange || isIdleSince(r, stored.LastChange)):
 		return ""
 	case r.ChangeID() == "":
 		return app.String() + " has been created"
@@ -118,6 +119,11 @@ func appMoved(app *state.App, stored *planfile.App) string {
 		by = note.By
 	}
 	return fmt.Sprintf("%s has been changed by %s, at %s", app, by, r.Spec.LastChange.StartedAt.UTC().Format(time.RFC3339))
+}
+
+func isIdleSince(r *record.Record, change string) bool {
+	note, current := r.Deploy()
+	return current && note.IdleSince != nil && *note.IdleSince == change
 }
 
 // refreshReviewed stands in for compare: it takes the stored changes as they apply to the live objects.

@@ -3,6 +3,7 @@ package script
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
+	"davit.dev/davit/plugins/internal/secrets"
 	"davit.dev/davit/sdk"
 )
 
@@ -127,6 +129,9 @@ func timestamp(text string) (starlark.Value, error) {
 }
 
 func hash(text string) (starlark.Value, error) {
+	if secrets.HasToken(text) {
+		return nil, errors.New(`the hash of a token says nothing about a Secret's value; add "grants": ["secrets"] to the script's plugin dict`)
+	}
 	return starlark.String(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))), nil
 }
 

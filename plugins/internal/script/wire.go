@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -132,6 +133,10 @@ func (c *call) sendAddition(added addition) error {
 	object, err := toJSON(added.object, nil)
 	if err != nil {
 		return err
+	}
+	isConfig := isKind(added.object, "Config") // which has no name
+	if textAt(added.object, "apiVersion") == "" || textAt(added.object, "kind") == "" || !isConfig && textAt(added.object, "metadata", "name") == "" {
+		return errors.New("the object to add lacks apiVersion, kind or metadata.name")
 	}
 	reply := abi.Reply{Object: object, From: added.from.reference()}
 	if c.request.Hook == abi.Parse {

@@ -9,6 +9,8 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.yaml.in/yaml/v3"
+
+	"davit.dev/davit/plugins/internal/secrets"
 )
 
 // A script's YAML is mostly a file inside a ConfigMap. It goes through nodes, so that its keys stay in
@@ -158,6 +160,9 @@ func toNode(value starlark.Value, depth int) (*yaml.Node, error) {
 			return nil, err
 		}
 		err = node.Encode(scalar) // which quotes a string that any version of YAML would misread
+		if secrets.HasToken(node.Value) {
+			node.Style = yaml.DoubleQuotedStyle // in which any value can take the token's place
+		}
 		if _, isFloat := scalar.(float64); isFloat && !strings.Contains(node.Value, ".") {
 			// Without a point, it would be read as an integer, or by YAML 1.1 as text.
 			digits, _, _ := strings.Cut(node.Value, "e")

@@ -33,8 +33,14 @@ var tokenOrBase64 = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[A-Za-z0-9+/]*?(` + tokenPrefix + `\d{8})|[A-Za-z0-9+/]{36,}={0,2}`)
 })
 
-func hasToken(text string) bool {
-	return slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(text, trace) })
+// respelled finds a token whose case or hyphens a plugin has changed.
+var respelled = regexp.MustCompile(`(?i)davit[\W_]*secret[\W_]*token[\W_]*\d{8}`)
+
+// HasToken reports whether a text holds a token, or what is left of one.
+func HasToken(text string) bool {
+	mayBeRespelled := strings.Contains(text, "avit") || strings.Contains(text, "AVIT")
+	return mayBeRespelled && respelled.MatchString(text) ||
+		slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(text, trace) })
 }
 
 // restore puts real values into a Secret's data, and refuses a token anywhere else.
@@ -58,14 +64,15 @@ func (v *Vault) restore(obj *pipeline.Object) (*pipeline.Object, error) {
 		if each.Section == redact.Data {
 			text = each.Encoded
 		}
-		if !hasToken(text) && !hasToken(each.Plain) && !hasToken(each.Key) {
+		if !HasToken(text) && !HasToken(each.Plain) && !HasToken(each.Key) {
 			continue
 		}
 		path := pipeline.Path{each.Section, each.Key}
 		restored, ok := v.restoreValue(each)
 		switch {
-		case !ok || hasToken(each.Key):
-			err = fmt.Errorf("altered the token of a Secret's value in %s; to compute with a value it needs the secrets grant", path)
+		case !ok || HasToken(each.Key):
+			err = fmt.Errorf("altered the token of a Secret's value in %s, or put it where that value would need other quotes; "+
+				"to compute with a value it needs the secrets grant", path)
 		case !utf8.ValidString(restored):
 			err = fmt.Errorf("put a binary Secret value in %s, which holds only text", path)
 		}
@@ -76,12 +83,12 @@ func (v *Vault) restore(obj *pipeline.Object) (*pipeline.Object, error) {
 
 func (v *Vault) restoreValue(each redact.Value) (string, bool) {
 	if each.Section != redact.Data {
-		return v.substitute(each.Plain)
+		return v.embed(each.Plain, 0)
 	}
 	if whole, ok := v.lookUp(each.Plain); ok {
 		return whole.encoded, true
 	}
-	plain, ok := v.substitute(each.Plain)
+	plain, ok := v.embed(each.Plain, 0)
 	return encode(plain), ok
 }
 
@@ -94,7 +101,7 @@ func (v *Vault) lookUp(text string) (value, bool) {
 
 // substitute replaces the tokens in a text, also inside stretches of base64, such as the
 // "auth" of a Docker config. It reports false if some trace of a token cannot be resolved.
-func (v *Vault) substitute(text string) (string, bool) {
+func (v *Vault) substitute(text string, escape func(string) string, nesting int) (string, bool) {
 	var out strings.Builder
 	done := 0
 	for _, span := range tokenOrBase64().FindAllStringSubmatchIndex(text, -1) {
@@ -102,29 +109,29 @@ func (v *Vault) substitute(text string) (string, bool) {
 			span = span[2:]
 		}
 		match := text[span[0]:span[1]]
-		if !hasToken(match) {
+		if !HasToken(match) {
 			continue
 		}
 		whole, ok := v.lookUp(match)
-		replacement := whole.plain
+		replacement := escape(whole.plain)
 		if decoded, err := base64.StdEncoding.DecodeString(match); err == nil && strings.Contains(string(decoded), tokenPrefix) {
-			replacement, ok = v.substitute(string(decoded))
+			replacement, ok = v.embed(string(decoded), nesting+1)
 			replacement = encode(replacement)
 		}
-		if !ok || hasToken(text[done:span[0]]) {
+		if !ok || HasToken(text[done:span[0]]) {
 			return "", false
 		}
 		out.WriteString(text[done:span[0]] + replacement)
 		done = span[1]
 	}
-	return out.String() + text[done:], !hasToken(text[done:])
+	return out.String() + text[done:], !HasToken(text[done:])
 }
 
 // findToken returns a path at which a tree holds a token, in a value or a key.
 func findToken(node any) (pipeline.Path, bool) {
 	switch node := node.(type) {
 	case string:
-		return nil, hasToken(node)
+		return nil, HasToken(node)
 	case []any:
 		for i, item := range node {
 			if path, found := findToken(item); found {
@@ -133,7 +140,7 @@ func findToken(node any) (pipeline.Path, bool) {
 		}
 	case map[string]any:
 		for key, item := range node {
-			if path, found := findToken(item); found || hasToken(key) {
+			if path, found := findToken(item); found || HasToken(key) {
 				return append(pipeline.Path{key}, path...), true
 			}
 		}

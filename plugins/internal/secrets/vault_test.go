@@ -19,7 +19,7 @@ func shown(v *Vault, obj *pipeline.Object, path ...any) string {
 }
 
 func TestTokenBehavesLikeItsValue(t *testing.T) {
-	around := rapid.StringMatching(`[a-zA-Z0-9:/@ +=-]{0,50}`)
+	around := rapid.StringMatching(`[a-zA-Z0-9/@+=][a-zA-Z0-9/@ +=-]{0,50}|`)
 	rapid.Check(t, func(t *rapid.T) {
 		value, before, after := rapid.String().Draw(t, "value"), around.Draw(t, "before"), around.Draw(t, "after")
 		uses := func(text string) map[string]any {
@@ -35,6 +35,35 @@ func TestTokenBehavesLikeItsValue(t *testing.T) {
 	})
 }
 
+func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {
+	const awkward, refused = `#a"b\t/c`, "(refused)"
+	for _, test := range []struct{ value, text, want string }{
+		{awkward, `{"pw":"@@"}`, `{"pw":"#a\"b\\t/c"}`},
+		{"a\tb", "{\n\t\"pw\": \"@@\"\n}", "{\n\t\"pw\": \"a\\u0009b\"\n}"},
+		{"a\nb\n", "# mine\nkeys: [\"@@\"]\n", "# mine\nkeys: [\"a\\nb\\n\"]\n"},
+		{awkward, "pw: @@", refused},
+		{"it's", "pw: '@@'", refused},
+		{"a\nb", "pw: |\n  @@\n", refused},
+		{awkward, `{"inner":"{\"pw\":\"@@\"}"}`, refused},
+		{`a"b`, "pw: @@", `pw: a"b`},
+		{"5432", "port: @@", "port: 5432"},
+		{"a: 1\n", "@@b: 2\n", "a: 1\nb: 2\n"},
+		{awkward, "pw=@@", "pw=" + awkward},
+		{"a/b #", "postgres://app:@@@db/shop", "postgres://app:a%2Fb%20%23@db/shop"},
+		{"a%2Fb", "postgres://app:@@@db/shop", "postgres://app:a%2Fb@db/shop"},
+	} {
+		v := NewVault(false)
+		token := shown(v, secret("in", "stringData", map[string]any{"k": test.value}), "stringData", "k")
+		got, ok := v.embed(strings.Replace(test.text, "@@", token, 1), 0)
+		if !ok {
+			got = refused
+		}
+		if got != test.want {
+			t.Errorf("%q in %q is %q, want %q", test.value, test.text, got, test.want)
+		}
+	}
+}
+
 func TestMisusedTokenIsAnError(t *testing.T) {
 	v := NewVault(false)
 	given := secret("in", "data", map[string]any{"k": encode("\xff\xfe")})
@@ -45,6 +74,7 @@ func TestMisusedTokenIsAnError(t *testing.T) {
 		"in type":                 secret("a", "type", encode("x"+first)),
 		"in list[0]":              secret("a", "list", []any{map[string]any{first: ""}}),
 		"altered the token":       secret("a", "stringData", map[string]any{"k": first[:len(first)-1]}),
+		"in stringData.upper":     secret("a", "stringData", map[string]any{"upper": strings.ToUpper(strings.ReplaceAll(first, "-", "_"))}),
 		"needs the secrets grant": secret("a", "stringData", map[string]any{"k": token(7)}),
 		"in data." + first:        secret("a", "data", map[string]any{first: ""}),
 		"binary Secret value":     secret("a", "stringData", map[string]any{"k": first}),

@@ -59,6 +59,9 @@ type Deploy struct {
 	// Unready has the keys of the objects that a failed deploy did not see become ready.
 	// It is nil where that is not known.
 	Unready []string `json:"unready,omitzero"`
+	// IdleSince is set if the apply of a plan file failed before its first write, as when a gate held it for too long.
+	// It is the change that the plan was made after, so that the file can be applied again.
+	IdleSince *string `json:"idleSince,omitempty"`
 	// Places maps each Kind.group to the namespaces that may hold objects of it.
 	// kapp's record lists kinds and namespaces apart, which cannot tell whether a
 	// forbidden list hides anything.

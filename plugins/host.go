@@ -10,7 +10,7 @@
 //
 // A module runs in a child process, which is the running program started again with an
 // argument that this package's initialisation recognises. Its main needs to do nothing, and
-// is never reached in the child. The init functions of some other packages are, with an empty
+// is never reached in the child. The init functions of some other packages are, without the
 // environment: if one of them cannot bear that, set [Host.Executable].
 package plugins
 

@@ -167,7 +167,7 @@ func TestBadModuleIsRefused(t *testing.T) {
 		"imports env.fd_write":                       tiny{imported: "env"}.bytes(),
 		"crashed: unreachable":                       tiny{code: []byte{0}}.bytes(),
 		"crashed: stack overflow":                    tiny{code: []byte{0x10, 1}}.bytes(),
-		"ran out of memory at 256 MiB":               tiny{pages: 60000}.bytes(),
+		"ran out of memory as it started":            tiny{pages: 60000}.bytes(),
 		"describe: ran out of memory":                tiny{code: growTable}.bytes(),
 		"without the closing line":                   tiny{}.bytes(),
 		`write "krm:" before`:                        printing("kind: ResourceList\n").bytes(),

@@ -42,8 +42,8 @@ type Command struct {
 	Name string
 	// Executable is started in place of the running program, unless it is empty.
 	Executable string
-	// EmptyEnv keeps the environment from the child.
-	EmptyEnv bool
+	// Env, unless it is nil, is all of the child's environment.
+	Env []string
 	// File, unless it is nil, is open in the child as [FileDescriptor]. Windows cannot do that.
 	File *os.File
 }
@@ -69,9 +69,7 @@ func (c Command) Start() (*Process, error) {
 	p.cmd.Args[0] = "davit"
 	p.cmd.Stderr = &p.stderr
 	p.cmd.WaitDelay = time.Second // a program that the child has started may hold on to stderr
-	if c.EmptyEnv {
-		p.cmd.Env = []string{}
-	}
+	p.cmd.Env = c.Env
 	if c.File != nil {
 		p.cmd.ExtraFiles = []*os.File{c.File}
 	}

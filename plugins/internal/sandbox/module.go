@@ -35,7 +35,6 @@ type module struct {
 
 func loadModule(load loadSpec, code []byte, cores int) (*module, error) {
 	// Most of what loading allocates is in use until it ends, so it collects only close to the limit.
-	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(loadMemory * 3 / 4)
 	m, err := compile(experimental.WithCompilationWorkers(context.Background(), cores), load, code)
 	limit := int64(math.MaxInt64)

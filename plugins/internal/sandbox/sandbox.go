@@ -24,6 +24,9 @@ const (
 	compileTimeout = 10 * time.Minute
 )
 
+// childEnv has nothing of the user's. Each program sets the pace of the collector itself, once it is loaded.
+var childEnv = []string{"GOGC=off"}
+
 // Code is what a sandbox runs.
 type Code struct {
 	Bytes []byte
@@ -229,7 +232,7 @@ func (s *Sandbox) load(ctx context.Context, load loadSpec) error {
 			s.onCompile = nil
 		}
 		if !s.process.Running() {
-			command := child.Command{Name: childName, Executable: s.Executable, EmptyEnv: true, File: s.trail}
+			command := child.Command{Name: childName, Executable: s.Executable, Env: childEnv, File: s.trail}
 			if s.process, err = command.Start(); err != nil {
 				return fmt.Errorf("start the sandbox: %w", err)
 			}

@@ -30,6 +30,7 @@ type scriptProgram struct {
 
 func loadScript(load loadSpec, source []byte) (p scriptProgram, err error) {
 	limitAddressSpace(scriptSpace)
+	debug.SetGCPercent(400)
 	if p.trail = new(trail); load.HasTrail {
 		p.trail = mapTrail()
 	}
@@ -43,7 +44,6 @@ func (p scriptProgram) run(parent *child.Parent, spec callSpec, g *guest) (end o
 		runtime.GC()
 	}
 	before := child.MemoryInUse() + scriptSlack
-	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(int64(before + spec.Memory*3/4)) // so that garbage alone does not reach the limit
 	parent.LimitMemory(before + 2*spec.Memory)
 	err := p.Serve(script.World{

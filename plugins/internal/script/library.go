@@ -13,7 +13,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
-	"davit.dev/davit/plugins/internal/secrets"
+	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk"
 )
 
@@ -129,7 +129,7 @@ func timestamp(text string) (starlark.Value, error) {
 }
 
 func hash(text string) (starlark.Value, error) {
-	if secrets.HasToken(text) {
+	if token.In(text) {
 		return nil, errors.New(`the hash of a token says nothing about a Secret's value; add "grants": ["secrets"] to the script's plugin dict`)
 	}
 	return starlark.String(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))), nil

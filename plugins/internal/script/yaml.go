@@ -10,7 +10,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.yaml.in/yaml/v3"
 
-	"davit.dev/davit/plugins/internal/secrets"
+	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
 // A script's YAML is mostly a file inside a ConfigMap. It goes through nodes, so that its keys stay in
@@ -160,7 +160,7 @@ func toNode(value starlark.Value, depth int) (*yaml.Node, error) {
 			return nil, err
 		}
 		err = node.Encode(scalar) // which quotes a string that any version of YAML would misread
-		if secrets.HasToken(node.Value) {
+		if token.In(node.Value) {
 			node.Style = yaml.DoubleQuotedStyle // in which any value can take the token's place
 		}
 		if _, isFloat := scalar.(float64); isFloat && !strings.Contains(node.Value, ".") {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
 // A token needs no escaping, so an encoder that a plugin has called knew nothing of what the value needs.
@@ -23,7 +24,7 @@ func (v *Vault) embed(text string, nesting int) (string, bool) {
 	if !ok || nesting >= maxNesting {
 		return plain, ok
 	}
-	if address, err := url.Parse(text); err == nil && address.User != nil && !HasToken(address.Host) {
+	if address, err := url.Parse(text); err == nil && address.User != nil && !token.In(address.Host) {
 		if filled, err := url.Parse(plain); err != nil || filled.Host != address.Host {
 			return v.substitute(text, forURL, nesting)
 		}
@@ -33,7 +34,7 @@ func (v *Vault) embed(text string, nesting int) (string, bool) {
 		return plain, true
 	}
 	for i, scalar := range wanted {
-		if HasToken(scalar) {
+		if token.In(scalar) {
 			if wanted[i], ok = v.embed(scalar, nesting+1); !ok {
 				return "", false
 			}
@@ -69,7 +70,7 @@ func scalarsOf(text string) (scalars []string) {
 	walk = func(node *yaml.Node) bool {
 		scalars = append(scalars, node.Value)
 		for i, child := range node.Content {
-			if node.Kind == yaml.MappingNode && i%2 == 0 && HasToken(child.Value) || !walk(child) {
+			if node.Kind == yaml.MappingNode && i%2 == 0 && token.In(child.Value) || !walk(child) {
 				return false
 			}
 		}

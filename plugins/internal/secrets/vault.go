@@ -16,6 +16,7 @@ import (
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
 // Values shorter than this are too common to search text for.
@@ -68,7 +69,7 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 			number = v.numberFor(at)
 			v.tokens[at], v.values[number] = number, at.value
 		}
-		text := token(number)
+		text := token.Of(number)
 		if each.Section == redact.Data {
 			text = encode(text)
 		}
@@ -143,7 +144,7 @@ func repeatsValue(secret *pipeline.Object, text string) bool {
 func (v *Vault) numberFor(at place) int {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(at.id.Key() + " " + at.key))
-	for number := int(hash.Sum32() % tokenCount); ; number = (number + 1) % tokenCount {
+	for number := int(hash.Sum32() % token.Count); ; number = (number + 1) % token.Count {
 		if _, taken := v.values[number]; !taken {
 			return number
 		}

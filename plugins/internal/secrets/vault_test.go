@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
 func secret(name, section string, entries any) *pipeline.Object {
@@ -53,8 +54,8 @@ func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {
 		{"a%2Fb", "postgres://app:@@@db/shop", "postgres://app:a%2Fb@db/shop"},
 	} {
 		v := NewVault(false)
-		token := shown(v, secret("in", "stringData", map[string]any{"k": test.value}), "stringData", "k")
-		got, ok := v.embed(strings.Replace(test.text, "@@", token, 1), 0)
+		standIn := shown(v, secret("in", "stringData", map[string]any{"k": test.value}), "stringData", "k")
+		got, ok := v.embed(strings.Replace(test.text, "@@", standIn, 1), 0)
 		if !ok {
 			got = refused
 		}
@@ -68,14 +69,14 @@ func TestMisusedTokenIsAnError(t *testing.T) {
 	v := NewVault(false)
 	given := secret("in", "data", map[string]any{"k": encode("\xff\xfe")})
 	v.Conceal(given)
-	first := token(v.tokens[place{given.ID(), "k", value{"\xff\xfe", encode("\xff\xfe")}}])
+	first := token.Of(v.tokens[place{given.ID(), "k", value{"\xff\xfe", encode("\xff\xfe")}}])
 	for want, obj := range map[string]*pipeline.Object{
 		"in metadata.name":        secret(first, "data", nil),
 		"in type":                 secret("a", "type", encode("x"+first)),
 		"in list[0]":              secret("a", "list", []any{map[string]any{first: ""}}),
 		"altered the token":       secret("a", "stringData", map[string]any{"k": first[:len(first)-1]}),
 		"in stringData.upper":     secret("a", "stringData", map[string]any{"upper": strings.ToUpper(strings.ReplaceAll(first, "-", "_"))}),
-		"needs the secrets grant": secret("a", "stringData", map[string]any{"k": token(7)}),
+		"needs the secrets grant": secret("a", "stringData", map[string]any{"k": token.Of(7)}),
 		"in data." + first:        secret("a", "data", map[string]any{first: ""}),
 		"binary Secret value":     secret("a", "stringData", map[string]any{"k": first}),
 	} {

@@ -1,0 +1,36 @@
+// Package token spells what a plugin sees in place of a Secret's value, and finds it again.
+// It is apart from package secrets so that a script's process need not set up what that imports.
+package token
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A token is 27 bytes, so its base64 has no padding and splices cleanly.
+const (
+	Prefix = "davit-secret-token-"
+	Digits = 8
+	Count  = 100_000_000
+)
+
+// Of returns the token with a number below Count.
+func Of(number int) string { return fmt.Sprintf("%s%0*d", Prefix, Digits, number) }
+
+// traces are what a token leaves in a text: itself, or its base64 at any of three alignments.
+var traces = []string{Prefix, encode(Prefix[:15]), encode(Prefix[1:16]), encode(Prefix[2:17])}
+
+func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+// respelled finds a token whose case or hyphens a plugin has changed.
+var respelled = regexp.MustCompile(`(?i)davit[\W_]*secret[\W_]*token[\W_]*\d{8}`)
+
+// In reports whether a text holds a token, or what is left of one.
+func In(text string) bool {
+	mayBeRespelled := strings.Contains(text, "avit") || strings.Contains(text, "AVIT")
+	return mayBeRespelled && respelled.MatchString(text) ||
+		slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(text, trace) })
+}

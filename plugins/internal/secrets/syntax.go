@@ -2,7 +2,10 @@ package secrets
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,21 +20,45 @@ import (
 // maxNesting bounds the work on texts within texts. Deeper ones get their values as they are.
 const maxNesting = 3
 
-// embed replaces the tokens in a text so that, if it is JSON, YAML or a URL, its reader gets the values.
-// It reports false if a token was altered, or a value cannot stand where its token does.
+var (
+	quotedText = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+	urlLogin   = regexp.MustCompile(`://[^/\s"'@]*@`)
+	// fitsLogin also takes a value that is escaped already.
+	fitsLogin = regexp.MustCompile(`^(?:[\w.~!$&'()*+,;=:-]|%[[:xdigit:]]{2})*$`)
+)
+
+// embed replaces the tokens in a text so that a reader of JSON, YAML or a URL gets their values.
+// It reports false if a token was altered, or if a value needs quotes or escapes whose syntax is not known.
 func (v *Vault) embed(text string, nesting int) (string, bool) {
-	plain, ok := v.substitute(text, asItIs, nesting)
-	if !ok || nesting >= maxNesting {
-		return plain, ok
+	if nesting >= maxNesting {
+		return v.substitute(text, asItIs, nesting)
 	}
-	if address, err := url.Parse(text); err == nil && address.User != nil && !token.In(address.Host) {
-		if filled, err := url.Parse(plain); err != nil || filled.Host != address.Host {
-			return v.substitute(text, forURL, nesting)
+	bare := func(text string) (string, bool) {
+		return splice(text, urlLogin,
+			func(login string) (string, bool) { return v.substitute(login, forLogin, nesting) },
+			func(rest string) (string, bool) { return v.substitute(rest, asItIs, nesting) })
+	}
+	escaped := false
+	filled, ok := splice(text, quotedText, func(quoted string) (string, bool) {
+		filled, ok := bare(quoted)
+		content, isJSON := unquote(quoted)
+		if !ok || !isJSON {
+			return filled, ok
 		}
+		wanted, ok := v.embed(content, nesting+1)
+		if got, _ := unquote(filled); got == wanted {
+			return filled, ok
+		}
+		escaped = true
+		requoted, _ := pipeline.AppendJSON(nil, wanted) // which suits YAML too, and cannot fail on a string
+		return string(requoted), ok
+	}, bare)
+	if !ok || json.Valid([]byte(filled)) {
+		return filled, ok
 	}
 	wanted := scalarsOf(text)
 	if wanted == nil {
-		return plain, true
+		return filled, !escaped
 	}
 	for i, scalar := range wanted {
 		if token.In(scalar) {
@@ -40,44 +67,65 @@ func (v *Vault) embed(text string, nesting int) (string, bool) {
 			}
 		}
 	}
-	quoted, _ := v.substitute(text, forQuotes, nesting)
-	for _, filled := range []string{plain, quoted} {
-		if slices.Equal(scalarsOf(filled), wanted) && json.Valid([]byte(filled)) == json.Valid([]byte(text)) {
-			return filled, true
+	return filled, slices.Equal(scalarsOf(filled), wanted)
+}
+
+// splice edits the matches of a pattern that have a token with inside, and the text between them with outside.
+func splice(text string, pattern *regexp.Regexp, inside, outside func(string) (string, bool)) (string, bool) {
+	var out strings.Builder
+	done := 0
+	for _, span := range pattern.FindAllStringIndex(text, -1) {
+		if !token.In(text[span[0]:span[1]]) {
+			continue
 		}
+		before, beforeOK := outside(text[done:span[0]])
+		match, matchOK := inside(text[span[0]:span[1]])
+		if !beforeOK || !matchOK {
+			return "", false
+		}
+		out.WriteString(before + match)
+		done = span[1]
 	}
-	return "", false
+	rest, ok := outside(text[done:])
+	return out.String() + rest, ok
+}
+
+func unquote(quoted string) (content string, isJSON bool) {
+	isJSON = json.Unmarshal([]byte(quoted), &content) == nil
+	return content, isJSON
 }
 
 func asItIs(value string) string { return value }
 
-func forURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
-
-// forQuotes escapes for the double quotes of both JSON and YAML.
-func forQuotes(value string) string {
-	quoted, _ := pipeline.AppendJSON(nil, value) // a string always has a JSON form
-	return string(quoted[1 : len(quoted)-1])
+// forLogin leaves a colon, since a value may be a whole USER:PASSWORD.
+func forLogin(value string) string {
+	if fitsLogin.MatchString(value) {
+		return value
+	}
+	return strings.NewReplacer("+", "%20", "%3A", ":").Replace(url.QueryEscape(value))
 }
 
-// scalarsOf returns the keys and values of a map or list in JSON or YAML, in order. It returns nil for any other
-// text, and if a key has a token, as where a plugin has added lines to a whole file.
+// scalarsOf returns the keys and values of YAML's maps and lists, in order. It returns nil for any other
+// text, and if a key without quotes has a token, as where a plugin has added lines to a whole file.
 func scalarsOf(text string) (scalars []string) {
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(text), &document) != nil || len(document.Content) == 0 || len(document.Content[0].Content) == 0 {
-		return nil
-	}
 	var walk func(*yaml.Node) bool
 	walk = func(node *yaml.Node) bool {
 		scalars = append(scalars, node.Value)
 		for i, child := range node.Content {
-			if node.Kind == yaml.MappingNode && i%2 == 0 && token.In(child.Value) || !walk(child) {
+			isBareKey := node.Kind == yaml.MappingNode && i%2 == 0 && child.Style == 0
+			isBareDocument := node.Kind == yaml.DocumentNode && child.Value != ""
+			if isBareDocument || isBareKey && token.In(child.Value) || !walk(child) {
 				return false
 			}
 		}
 		return true
 	}
-	if !walk(&document) {
-		return nil
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return scalars
+		} else if err != nil || !walk(&document) {
+			return nil
+		}
 	}
-	return scalars
 }

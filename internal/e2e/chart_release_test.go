@@ -46,6 +46,15 @@ func TestALiveReleasesObjectsAreTakenOnlyWithIt(t *testing.T) {
 	}
 }
 
+func TestAReleaseWithNoValuesIsTakenOverAsTheManualSays(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	writeChart(env, "templates/settings.yaml", e2e.ConfigMap("settings", "{}"))
+	env.Helm("install", "app", "shop")
+	deployChart(env, "--values", env.File("values.yaml", env.Helm("get", "values", "app", "-o", "yaml").Stdout)).OK()
+	env.WantAbsent("secret/sh.helm.release.v1.app.v1")
+}
+
 func TestAReleaseOfAnotherNamespaceIsTakenOverWhereItIs(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

@@ -25,6 +25,15 @@ func TestACustomResourceOfAnotherGroupGoesWithItsOwner(t *testing.T) {
 	}
 }
 
+func TestADeleteNamesTheDataThatGoesWithAnOwner(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.Deploy(e2e.Join(e2e.CRD("Stack"), "{apiVersion: $NS.example.test/v1, kind: Stack, metadata: {name: owner}}"), dependentsNoWait)
+	env.Apply("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	dataOwnedBy(env, "pvc/data", "stacks.$NS.example.test/owner")
+	env.Run("delete", "-a", "app", "--diff-run").OK().Says("This erases data in PersistentVolumeClaim/$NS/data: it goes with")
+}
+
 func TestAClaimGoesWithTheOwnerOfItsNamespace(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

@@ -203,6 +203,19 @@ func TestRenamingAGroupsFolderRunsNoHook(t *testing.T) {
 	}
 }
 
+func TestNoDeleteHookRunsWhileTheAppsWorkloadLivesOn(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	deploy := func(folder string) e2e.Result {
+		env.File(folder+"s/"+folder+"/app.yaml", e2e.Join(e2e.Deployment("web", "web:1"),
+			e2e.ConfigMap(folder+"-one", "{}"), e2e.ConfigMap(folder+"-two", "{}"), e2e.Job("erase", "exit 1", "helm.sh/hook: pre-delete")))
+		return env.Run("app-group", "deploy", "-g", "team", "-d", folder+"s", "-y").OK()
+	}
+	deploy("old")
+	deploy("new").Says("Its delete hooks do not run")
+	env.WantAbsent("job/erase", "cm/team-old", "cm/old-one")
+}
+
 func TestNoPolicyDeletesAHooksData(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

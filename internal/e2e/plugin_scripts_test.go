@@ -114,7 +114,7 @@ func TestScriptWaitsForAnApprovalOfThisVeryPlan(t *testing.T) {
 	env.File("red.yaml", app("red"))
 	planned := env.Run(slices.Concat([]string{"plan", "-a", "app", "-f", "red.yaml", "--out", "plan.json"}, flags[:4])...)
 	for range 2 { // An approval may take longer than a job waits.
-		env.Run(append([]string{"apply", "plan.json", "--wait-timeout", "1s"}, flags...)...).Exit(1).Says("to approve")
+		env.Run(append([]string{"apply", "plan.json", "--wait-timeout", "1s", "--rollback-on-failure"}, flags...)...).Exit(1).Says("to approve")
 	}
 	env.Patch("configmap/app-approval", "data: {plan: '"+regexp.MustCompile(`Plan digest: (\S+)`).FindStringSubmatch(planned.Output())[1]+"'}")
 	env.Run(append([]string{"apply", "plan.json", "--wait-timeout", "30s"}, flags...)...).OK()
@@ -126,7 +126,7 @@ func TestTestHooksPassTheAppsChecksAndGates(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)
 	policy := func(hook, body string) []string {
-		env.File("policy.star", "def "+hook+"(call, change):\n    if call.operation == 'test':\n        "+body+"\n")
+		env.File("policy.star", "def "+hook+"(call, change):\n    if call.operation == 'test' and call.partial:\n        "+body+"\n")
 		return []string{"--plugin", "policy.star"}
 	}
 	app := e2e.Join(e2e.ConfigMap("settings", "{}"), e2e.Job("probe", "exit 0", "helm.sh/hook: test"))
@@ -154,6 +154,9 @@ func TestRenderShowsChecksTheNamespaceOfADeploy(t *testing.T) {
 			"spec: {group: example.test, names: {kind: Planet}, scope: Cluster}}"))
 	env.Run("render", "-f", "app.yaml", "-n", "shop", "--plugin", "where.star").OK().Omits("namespace: shop").
 		Says("ConfigMap is in shop", "Service is in other", "Namespace is in none", "Widget is in shop", "Planet is in none")
+	env.File("davit.yaml", "{format: 1, name: p, envs: {prod: {}}, apps: {a: "+
+		"{file: [app.yaml], namespace: shop, map-ns: {shop: store, other: other}, plugins: [{ref: where.star}]}}}")
+	env.Run("render", "-e", "prod").OK().Says("ConfigMap is in store", "Service is in other")
 }
 
 func TestTheScopeOfABuiltInKindIsKnownWithoutACluster(t *testing.T) {

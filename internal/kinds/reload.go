@@ -97,7 +97,7 @@ func reloadMarks(workload *pipeline.Object) map[string]string {
 	marks := map[string]string{}
 	for _, at := range []pipeline.Path{{"metadata", "annotations"}, {"spec", "template", "metadata", "annotations"}} {
 		for key := range workload.Map(at...) {
-			if strings.Contains(key, "reloader") || strings.HasSuffix(key, "/update-on-config-change") {
+			if strings.Contains(key, "reloader.stakater.com/") || strings.HasSuffix(key, "/update-on-config-change") {
 				marks[key] = workload.Text(at.Child(key)...)
 			}
 		}

@@ -40,6 +40,7 @@ func TestReloads(t *testing.T) {
 		{auto, update(config("used"), "metadata", "labels", "a"), 0},
 		{auto + ", configmaps.exclude.reloader.stakater.com/reload: used", used, 0},
 		{"reloader.stakater.com/auto: 'false'", used, 0},
+		{"example.test/config-reloader.logs: '[]'", used, 0},
 		{"reloader.stakater.com/search: 'true'", used, 0},
 		{"secret.reloader.stakater.com/auto: 'true'", used, 0},
 		{"configmap.reloader.stakater.com/reload: use", used, 0},

@@ -16,6 +16,7 @@ func (c checker) checkNoHook(obj *pipeline.Object) {
 			value, _ := obj.Annotation(key)
 			if (isNear(key, hook, 2) || spelling.Distance(key, hook) <= 2) && namesEvents(hook, value) {
 				c.report(obj, marks.Annotation(key), unknown(key, hook), unhooked)
+				return
 			}
 		}
 	}

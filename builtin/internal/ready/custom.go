@@ -73,6 +73,8 @@ func (j *judge) awaitController(
 	report := reportOf(obj, promised)
 	isAsBefore := len(report) > 0 && pipeline.Equal(report, reportOf(env.Live[obj.ID()], promised))
 	switch {
+	case waited < firstVerdictTimeout && awaitsNewParent(obj) && wasWritten(env, obj):
+		return "report on the new parent"
 	case waited >= patienceWith(verdict):
 	case promised.status && len(obj.Map("status")) == 0:
 		return "report a status"
@@ -80,6 +82,11 @@ func (j *judge) awaitController(
 		return "look at the new spec"
 	}
 	return ""
+}
+
+// awaitsNewParent reports whether a route has a status from former parents only. That shows that a controller runs.
+func awaitsNewParent(route *pipeline.Object) bool {
+	return len(route.List("spec", "parentRefs")) > 0 && len(route.List("status", "parents")) > 0 && len(parentsOf(route)) == 0
 }
 
 // patienceWith returns how long a controller gets to replace a verdict that may be from before this run.

@@ -113,6 +113,17 @@ func TestAPhaseGetsAMomentToAnswer(t *testing.T) {
 	b.want(thing, "status: {phase: Running}", "ready")
 }
 
+func TestARouteWaitsForItsNewParent(t *testing.T) {
+	b := newBench(t, "", ready.Options{})
+	status := "status: {parents: [{parentRef: {name: old}, " + has("Accepted=True") + "}]}"
+	b.rewrite(status)
+	moved := "spec: {parentRefs: [{name: new}]}, " + status
+	for _, want := range []string{"waiting+recheck: Waiting for its controller to report on the new parent", "waiting", "ready"} {
+		b.want(thing, moved, want)
+		b.now = b.now.Add(20 * time.Second)
+	}
+}
+
 func TestAFailedPhaseMustLast(t *testing.T) {
 	b := newBench(t, "", ready.Options{})
 	b.rewrite("status: {phase: Running}")

@@ -70,6 +70,8 @@ func addRenderFlags(cmd *cobra.Command, render *operation.Render) {
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVarP(&render.App.Name, "app", "a", "", "Tell plugins and the chart that the app has this `name`")
 		set.StringVarP(&render.App.Namespace, "namespace", "n", "", "Tell plugins and the chart that the app is in this `namespace`")
+		set.StringVar(&render.IntoNamespace, "into-ns", "", "Show the checks every namespaced manifest in this `namespace`")
+		set.StringSliceVar(&render.MapNamespaces, "map-ns", nil, "Show the checks the manifests moved `from=to` another namespace (repeats)")
 		set.StringVar(&render.App.Version, "app-version", "", "Tell the plugins that the app has this `version`, in place of the Config's")
 	})
 	addStrictFlags(cmd, &render.Strict, &render.IgnoreWarnings)

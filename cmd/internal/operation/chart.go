@@ -3,9 +3,11 @@ package operation
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"davit.dev/davit/builtin/helm"
 	"davit.dev/davit/engine"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -35,6 +37,9 @@ func Values(ctx context.Context, env Env, target engine.Target, number int) ([]b
 	content, err := history.Read(ctx, number)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(history.Revisions, func(r engine.Revision) bool { return r.Number == number && !r.Succeeded }) {
+		env.Warn(warning.FailedRevision.New("revision %d failed; history lists the others, whose values --to prints", number))
 	}
 	if content.State.Chart.Name == "" {
 		return nil, fmt.Errorf("revision %d of app '%s' has no values: it is of no chart, or an older davit stored it", number, target.App)

@@ -1,9 +1,11 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +27,9 @@ type Render struct {
 	Strict bool
 	// IgnoreWarnings are the codes of the warnings that pass.
 	IgnoreWarnings []string
+	// IntoNamespace and MapNamespaces (FROM=TO) are as in a deploy, but only the checks see their effect.
+	IntoNamespace string
+	MapNamespaces []string
 	// CRDs are those of the apps that this one needs.
 	CRDs []*pipeline.Object
 	// Trace, if set, is told what each parse plugin has made, and each transform has changed.
@@ -71,10 +76,16 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 // placed returns the objects in the namespaces where a deploy's checks would see them, if the app's is known.
 func (r Render) placed(objects []*pipeline.Object) []*pipeline.Object {
 	crds := slices.DeleteFunc(slices.Concat(objects, r.CRDs), func(obj *pipeline.Object) bool { return !kinds.IsCRD(obj.ID()) })
+	mapped := map[string]string{}
+	for _, pair := range r.MapNamespaces {
+		from, to, _ := strings.Cut(pair, "=")
+		mapped[from] = to
+	}
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
-		if r.App.Namespace != "" && obj.ID().Namespace == "" && kinds.SeemsNamespaced(obj.ID(), crds) {
-			objects[i] = obj.With(pipeline.Path{"metadata", "namespace"}, r.App.Namespace)
+		namespace := cmp.Or(r.IntoNamespace, obj.ID().Namespace, r.App.Namespace)
+		if namespace = cmp.Or(mapped[namespace], namespace); namespace != "" && kinds.SeemsNamespaced(obj.ID(), crds) {
+			objects[i] = obj.With(pipeline.Path{"metadata", "namespace"}, namespace)
 		}
 	}
 	return objects

@@ -104,7 +104,8 @@ func (r *Run) WillRollBack(ctx context.Context) bool {
 	if r.Err == nil || r.undo == nil || ctx.Err() != nil {
 		return false
 	}
-	return r.Result.Revision != 0 || slices.ContainsFunc(r.Result.Outcomes, started)
+	// A plan file that has written nothing can be applied again, which a rollback would end.
+	return r.Result.Revision != 0 && r.Kind != KindApply || slices.ContainsFunc(r.Result.Outcomes, started)
 }
 
 // showsTheSame reports whether two plans show the user the same.

@@ -135,7 +135,7 @@ func dependentsOf(ctx context.Context, cluster Cluster, in Input, namespace stri
 	for _, owner := range owners {
 		if deletesClaims(owner) && hidden["PersistentVolumeClaim"] || owner.ID.IsCustom() && len(hidden) > 0 {
 			what := strings.Join(slices.Sorted(maps.Keys(hidden)), " and ")
-			reason := "you may not list the " + what + " objects that could go with it"
+			reason := "you may not list the " + what + " objects that could go with it; with that right, davit could tell"
 			found.unseen = append(found.unseen, Loss{ID: owner.ID, Reason: reason})
 		}
 	}

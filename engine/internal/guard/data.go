@@ -22,10 +22,10 @@ func (l Limits) guardsData() bool {
 
 // checkData judges what some of a plan's changes erase. Under --refuse deletes-data, nothing allows a loss.
 func checkData(ctx context.Context, cluster Cluster, in Input, changes []*pipeline.Change, found fallout) (Verdict, error) {
-	if !in.Limits.guardsData() {
-		return Verdict{}, nil
-	}
 	along, err := lossesAlong(ctx, cluster, in, found)
+	if !in.Limits.guardsData() {
+		return Verdict{Notices: allowedAlong(along, err)}, nil
+	}
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -41,6 +41,18 @@ func checkData(ctx context.Context, cluster Cluster, in Input, changes []*pipeli
 		}
 	}
 	return verdict, nil
+}
+
+// allowedAlong tells of losses that stop nothing. Nor does a failure to find them.
+func allowedAlong(losses []Loss, err error) (notices []string) {
+	if err != nil {
+		return []string{fmt.Sprintf("Data may go with these objects: %v", err)}
+	}
+	for _, loss := range losses {
+		notices = append(notices, fmt.Sprintf("This erases data in %s: %s.", loss.ID, loss.Detail()))
+	}
+	slices.Sort(notices)
+	return notices
 }
 
 // ownLosses returns what changes erase in their own objects.

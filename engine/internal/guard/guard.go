@@ -24,6 +24,8 @@ type Verdict struct {
 	// Losses is the data that the plan erases and the limits do not allow. Unless a person has seen
 	// and accepted them, the plan must be refused with a [DataLossError].
 	Losses []Loss
+	// Notices name the data that goes without a row of its own, where every loss is allowed.
+	Notices []string
 }
 
 // These, [dependents] and [checkData] are all the rules that refuse a plan, by what they look at.
@@ -63,8 +65,9 @@ func Check(ctx context.Context, cluster Cluster, in Input) (Verdict, error) {
 		}
 		findings = append(findings, found...)
 	}
-	data, err := checkData(ctx, cluster, in, in.Changes, along)
-	return Verdict{append(findings, data.Findings...), data.Losses}, err
+	verdict, err := checkData(ctx, cluster, in, in.Changes, along)
+	verdict.Findings = append(findings, verdict.Findings...)
+	return verdict, err
 }
 
 // Recheck judges one change of a plan again while that is applied: when the change has been planned anew,

@@ -7,7 +7,7 @@ import (
 
 // unreadSource: what an empty source used to bring looks surplus.
 func unreadSource(in Input) []pipeline.Finding {
-	pruned := filter(in.Changes, func(change *pipeline.Change) bool { return change.Op == pipeline.Delete })
+	pruned := filter(in.Changes, func(change *pipeline.Change) bool { return change.Op == pipeline.Delete && !change.Retires })
 	if len(in.Unread) == 0 || len(pruned) == 0 || in.Limits.AllowEmpty {
 		return nil
 	}

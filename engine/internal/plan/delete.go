@@ -92,7 +92,7 @@ func Test(ctx context.Context, app *cluster.Opened, request Request) (Intent, er
 		}
 	}
 	request.Rendered = true
-	request.AllowEmpty = true
+	request.Patch = true // The hooks are only a part of the app.
 	// The deploy has reported on the manifests and rules.
 	request.Pipeline.Check = filter(request.Pipeline.Check, func(check pipeline.Checker) bool { return check.Stage().Kind == pipeline.FromPlugin })
 	request.Settings.Hooks = settings.HooksRun

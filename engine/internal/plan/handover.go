@@ -43,8 +43,25 @@ func onlyMoves(ctx context.Context, past Past, b Basis, claimed claims) bool {
 		}
 		own = filter(last.Objects, func(obj *pipeline.Object) bool { return !b.Request.isHook(obj) })
 		moving = filter(own, func(obj *pipeline.Object) bool { return claimed.taker(b.App, obj.ID()) != nil })
+		if slices.ContainsFunc(moving, func(obj *pipeline.Object) bool { return kinds.IsWorkload(obj.ID()) }) {
+			return true // A delete hook may take away what that workload runs on.
+		}
 	}
 	// Apps that have nothing else in common may share a Namespace or a CRD.
 	telling := func(obj *pipeline.Object) bool { return !kinds.HoldsObjects(obj.ID()) }
-	return slices.ContainsFunc(moving, storesData) || 2*len(filter(moving, telling)) > len(filter(own, telling))
+	moved := len(filter(moving, telling))
+	return slices.ContainsFunc(moving, storesData) || moved > 0 && 2*moved >= len(filter(own, telling))
+}
+
+// movedNotice names the hooks that do not run because the app only moves.
+func movedNotice(b Basis, moves bool) []string {
+	switch {
+	case !moves || !runsHooks(b.Intent):
+	case b.removes():
+		return []string{"Its delete hooks do not run, since its objects live on in another app."}
+	case hasHookFor(b.Desired.Hooks, "-"+opInstall):
+		return []string{"This counts as an upgrade, and runs no install hook, since its objects come from another app. " +
+			"For an install, deploy it once without those."}
+	}
+	return nil
 }

@@ -54,7 +54,7 @@ func conclude(ctx context.Context, reads Reads, b Basis, name RecordName, rows R
 	p := &Plan{
 		Plan: rows.Plan, App: b.identity(), Losses: verdict.Losses, Left: rows.Left, Dropped: b.Desired.Dropped,
 		Partial: b.Compared.Partial, Chart: b.Request.State.Chart, Basis: b, Entry: entry, guards: input, offered: rows.offered,
-		Notices: slices.Concat(b.Request.Notices, b.Observed.notices(), rows.Notices),
+		Notices: slices.Concat(b.Request.Notices, b.Observed.notices(), rows.Notices, verdict.Notices),
 		Findings: judged(b.policy(), b.Request.Findings, b.Desired.Findings, b.Observed.Findings, b.Compared.Findings,
 			rows.Findings, verdict.Findings, unrecorded),
 	}

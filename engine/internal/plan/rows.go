@@ -91,7 +91,7 @@ func makeRows(ctx context.Context, reads Reads, b Basis, offered offers, claimed
 	}
 	plan, unready := withoutOldUnready(b.App.Record, plan)
 	rows.Plan = plan
-	rows.Notices = takeoverNotice(b.Request.Predecessor)
+	rows.Notices = slices.Concat(takeoverNotice(b.Request.Predecessor), movedNotice(b, rows.OnlyMoves))
 	rows.Findings = slices.Concat(hooks.Findings, reviewed, unready, claimed.clashes(b.Intent, all),
 		unseenByRemoval(reads.Cluster, b), unrestored(b, changes))
 	return rows, nil

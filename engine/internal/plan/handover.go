@@ -43,14 +43,14 @@ func onlyMoves(ctx context.Context, past Past, b Basis, claimed claims) bool {
 		}
 		own = filter(last.Objects, func(obj *pipeline.Object) bool { return !b.Request.isHook(obj) })
 		moving = filter(own, func(obj *pipeline.Object) bool { return claimed.taker(b.App, obj.ID()) != nil })
-		if slices.ContainsFunc(moving, func(obj *pipeline.Object) bool { return kinds.IsWorkload(obj.ID()) }) {
-			return true // A delete hook may take away what that workload runs on.
-		}
 	}
 	// Apps that have nothing else in common may share a Namespace or a CRD.
 	telling := func(obj *pipeline.Object) bool { return !kinds.HoldsObjects(obj.ID()) }
-	moved := len(filter(moving, telling))
-	return slices.ContainsFunc(moving, storesData) || moved > 0 && 2*moved >= len(filter(own, telling))
+	// A delete hook may take away what any one workload runs on, while an install hook may be for the others.
+	isWorkload := func(obj *pipeline.Object) bool { return kinds.IsWorkload(obj.ID()) }
+	running := len(filter(moving, isWorkload))
+	runsOn := running > 0 && (b.removes() || running == len(filter(own, isWorkload)))
+	return runsOn || slices.ContainsFunc(moving, storesData) || 2*len(filter(moving, telling)) > len(filter(own, telling))
 }
 
 // movedNotice names the hooks that do not run because the app only moves.

@@ -49,7 +49,7 @@ func (v *Vault) restore(obj *pipeline.Object) (*pipeline.Object, error) {
 		restored, ok := v.restoreValue(each)
 		switch {
 		case !ok || token.In(each.Key):
-			err = fmt.Errorf("altered the token of a Secret's value in %s, or put it where that value would need other quotes; "+
+			err = fmt.Errorf("altered the token of a Secret's value in %s, or put it where that value would need other quotes or escapes; "+
 				"to compute with a value it needs the secrets grant", path)
 		case !utf8.ValidString(restored):
 			err = fmt.Errorf("put a binary Secret value in %s, which holds only text", path)
@@ -79,7 +79,7 @@ func (v *Vault) lookUp(text string) (value, bool) {
 
 // substitute replaces the tokens in a text, also inside stretches of base64, such as the
 // "auth" of a Docker config. It reports false if some trace of a token cannot be resolved.
-func (v *Vault) substitute(text string, escape func(string) string, nesting int) (string, bool) {
+func (v *Vault) substitute(text string, escape func(string) (string, bool), nesting int) (string, bool) {
 	var out strings.Builder
 	done := 0
 	for _, span := range tokenOrBase64().FindAllStringSubmatchIndex(text, -1) {
@@ -91,12 +91,12 @@ func (v *Vault) substitute(text string, escape func(string) string, nesting int)
 			continue
 		}
 		whole, ok := v.lookUp(match)
-		replacement := escape(whole.plain)
+		replacement, fits := escape(whole.plain)
 		if decoded, err := base64.StdEncoding.DecodeString(match); err == nil && strings.Contains(string(decoded), token.Prefix) {
 			replacement, ok = v.embed(string(decoded), nesting+1)
 			replacement = encode(replacement)
 		}
-		if !ok || token.In(text[done:span[0]]) {
+		if !ok || !fits || token.In(text[done:span[0]]) {
 			return "", false
 		}
 		out.WriteString(text[done:span[0]] + replacement)

@@ -17,21 +17,22 @@ import (
 
 // A token needs no escaping, so an encoder that a plugin has called knew nothing of what the value needs.
 
-// maxNesting bounds the work on texts within texts. Deeper ones get their values as they are.
+// maxNesting bounds the work on texts within texts. A deeper one is refused if it has a syntax to heed.
 const maxNesting = 3
 
 var (
-	quotedText = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
-	urlLogin   = regexp.MustCompile(`://[^/\s"'@]*@`)
-	// fitsLogin also takes a value that is escaped already.
-	fitsLogin = regexp.MustCompile(`^(?:[\w.~!$&'()*+,;=:-]|%[[:xdigit:]]{2})*$`)
+	quotedText    = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+	urlLogin      = regexp.MustCompile(`://[^/\s"'@]*@`)
+	fitsLogin     = regexp.MustCompile(`^[\w.~!$&'()*+,;=:-]*$`)
+	percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
 )
 
 // embed replaces the tokens in a text so that a reader of JSON, YAML or a URL gets their values.
 // It reports false if a token was altered, or if a value needs quotes or escapes whose syntax is not known.
 func (v *Vault) embed(text string, nesting int) (string, bool) {
 	if nesting >= maxNesting {
-		return v.substitute(text, asItIs, nesting)
+		filled, ok := v.substitute(text, asItIs, nesting)
+		return filled, ok && !strings.ContainsAny(text, `"'@ `)
 	}
 	bare := func(text string) (string, bool) {
 		return splice(text, urlLogin,
@@ -95,14 +96,14 @@ func unquote(quoted string) (content string, isJSON bool) {
 	return content, isJSON
 }
 
-func asItIs(value string) string { return value }
+func asItIs(value string) (string, bool) { return value, true }
 
-// forLogin leaves a colon, since a value may be a whole USER:PASSWORD.
-func forLogin(value string) string {
+// forLogin leaves a colon, since a value may be a whole USER:PASSWORD. It refuses one that may be escaped already.
+func forLogin(value string) (string, bool) {
 	if fitsLogin.MatchString(value) {
-		return value
+		return value, true
 	}
-	return strings.NewReplacer("+", "%20", "%3A", ":").Replace(url.QueryEscape(value))
+	return strings.NewReplacer("+", "%20", "%3A", ":").Replace(url.QueryEscape(value)), !percentEscape.MatchString(value)
 }
 
 // scalarsOf returns the keys and values of YAML's maps and lists, in order. It returns nil for any other

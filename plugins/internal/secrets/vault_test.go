@@ -59,7 +59,9 @@ func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {
 		{"a: 1\n", "@@b: 2\n", "a: 1\nb: 2\n"},
 		{awkward, "pw=@@", "pw=" + awkward},
 		{"a/b #", "postgres://app:@@@db/shop", "postgres://app:a%2Fb%20%23@db/shop"},
-		{"a%2Fb", "postgres://app:@@@db/shop", "postgres://app:a%2Fb@db/shop"},
+		{"a%2Fb", "postgres://app:@@@db/shop", refused},
+		{"50%", "postgres://app:@@@db/shop", "postgres://app:50%25@db/shop"},
+		{`a"b`, "a: |\n b: |\n  c: |\n   {\"pw\": \"@@\"}\n", refused},
 	} {
 		v := NewVault(false)
 		standIn := shown(v, secret("in", "stringData", map[string]any{"k": test.value}), "stringData", "k")

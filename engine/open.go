@@ -14,6 +14,9 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
+// Placement says which namespace each manifest goes to.
+type Placement = cluster.Placement
+
 // Opened is an app that is being read. Each of its methods waits for the read that it needs, so its sources can
 // be loaded meanwhile. It serves one plan, and implements [pipeline.Site].
 type Opened struct {

@@ -180,7 +180,7 @@ func withSpelling(built, typed any) any {
 	case map[string]any:
 		for key, value := range built {
 			other, _ := pipeline.Path{key}.Get(typed)
-			if built[key] = withSpelling(value, other); manifest.NamesVersion(key) && isNumber(value) && !isNumber(other) && other != nil {
+			if built[key] = withSpelling(value, other); isNumber(value) && !isNumber(other) && other != nil && manifest.NamesVersion(key) {
 				built[key] = other
 			}
 		}

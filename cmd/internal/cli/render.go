@@ -18,8 +18,20 @@ import (
 	"davit.dev/davit/pipeline/parallel"
 )
 
+type renderFlags struct {
+	operation.Render
+	mapNamespaces []string
+}
+
+func (f *renderFlags) run(ctx context.Context, e *env) (objects []*pipeline.Object, err error) {
+	if f.Placement.Map, err = pairs("--map-ns", f.mapNamespaces); err != nil {
+		return nil, err
+	}
+	return f.Run(ctx, e.operation())
+}
+
 func newRenderCommand(e *env) *cobra.Command {
-	var render operation.Render
+	var render renderFlags
 	var trace bool
 	cmd := &cobra.Command{
 		Use:   "render",
@@ -45,7 +57,7 @@ As JSON it is one List.`,
 			if trace {
 				render.Trace = func(stage pipeline.Origin, changes []*pipeline.Change) { printTrace(e.out, stage, changes) }
 			}
-			objects, err := render.Run(cmd.Context(), e.operation())
+			objects, err := render.run(cmd.Context(), e)
 			if err != nil || trace {
 				return err
 			}
@@ -60,7 +72,7 @@ As JSON it is one List.`,
 	return cmd
 }
 
-func addRenderFlags(cmd *cobra.Command, render *operation.Render) {
+func addRenderFlags(cmd *cobra.Command, render *renderFlags) {
 	addSourceFlags(cmd, &render.Sources, &render.Settings)
 	addFlags(cmd, "Chart", func(set *pflag.FlagSet) {
 		set.StringVar(&render.Sources.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")
@@ -70,8 +82,8 @@ func addRenderFlags(cmd *cobra.Command, render *operation.Render) {
 	addFlags(cmd, "App", func(set *pflag.FlagSet) {
 		set.StringVarP(&render.App.Name, "app", "a", "", "Tell plugins and the chart that the app has this `name`")
 		set.StringVarP(&render.App.Namespace, "namespace", "n", "", "Tell plugins and the chart that the app is in this `namespace`")
-		set.StringVar(&render.IntoNamespace, "into-ns", "", "Show the checks every namespaced manifest in this `namespace`")
-		set.StringSliceVar(&render.MapNamespaces, "map-ns", nil, "Show the checks the manifests moved `from=to` another namespace (repeats)")
+		set.StringVar(&render.Placement.Into, "into-ns", "", "Show the checks every namespaced manifest in this `namespace`")
+		set.StringSliceVar(&render.mapNamespaces, "map-ns", nil, "Show the checks the manifests moved `from=to` another namespace (repeats)")
 		set.StringVar(&render.App.Version, "app-version", "", "Tell the plugins that the app has this `version`, in place of the Config's")
 	})
 	addStrictFlags(cmd, &render.Strict, &render.IgnoreWarnings)
@@ -80,7 +92,7 @@ func addRenderFlags(cmd *cobra.Command, render *operation.Render) {
 // runProjectRender renders the apps side by side along their needs, and prints them in order.
 func runProjectRender(ctx context.Context, e *env, trace bool) error {
 	p := e.project
-	renders := make([]operation.Render, len(p.Apps))
+	renders := make([]renderFlags, len(p.Apps))
 	charts := &helm.Loader{}
 	for i, app := range p.Apps {
 		p.bind(app, func(cmd *cobra.Command) { addRenderFlags(cmd, &renders[i]) })
@@ -109,7 +121,7 @@ func runProjectRender(ctx context.Context, e *env, trace bool) error {
 				traces[i] = append(traces[i], func() { printTrace(e.out, stage, changes) })
 			}
 		}
-		rendered, err := renders[i].Run(ctx, e.operation())
+		rendered, err := renders[i].run(ctx, e)
 		objects[i], errs[i] = rendered, locateIn(p.Apps[i], err)
 		return nil // The apps that need it may have errors of their own to tell.
 	})

@@ -1,11 +1,9 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,9 +25,8 @@ type Render struct {
 	Strict bool
 	// IgnoreWarnings are the codes of the warnings that pass.
 	IgnoreWarnings []string
-	// IntoNamespace and MapNamespaces (FROM=TO) are as in a deploy, but only the checks see their effect.
-	IntoNamespace string
-	MapNamespaces []string
+	// Placement is as in a deploy, but only the checks see its effect. Its default is the app's namespace.
+	Placement engine.Placement
 	// CRDs are those of the apps that this one needs.
 	CRDs []*pipeline.Object
 	// Trace, if set, is told what each parse plugin has made, and each transform has changed.
@@ -58,7 +55,7 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 		findings = append(findings, finding)
 	}
 	objects, err := r.transform(ctx, env, request, stageEnv)
-	if err == nil {
+	if err == nil && len(prepared.job.plugins.Pipeline.Check) > 0 {
 		err = prepared.job.plugins.CheckAsCreates(ctx, stageEnv, r.placed(objects))
 	}
 
@@ -76,16 +73,11 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 // placed returns the objects in the namespaces where a deploy's checks would see them, if the app's is known.
 func (r Render) placed(objects []*pipeline.Object) []*pipeline.Object {
 	crds := slices.DeleteFunc(slices.Concat(objects, r.CRDs), func(obj *pipeline.Object) bool { return !kinds.IsCRD(obj.ID()) })
-	mapped := map[string]string{}
-	for _, pair := range r.MapNamespaces {
-		from, to, _ := strings.Cut(pair, "=")
-		mapped[from] = to
-	}
+	r.Placement.Default = r.App.Namespace
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
-		namespace := cmp.Or(r.IntoNamespace, obj.ID().Namespace, r.App.Namespace)
-		if namespace = cmp.Or(mapped[namespace], namespace); namespace != "" && kinds.SeemsNamespaced(obj.ID(), crds) {
-			objects[i] = obj.With(pipeline.Path{"metadata", "namespace"}, namespace)
+		if moved, err := r.Placement.Place(obj); err == nil && moved.ID().Namespace != "" && kinds.SeemsNamespaced(obj.ID(), crds) {
+			objects[i] = moved
 		}
 	}
 	return objects

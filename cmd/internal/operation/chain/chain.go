@@ -81,9 +81,6 @@ func (c *Chain) Close() {
 
 // CheckAsCreates runs the checks with no plan, as if each object were to be created. They object through env.
 func (c *Chain) CheckAsCreates(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) error {
-	if len(c.Pipeline.Check) == 0 {
-		return nil
-	}
 	plan := &pipeline.Plan{}
 	for _, obj := range objects {
 		plan.Changes = append(plan.Changes, &pipeline.Change{ID: obj.ID(), Op: pipeline.Create, Manifest: obj, Desired: obj})

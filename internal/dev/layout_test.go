@@ -45,7 +45,7 @@ var confined = map[string][]string{
 	"k8s.io/client-go":              {"engine", "cmd", "internal/dev", "internal/e2e"},
 	"github.com/spf13/cobra":        {"cmd"},
 	"carvel.dev/ytt":                {"builtin"},
-	"go.yaml.in/yaml/v3":            {"builtin/manifest", "plugins/internal", "cmd/internal/project"},
+	"go.yaml.in/yaml/v3":            {"builtin/manifest", "plugins/internal/script", "plugins/internal/secrets", "cmd/internal/project"},
 	"go.starlark.net":               {"plugins/internal/script"},
 }
 

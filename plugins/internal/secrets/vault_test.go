@@ -20,7 +20,7 @@ func shown(v *Vault, obj *pipeline.Object, path ...any) string {
 }
 
 func TestTokenBehavesLikeItsValue(t *testing.T) {
-	around := rapid.StringMatching(`[a-zA-Z0-9/@+=][a-zA-Z0-9/@ +=-]{0,50}|`)
+	around := rapid.StringMatching(`[a-zA-Z0-9/@+=][a-zA-Z0-9/@ +=-]{0,50}|[a-zA-Z0-9:+=-]{0,50}`)
 	rapid.Check(t, func(t *rapid.T) {
 		value, before, after := rapid.String().Draw(t, "value"), around.Draw(t, "before"), around.Draw(t, "after")
 		uses := func(text string) map[string]any {

@@ -216,6 +216,23 @@ func TestNoDeleteHookRunsWhileTheAppsWorkloadLivesOn(t *testing.T) {
 	env.WantAbsent("job/erase", "cm/team-old", "cm/old-one")
 }
 
+func TestANewAppThatTakesAClaimIsAskedAboutItsInstallHook(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: ledger, annotations: {kapp.k14s.io/disable-wait: ''}}, " +
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	deploy := []string{"app-group", "deploy", "-g", "team", "-d", "apps", "-y"}
+	env.File("apps/shop/app.yaml", e2e.Join(e2e.ConfigMap("settings", "{}"), claim))
+	env.Run(deploy...).OK()
+
+	env.File("apps/shop/app.yaml", e2e.ConfigMap("settings", "{}"))
+	env.File("apps/tax/app.yaml", e2e.Join(claim, e2e.Deployment("tax", "tax:1"), e2e.Job("seed", "exit 0", "helm.sh/hook: pre-install")))
+	env.Run(deploy...).Exit(1).Says("depend on whether it is new", "ledger", "--hooks skip").NoWrites()
+	env.Run(append(deploy, "--ignore-warning", "partly-moved")...).OK()
+	env.Want("job/seed", ".status.succeeded", "1")
+	env.Run(deploy...).OK().NoWrites()
+}
+
 func TestNoPolicyDeletesAHooksData(t *testing.T) {
 	t.Parallel()
 	env := e2e.New(t)

@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"davit.dev/davit/engine/internal/guard"
+	"davit.dev/davit/internal/abridge"
 	"davit.dev/davit/internal/kinds"
+	"davit.dev/davit/internal/marks"
+	"davit.dev/davit/internal/marks/warning"
 	"davit.dev/davit/pipeline"
 )
 
@@ -21,47 +24,105 @@ func handOver(b Basis, claimed claims) (kept []*pipeline.Change, left []guard.Le
 	return kept, left
 }
 
-// onlyMoves reports whether an app that is installed or deleted is in truth another one under a new name.
-// Its install and delete hooks would then run against data that lives on.
-func onlyMoves(ctx context.Context, past Past, b Basis, claimed claims) bool {
-	var own, moving []*pipeline.Object
+// move is what an app that is installed or deleted has in common with other apps. Its install and delete
+// hooks must not run if it is in truth another app under a new name, since its data then lives on.
+type move struct {
+	// own are its objects, and moving those of them that change hands.
+	own, moving []*pipeline.Object
+}
+
+func moveOf(ctx context.Context, past Past, b Basis, claimed claims) (m move) {
+	// Apps that have nothing else in common may share a Namespace or a CRD.
+	telling := func(obj *pipeline.Object) bool { return obj != nil && !kinds.HoldsObjects(obj.ID()) }
 	switch {
 	case b.Installs():
 		for _, change := range b.Compared.Changes {
-			if change.Manifest != nil {
-				own = append(own, change.Manifest)
+			if !telling(change.Manifest) {
+				continue
 			}
+			m.own = append(m.own, change.Manifest)
 			if change.Adopts && hasAppLabel(b.App, change.Live) {
-				moving = append(moving, change.Live)
+				m.moving = append(m.moving, change.Live)
 			}
 		}
 	case b.removes() && len(b.Desired.Hooks) > 0:
 		// The revision still tells what the app had if an earlier run, which was cut off, has moved it all.
 		last, err := past.Content(ctx)
 		if err != nil {
-			return false // Its hooks came from there, so it has been read.
+			return m // Its hooks came from there, so it has been read.
 		}
-		own = filter(last.Objects, func(obj *pipeline.Object) bool { return !b.Request.isHook(obj) })
-		moving = filter(own, func(obj *pipeline.Object) bool { return claimed.taker(b.App, obj.ID()) != nil })
+		m.own = filter(last.Objects, func(obj *pipeline.Object) bool { return telling(obj) && !b.Request.isHook(obj) })
+		m.moving = filter(m.own, func(obj *pipeline.Object) bool { return claimed.taker(b.App, obj.ID()) != nil })
 	}
-	// Apps that have nothing else in common may share a Namespace or a CRD.
-	telling := func(obj *pipeline.Object) bool { return !kinds.HoldsObjects(obj.ID()) }
-	// A delete hook may take away what any one workload runs on, while an install hook may be for the others.
-	isWorkload := func(obj *pipeline.Object) bool { return kinds.IsWorkload(obj.ID()) }
-	running := len(filter(moving, isWorkload))
-	runsOn := running > 0 && (b.removes() || running == len(filter(own, isWorkload)))
-	return runsOn || slices.ContainsFunc(moving, storesData) || 2*len(filter(moving, telling)) > len(filter(own, telling))
+	return m
+}
+
+func isWorkload(obj *pipeline.Object) bool { return kinds.IsWorkload(obj.ID()) }
+
+// whole reports whether all that makes the app moves: its workloads, or else its data and custom resources,
+// or else most of what it has.
+func (m move) whole() bool {
+	holdsState := func(obj *pipeline.Object) bool { return storesData(obj) || obj.ID().IsCustom() }
+	for _, makesTheApp := range []func(*pipeline.Object) bool{isWorkload, holdsState} {
+		if core := filter(m.own, makesTheApp); len(core) > 0 {
+			moving := idsOf(m.moving)
+			return !slices.ContainsFunc(core, func(obj *pipeline.Object) bool { return !moving[obj.ID()] })
+		}
+	}
+	return m.most()
+}
+
+func (m move) most() bool { return 2*len(m.moving) > len(m.own) }
+
+// weighty returns the moving objects that a hook may be there to set up or to take away.
+func (m move) weighty() []*pipeline.Object {
+	found := filter(m.moving, func(obj *pipeline.Object) bool { return isWorkload(obj) || storesData(obj) })
+	if len(found) == 0 && m.most() {
+		return m.moving
+	}
+	return found
+}
+
+// onlyMoves reports whether the app's install or delete hooks are left out. Where only a part of it moves, to run them
+// may be as wrong as not to, so the user has to say.
+func (m move) onlyMoves(b Basis) (bool, []pipeline.Finding) {
+	if m.whole() {
+		return true, nil
+	}
+	weighty, hooks := m.weighty(), hooksAtStake(b)
+	if len(weighty) == 0 || len(hooks) == 0 {
+		return false, nil
+	}
+	if !runsHooks(b.Intent) {
+		return true, nil
+	}
+	format := "its hooks (%s) depend on whether it is new, but it takes %s from another app: " +
+		"first deploy it with only the objects that move, or pass --hooks skip"
+	if b.removes() {
+		format = "its delete hooks (%s) may undo %s, which lives on in another app: pass --hooks skip"
+	}
+	finding := warning.PartlyMoved.New(format, abridge.Join(hooks, 3), abridge.Join(weighty, 3))
+	return false, []pipeline.Finding{warning.Stop(finding, "runs the "+b.Operation.Name+" hooks, also on what has moved")}
+}
+
+// hooksAtStake returns the hooks that run, or do not, by whether the app only moves.
+func hooksAtStake(b Basis) []*pipeline.Object {
+	return filter(b.Desired.Hooks, func(hook *pipeline.Object) bool {
+		events := marks.HookOf(hook).Events
+		return slices.ContainsFunc([]string{"pre-", "post-"}, func(phase string) bool {
+			runsIfMoved := !b.removes() && slices.Contains(events, phase+opUpgrade)
+			return slices.Contains(events, phase+b.Operation.Name) != runsIfMoved
+		})
+	})
 }
 
 // movedNotice names the hooks that do not run because the app only moves.
 func movedNotice(b Basis, moves bool) []string {
 	switch {
-	case !moves || !runsHooks(b.Intent):
+	case !moves || !runsHooks(b.Intent) || len(hooksAtStake(b)) == 0:
+		return nil
 	case b.removes():
 		return []string{"Its delete hooks do not run, since its objects live on in another app."}
-	case hasHookFor(b.Desired.Hooks, "-"+opInstall):
-		return []string{"This counts as an upgrade, and runs no install hook, since its objects come from another app. " +
-			"For an install, deploy it once without those."}
 	}
-	return nil
+	return []string{"This counts as an upgrade, and runs no install hook, since its objects come from another app."}
 }

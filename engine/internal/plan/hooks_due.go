@@ -17,7 +17,7 @@ func runsHooks(intent Intent) bool {
 	return intent.Request.Settings.Hooks != settings.HooksSkip && intent.Request.Filter == nil
 }
 
-// dueEvents returns the events whose hooks run. moves is as [onlyMoves].
+// dueEvents returns the events whose hooks run. moves is as [move.onlyMoves].
 func dueEvents(b Basis, changes []*pipeline.Change, edited []*pipeline.Object, moves bool) []string {
 	if len(b.Desired.Hooks) == 0 || !runsHooks(b.Intent) || len(b.Compared.Filtered) > 0 {
 		return nil

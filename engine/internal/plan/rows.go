@@ -77,7 +77,8 @@ func makeRows(ctx context.Context, reads Reads, b Basis, offered offers, claimed
 			return rows, err
 		}
 	}
-	rows.OnlyMoves = onlyMoves(ctx, reads.Past, b, claimed)
+	var unsure []pipeline.Finding
+	rows.OnlyMoves, unsure = moveOf(ctx, reads.Past, b, claimed).onlyMoves(b)
 	events := dueEvents(b, changes, slices.Concat(rows.Edited, stale), rows.OnlyMoves)
 	hooks, err := planHooks(ctx, reads, b, changes, events, offered)
 	if err != nil {
@@ -92,7 +93,7 @@ func makeRows(ctx context.Context, reads Reads, b Basis, offered offers, claimed
 	plan, unready := withoutOldUnready(b.App.Record, plan)
 	rows.Plan = plan
 	rows.Notices = slices.Concat(takeoverNotice(b.Request.Predecessor), movedNotice(b, rows.OnlyMoves))
-	rows.Findings = slices.Concat(hooks.Findings, reviewed, unready, claimed.clashes(b.Intent, all),
+	rows.Findings = slices.Concat(unsure, hooks.Findings, reviewed, unready, claimed.clashes(b.Intent, all),
 		unseenByRemoval(reads.Cluster, b), unrestored(b, changes))
 	return rows, nil
 }

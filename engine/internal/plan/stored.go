@@ -222,7 +222,7 @@ func reviewedRows(ctx context.Context, reads Reads, b Basis, offered offers) (Ro
 		}
 	}
 	if !b.removes() {
-		rows.OnlyMoves = onlyMoves(ctx, reads.Past, b, nil)
+		rows.OnlyMoves, _ = moveOf(ctx, reads.Past, b, nil).onlyMoves(b) // The review has settled any doubt.
 		rows.Edited = editedManifests(ctx, reads.Past, b, changes)
 	}
 	if !stored.LacksClosingRows {

@@ -1,8 +1,10 @@
 package plugins_test
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -73,6 +75,21 @@ func TestSecretValueLeavesItsSecretOnlyWithTheGrant(t *testing.T) {
 	if got := must(r.render(r.guest("leak", "", abi.GrantSecrets), secret))(t)[1].Text("data", "password"); got != canary {
 		t.Errorf("with the grant, got %q", got)
 	}
+}
+
+func TestAChecksumOfATokenIsRefused(t *testing.T) {
+	r := newRig(t)
+	_, err := r.render(r.guest("checksum", ""), secret)
+	wantError(t, err, "Secret/db", "it computed metadata.annotations.result from the token", "--plugin-grant guest=secrets")
+	want := fmt.Sprintf("%x", sha256.Sum256([]byte(canaryBase64)))
+	wantEqual(t, result(must(r.render(r.guest("checksum", "", abi.GrantSecrets), secret))(t)), want)
+}
+
+func TestASecondRunOnOtherTokensIsSilent(t *testing.T) {
+	r := newRig(t)
+	script := r.script(transforming(`print("hello"); call.warn("careful"); obj["metadata"]["labels"] = {"commit": "4f1a9c2"}`), plugins.Options{})
+	wantEqual(t, must(r.render(script, secret))(t)[0].Text("metadata", "labels", "commit"), "4f1a9c2")
+	wantEqual(t, []int{strings.Count(r.log.String(), "hello"), len(r.findings)}, []int{1, 1})
 }
 
 func TestRebaseKeepsLiveSecretValuesUnseen(t *testing.T) {

@@ -41,7 +41,12 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	if c.idle() {
 		return objects, nil
 	}
-	input, err := c.encodeResourceList(krmLocations(objects))
+	locations := krmLocations(objects)
+	return c.rewrite(ctx, objects, func(c *call, ctx context.Context) ([]reply, error) { return c.runKRM(ctx, locations) })
+}
+
+func (c *call) runKRM(ctx context.Context, locations []krmLocation) ([]reply, error) {
+	input, err := c.encodeResourceList(locations)
 	if err != nil {
 		return nil, c.fail(nil, err)
 	}
@@ -62,7 +67,7 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	if err != nil {
 		return nil, c.fail(nil, err)
 	}
-	return c.merge(objects, c.pairItems(list.items))
+	return c.pairItems(list.items), nil
 }
 
 func (c *call) encodeResourceList(locations []krmLocation) ([]byte, error) {

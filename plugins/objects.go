@@ -13,12 +13,7 @@ import (
 
 // Transform implements pipeline.Transformer.
 func (s *stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
-	c := s.objectCall(abi.Transform, env, objects)
-	replies, err := c.run(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.merge(objects, replies)
+	return s.objectCall(abi.Transform, env, objects).rewrite(ctx, objects, (*call).run)
 }
 
 // Rebase implements pipeline.Rebaser.
@@ -29,11 +24,7 @@ func (s *stage) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.
 		desired[i] = pair.Desired
 		c.offer(item{place: i, object: pair.Desired, live: pair.Live})
 	}
-	replies, err := c.run(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.merge(desired, replies)
+	return c.rewrite(ctx, desired, (*call).run)
 }
 
 // merge returns objects with a reply's edits, additions and drops.

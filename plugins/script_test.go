@@ -271,7 +271,13 @@ func TestAScriptHasTheSameGrants(t *testing.T) {
 	wantEqual(t, first == second, false)
 	wantEqual(t, note(`[call.lookup("v1", "ConfigMap", name, "shop") != None for name in ["settings", "other"]]`, abi.GrantLookup), "[True, False]")
 
-	_, err := run(`obj["stringData"]["new"] = call.random(20)`)
+	_, err := run(`len(obj["stringData"]["password"])`)
+	wantError(t, err, "house.star:3", "len: this is the token", `"grants": ["secrets"]`)
+	_, err = run(`len(base64.encode(obj["stringData"]["password"]))`)
+	wantError(t, err, "len: this is the token")
+	_, err = run(`obj["metadata"]["name"] += "-%d" % hash(obj["stringData"]["password"])`)
+	wantError(t, err, "it computed metadata.name from the token", "--plugin-grant house=secrets")
+	_, err = run(`obj["stringData"]["new"] = call.random(20)`)
 	wantError(t, err, "--plugin-grant house=random")
 	_, err = run(`obj["stringData"]["new"] = "fresh-value"; print(obj); fail(obj)`, abi.GrantSecrets)
 	if text := err.Error() + r.log.String(); strings.Contains(text, "hunter2") || strings.Contains(text, "fresh-value") {

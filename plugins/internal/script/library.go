@@ -26,6 +26,7 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 		"copy":         builtin("copy", deepCopy),
 		"timestamp":    textFunction("timestamp", timestamp),
 		"sha256":       textFunction("sha256", hash),
+		"len":          starlark.NewBuiltin("len", length),
 		"json":         json.Module,
 		"yaml": library("yaml",
 			textFunction("yaml.decode", decodeYAML),
@@ -128,9 +129,22 @@ func timestamp(text string) (starlark.Value, error) {
 	return starlark.MakeInt64(at.Unix()), err
 }
 
+var errToken = errors.New(`this is the token that stands for a Secret's value, and says nothing about that value; ` +
+	`add "grants": ["secrets"] to the script's plugin dict`)
+
+// length is the language's len, but for a token.
+func length(thread *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+	for _, value := range positional {
+		if text, _ := starlark.AsString(value); token.Is(text) {
+			return nil, fmt.Errorf("len: %w", errToken)
+		}
+	}
+	return starlark.Universe["len"].(*starlark.Builtin).CallInternal(thread, positional, named)
+}
+
 func hash(text string) (starlark.Value, error) {
 	if token.In(text) {
-		return nil, errors.New(`the hash of a token says nothing about a Secret's value; add "grants": ["secrets"] to the script's plugin dict`)
+		return nil, errToken
 	}
 	return starlark.String(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))), nil
 }

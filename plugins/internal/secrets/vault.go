@@ -28,6 +28,8 @@ type Vault struct {
 	values  map[int]value
 	tokens  map[place]int
 	known   map[string]bool
+	// offset is added to the number of each token.
+	offset uint64
 }
 
 type value struct{ plain, encoded string }
@@ -44,6 +46,16 @@ type place struct {
 func NewVault(granted bool) *Vault {
 	return &Vault{granted: granted, values: map[int]value{}, tokens: map[place]int{}, known: map[string]bool{}}
 }
+
+// WithOtherTokens returns an empty vault whose tokens differ from those of v in every digit.
+func (v *Vault) WithOtherTokens() *Vault {
+	other := NewVault(v.granted)
+	other.offset = v.offset + 55_555_555
+	return other
+}
+
+// HasConcealed reports whether the plugin has been shown a token.
+func (v *Vault) HasConcealed() bool { return len(v.values) > 0 }
 
 // Conceal returns obj as the plugin may see it. The result is for encoding only.
 func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
@@ -82,7 +94,7 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 // for a new object. It also reports whether the tree holds a Secret value never seen before.
 func (v *Vault) Reveal(tree map[string]any, given *pipeline.Object) (_ map[string]any, fresh bool, err error) {
 	obj := pipeline.NewObject(tree, pipeline.Source{})
-	if len(v.values) > 0 {
+	if v.HasConcealed() {
 		if obj, err = v.restore(obj); err != nil {
 			return nil, false, err
 		}
@@ -144,7 +156,7 @@ func repeatsValue(secret *pipeline.Object, text string) bool {
 func (v *Vault) numberFor(at place) int {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(at.id.Key() + " " + at.key))
-	for number := int(hash.Sum32() % token.Count); ; number = (number + 1) % token.Count {
+	for number := int((uint64(hash.Sum32()) + v.offset) % token.Count); ; number = (number + 1) % token.Count {
 		if _, taken := v.values[number]; !taken {
 			return number
 		}

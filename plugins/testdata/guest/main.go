@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -142,6 +143,8 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 	switch c.Mode {
 	case "append":
 		result.Set(result.String() + c.Text)
+	case "checksum":
+		result.Set(fmt.Sprintf("%x", sha256.Sum256([]byte(o.At("data", "password").String()))))
 	case "rebuild":
 		rebuild(o.At())
 		result.Set("rebuilt")

@@ -20,6 +20,12 @@ const (
 // Of returns the token with a number below Count.
 func Of(number int) string { return fmt.Sprintf("%s%0*d", Prefix, Digits, number) }
 
+// Is reports whether a text is one token and no more, as under stringData or data.
+func Is(text string) bool {
+	const size = len(Prefix) + Digits
+	return len(text) == size && strings.HasPrefix(text, Prefix) || len(text) == size/3*4 && strings.HasPrefix(text, traces[1])
+}
+
 // traces are what a token leaves in a text: itself, or its base64 at any of three alignments.
 var traces = []string{Prefix, encode(Prefix[:15]), encode(Prefix[1:16]), encode(Prefix[2:17])}
 

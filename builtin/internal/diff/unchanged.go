@@ -70,8 +70,9 @@ func (u *update) stays(path pipeline.Path, wanted, live any, set owners.Set, our
 		if !isList || len(wantedItems) != len(live) {
 			return wanted == nil && ours
 		}
+		owned := set.Items()
 		for i, item := range live {
-			below, keys := set.Item(item)
+			below, keys := owned.Of(item)
 			written, _ := wantedItems[i].(map[string]any)
 			stored, _ := item.(map[string]any)
 			moved := slices.ContainsFunc(keys, func(key string) bool { return written[key] != nil && !pipeline.Equal(written[key], stored[key]) })

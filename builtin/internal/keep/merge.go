@@ -250,10 +250,11 @@ func (m *merger) wasDeployed(path pipeline.Path, at place) bool {
 // items merges a live list into the desired one. Items pair by their key, never by position.
 func (m *merger) items(path pipeline.Path, desired, live []any, at place) (merged []any, changed bool) {
 	merged = slices.Clone(desired)
+	owned := at.owners.Items()
 	for j, item := range live {
 		child, below := append(path, j), at
 		list := listKind{name: path[len(path)-1]}
-		below.owners, list.keys = at.owners.Item(item)
+		below.owners, list.keys = owned.Of(item)
 		if i := list.find(merged, item); i >= 0 {
 			written, _ := merged[i].(map[string]any)
 			stored, _ := item.(map[string]any)

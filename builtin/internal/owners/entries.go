@@ -16,7 +16,7 @@ func (s Set) At(live *pipeline.Object, path pipeline.Path) Set {
 			s = s.Field(key)
 		} else {
 			item, _ := live.Get(path[:end]...)
-			s, _ = s.Item(item)
+			s, _ = s.Items().Of(item)
 		}
 	}
 	return s

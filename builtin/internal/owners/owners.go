@@ -58,30 +58,45 @@ func (s Set) Field(key string) (below Set) {
 	return below
 }
 
-// Item returns the owners of an item of a list that the server merges, and the fields that tell its items apart.
-func (s Set) Item(item any) (below Set, keys []string) {
-	fields, _ := item.(map[string]any)
+// Items is who owns the items of a list that the server merges.
+type Items []ownedItem
+
+type ownedItem struct {
+	Owner
+	// id is the item's key fields if keyed, and else its whole value.
+	id    any
+	keyed bool
+}
+
+// Items reads the owners of a list's items, once for all of them.
+func (s Set) Items() (items Items) {
 	for _, owner := range s {
 		for element, inner := range owner.fields {
-			form, text, _ := strings.Cut(element, ":")
-			if form != "k" && form != "v" {
-				continue
+			if form, text, _ := strings.Cut(element, ":"); form == "k" || form == "v" {
+				item := ownedItem{Owner: owner, keyed: form == "k"}
+				item.id, _ = pipeline.DecodeJSON([]byte(text))
+				item.fields, _ = inner.(map[string]any)
+				items = append(items, item)
 			}
-			wanted, _ := pipeline.DecodeJSON([]byte(text))
-			key, _ := wanted.(map[string]any)
-			matches := form == "k" || pipeline.Equal(wanted, item)
-			if form == "k" {
-				keys = keys[:0]
-				for name, value := range key {
-					keys = append(keys, name)
-					matches = matches && pipeline.Equal(value, fields[name])
-				}
+		}
+	}
+	return items
+}
+
+// Of returns the owners of one item, and the fields that tell the items apart.
+func (items Items) Of(item any) (below Set, keys []string) {
+	fields, _ := item.(map[string]any)
+	for _, owned := range items {
+		matches := owned.keyed || pipeline.Equal(owned.id, item)
+		if key, _ := owned.id.(map[string]any); owned.keyed {
+			keys = keys[:0]
+			for name, value := range key {
+				keys = append(keys, name)
+				matches = matches && pipeline.Equal(value, fields[name])
 			}
-			if matches {
-				found := owner
-				found.fields, _ = inner.(map[string]any)
-				below = append(below, found)
-			}
+		}
+		if matches {
+			below = append(below, owned.Owner)
 		}
 	}
 	return below, keys

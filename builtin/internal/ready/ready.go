@@ -14,6 +14,7 @@ import (
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/pipeline/parallel"
 )
 
 // grace is how long a controller gets to react to a write before its silence, or
@@ -62,11 +63,7 @@ type judge struct {
 }
 
 func (j *judge) Ready(ctx context.Context, env *pipeline.Env, live []*pipeline.Object) ([]pipeline.Readiness, error) {
-	verdicts := make([]pipeline.Readiness, len(live))
-	for i, obj := range live {
-		verdicts[i] = j.judge(ctx, env, obj)
-	}
-	return verdicts, ctx.Err()
+	return parallel.Map(live, func(obj *pipeline.Object) pipeline.Readiness { return j.judge(ctx, env, obj) }), ctx.Err()
 }
 
 func (j *judge) judge(ctx context.Context, env *pipeline.Env, obj *pipeline.Object) pipeline.Readiness {

@@ -44,7 +44,7 @@ type logStream struct {
 // show, so that an ordinary deploy spends no request on them.
 func (f *deployLogFlags) open(ctx context.Context, out *output, client *engine.Client, run *operation.Run) *logStream {
 	plan := run.Plan
-	requested := func(change *pipeline.Change) bool { return podlogs.Requested(change.Object().Tree()) }
+	requested := func(change *pipeline.Change) bool { return podlogs.Requested(change.Object()) }
 	if !f.annotated || run.Automatic || run.Kind == operation.KindDelete || len(plan.Pending()) == 0 {
 		return nil
 	}

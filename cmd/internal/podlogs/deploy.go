@@ -5,19 +5,28 @@ import (
 	"strings"
 
 	"davit.dev/davit/cmd/internal/filter"
+	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
 )
 
-// Requested reports whether a manifest asks for logs during a deploy. It may do
-// so at any depth, since a custom resource can hold a pod template anywhere.
-func Requested(tree any) bool {
+// Requested reports whether a manifest asks for logs during a deploy.
+func Requested(obj *pipeline.Object) bool {
+	if template, ok := kinds.PodTemplate(obj.ID()); ok {
+		_, annotated := obj.Get(template.Child("metadata", "annotations", marks.DeployLogs)...)
+		return annotated
+	}
+	return obj.ID().IsCustom() && mentionsLogs(obj.Tree())
+}
+
+// mentionsLogs looks at every depth, since a custom resource can hold a pod template anywhere.
+func mentionsLogs(tree any) bool {
 	switch tree := tree.(type) {
 	case []any:
-		return slices.ContainsFunc(tree, Requested)
+		return slices.ContainsFunc(tree, mentionsLogs)
 	case map[string]any:
 		for key, value := range tree {
-			if key == marks.DeployLogs || key != "managedFields" && Requested(value) {
+			if key == marks.DeployLogs || key != "managedFields" && mentionsLogs(value) {
 				return true
 			}
 		}

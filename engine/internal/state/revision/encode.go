@@ -7,10 +7,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/pipeline/parallel"
 )
 
 // maxContent bounds what a revision may unpack to.
@@ -26,7 +29,11 @@ func (c *Content) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := pipeline.AppendJSON(nil, trees(c.Objects))
+	objects := make([][]byte, len(c.Objects))
+	err = parallel.Try(len(objects), func(i int) (err error) {
+		objects[i], err = pipeline.AppendJSON(make([]byte, 0, 512), c.Objects[i].Tree())
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +42,7 @@ func (c *Content) Encode() ([]byte, error) {
 	err = encoder.Encode(struct {
 		*Content
 		Objects json.RawMessage `json:"objects"`
-	}{c, objects})
+	}{c, fmt.Appendf(nil, "[%s]", bytes.Join(objects, []byte(",")))})
 	if err := errors.Join(err, zipper.Close()); err != nil {
 		return nil, err
 	}
@@ -54,16 +61,13 @@ func (c *Content) Pack(namespace string) (*Packed, error) {
 	if !c.AllSecrets {
 		c = c.Withhold(namespace)
 	}
-	data, err := c.Encode()
-	return &Packed{data, c.Digest(), len(c.Objects) + len(c.Withheld)}, err
-}
-
-func trees(objects []*pipeline.Object) []any {
-	all := make([]any, len(objects))
-	for i, obj := range objects {
-		all[i] = obj.Tree()
-	}
-	return all
+	packed := &Packed{objects: len(c.Objects) + len(c.Withheld)}
+	var digesting sync.WaitGroup
+	digesting.Go(func() { packed.manifests = c.Digest() })
+	defer digesting.Wait()
+	var err error
+	packed.data, err = c.Encode()
+	return packed, err
 }
 
 // decode reads what Encode wrote. The objects name source as their file.

@@ -14,6 +14,7 @@ import (
 	"davit.dev/davit/cmd/internal/ui"
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/pipeline/parallel"
 )
 
 // output is where a command prints.
@@ -114,8 +115,9 @@ func (o *output) errorText(err error) string {
 // -o json, as one List.
 func printRaw(out *output, objects []*pipeline.Object) error {
 	if out.format != "json" {
-		for _, obj := range objects {
-			out.Data(append([]byte("---\n"), manifest.YAML(obj.Tree())...))
+		document := func(obj *pipeline.Object) []byte { return append([]byte("---\n"), manifest.YAML(obj.Tree())...) }
+		for _, text := range parallel.Map(objects, document) {
+			out.Data(text)
 		}
 		return nil
 	}

@@ -10,7 +10,6 @@ package decode
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
@@ -19,9 +18,6 @@ import (
 	"davit.dev/davit/internal/textfile"
 	"davit.dev/davit/pipeline/parallel"
 )
-
-// bytesPerWorker is about what one core parses in two round trips to a distant cluster.
-const bytesPerWorker = 512 << 10
 
 // A Problem is an error or a warning about a line of the text.
 type Problem struct {
@@ -72,9 +68,7 @@ func (d *Decoder) Decode(data []byte) (docs []Document, errs []Problem) {
 		docs []Document
 		errs []Problem
 	}, len(chunks))
-	// Small texts leave the other cores to the requests that are in flight, which they would hold up.
-	workers := min(1+len(text)/bytesPerWorker, runtime.GOMAXPROCS(0))
-	parallel.Limited(workers, len(chunks), func(i int) { results[i].docs, results[i].errs = d.decodeChunk(&chunks[i]) })
+	parallel.Each(len(chunks), func(i int) { results[i].docs, results[i].errs = d.decodeChunk(&chunks[i]) })
 	for _, result := range results {
 		docs = append(docs, result.docs...)
 		errs = append(errs, result.errs...)

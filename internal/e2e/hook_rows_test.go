@@ -227,10 +227,33 @@ func TestANewAppThatTakesAClaimIsAskedAboutItsInstallHook(t *testing.T) {
 
 	env.File("apps/shop/app.yaml", e2e.ConfigMap("settings", "{}"))
 	env.File("apps/tax/app.yaml", e2e.Join(claim, e2e.Deployment("tax", "tax:1"), e2e.Job("seed", "exit 0", "helm.sh/hook: pre-install")))
-	env.Run(deploy...).Exit(1).Says("depend on whether it is new", "ledger", "--hooks skip").NoWrites()
-	env.Run(append(deploy, "--ignore-warning", "partly-moved")...).OK()
+	env.Run(deploy...).Exit(1).Says("app 'team-tax' takes", "ledger", "--moved-hooks skip").NoWrites()
+	env.Run(append(deploy, "--moved-hooks", "run")...).OK()
 	env.Want("job/seed", ".status.succeeded", "1")
 	env.Run(deploy...).OK().NoWrites()
+}
+
+func TestNoDeleteHookRunsOnVersionsThatAnotherAppHasTaken(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	env.File("app.yaml", e2e.Join(e2e.ConfigMap("settings", "{}", `kapp.k14s.io/versioned: ""`), e2e.Job("erase", "exit 1", "helm.sh/hook: pre-delete")))
+	env.Run("deploy", "-a", "old", "-f", "app.yaml", "-y").OK()
+	env.Run("deploy", "-a", "new", "-f", "app.yaml", "-y", "--dangerous-ownership-override-allowed-apps", "old").OK()
+	env.Run("delete", "-a", "old", "-y").OK().Says("Its delete hooks do not run")
+	env.WantAbsent("job/erase")
+}
+
+func TestARenameStaysInDoubtIfTheOldInstallNeverSucceeded(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	deploy := func(folder, seed string, flags ...string) e2e.Result {
+		env.File(folder+"s/"+folder+"/app.yaml", e2e.Join(e2e.ConfigMap("settings", "{}"), e2e.Job("seed", seed, "helm.sh/hook: post-install")))
+		return env.Run(append([]string{"app-group", "deploy", "-g", "team", "-d", folder + "s", "-y"}, flags...)...)
+	}
+	deploy("old", "exit 1").Exit(1)
+	deploy("new", "exit 0").Exit(1).Says("--moved-hooks run").NoWrites()
+	deploy("new", "exit 0", "--moved-hooks", "run").OK()
+	env.Want("job/seed", ".status.succeeded", "1")
 }
 
 func TestNoPolicyDeletesAHooksData(t *testing.T) {

@@ -42,6 +42,8 @@ func (f *runFlags) registerGuards(cmd *cobra.Command) {
 		set.Var(oneOf(&f.settings.Hooks, "run", "early", "skip", "plain"), "hooks", "The `mode` of hooks: run; early to start post-hooks "+
 			"before the app is ready, which the app remembers; skip; or plain to deploy them as ordinary objects")
 		set.Lookup("hooks").DefValue = "run" // or what the app remembers
+		set.Var(oneOf(&f.guards.MovedHooks, "skip", "run"), "moved-hooks",
+			"The `choice` for the install or delete hooks of an app that hands only a part of itself over: skip or run")
 	})
 	addFlags(cmd, dangerousFlagGroup, func(set *pflag.FlagSet) {
 		set.BoolVar(&f.guards.DeleteContents, "dangerous-allow-deleting-contents", false, "Delete a Namespace or CRD although it holds objects that the app does not own, or still wants")

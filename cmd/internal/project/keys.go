@@ -28,7 +28,7 @@ var (
 
 	// consentFlags let a run go ahead, lose or show something. Whoever starts it must give them.
 	consentFlags = []string{
-		"yes", "allow-data-loss", "regenerate", "reset-values", "diff-mask", "ownership-override-allowed-apps",
+		"yes", "allow-data-loss", "regenerate", "reset-values", "diff-mask", "ownership-override-allowed-apps", "moved-hooks",
 		"app-metadata-file-output", // it overwrites a file
 		"load-restrictor",          // it lets a kustomization read any file, unmasked
 	}

@@ -17,7 +17,7 @@ func runsHooks(intent Intent) bool {
 	return intent.Request.Settings.Hooks != settings.HooksSkip && intent.Request.Filter == nil
 }
 
-// dueEvents returns the events whose hooks run. moves is as [move.onlyMoves].
+// dueEvents returns the events whose hooks run. moves is as [onlyMoves].
 func dueEvents(b Basis, changes []*pipeline.Change, edited []*pipeline.Object, moves bool) []string {
 	if len(b.Desired.Hooks) == 0 || !runsHooks(b.Intent) || len(b.Compared.Filtered) > 0 {
 		return nil
@@ -99,7 +99,7 @@ func hooksOwedAfter(b Basis, rows Rows) (owed owedHooks) {
 		return owed
 	}
 	owed.upgrade = owed.upgrade || changesObjects(rows.Changes) || slices.ContainsFunc(rows.Edited, marks.IsHook)
-	owed.install = owed.install || b.Installs() && hasHookFor(b.Desired.Hooks, "-"+opInstall)
+	owed.install = owed.install || b.Installs() && !rows.OnlyMoves && hasHookFor(b.Desired.Hooks, "-"+opInstall)
 	return owed
 }
 

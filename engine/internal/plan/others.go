@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"davit.dev/davit/engine/internal/guard"
 	"davit.dev/davit/engine/internal/state"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -85,6 +86,18 @@ func (c claims) taker(app *state.App, id pipeline.ID) *state.App {
 		}
 	}
 	return nil
+}
+
+// handOver takes out the deletes of objects that another app now has a manifest for.
+func handOver(b Basis, claimed claims) (kept []*pipeline.Change, left []guard.Leftover) {
+	for _, change := range b.Compared.Changes {
+		if taker := claimed.taker(b.App, change.ID); change.Op == pipeline.Delete && taker != nil {
+			left = append(left, guard.Leftover{Object: change.Live, Reason: "it moves to app '" + taker.App + "'"})
+		} else {
+			kept = append(kept, change)
+		}
+	}
+	return kept, left
 }
 
 // namedBesides returns, for those of an app's live objects that another app has a manifest for, that app's name.

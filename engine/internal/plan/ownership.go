@@ -19,7 +19,7 @@ type overwrite struct{ manifest, live *pipeline.Object }
 // checkOwnership refuses to overwrite an app's record, or another app's objects unless those are offered
 // or the user has asked for them.
 func checkOwnership(ctx context.Context, view pipeline.Cluster, intent Intent, offered func(*pipeline.Object) bool, all []overwrite) error {
-	var conflicts []Conflict
+	var taken []*pipeline.Object
 	var records []string
 	app := intent.identity()
 	for _, o := range all {
@@ -32,48 +32,56 @@ func checkOwnership(ctx context.Context, view pipeline.Cluster, intent Intent, o
 		}
 		id, labelled := o.live.Label(app.LabelKey)
 		if labelled && id != app.LabelValue && !intent.Request.TakeOver && !offered(o.live) {
-			conflicts = append(conflicts, Conflict{o.live, pipeline.App{LabelKey: app.LabelKey, LabelValue: id}})
+			taken = append(taken, o.live)
 		}
 	}
 	if len(records) > 0 {
 		return errors.New("Disallowed labels errors:\n" + strings.Join(records, "\n"))
 	}
-	conflicts = filter(withOwnersNamed(ctx, view, app.Namespace, conflicts), func(c Conflict) bool {
-		return c.Owner.Namespace != app.Namespace || !slices.Contains(intent.Request.TakeOverApps, c.Owner.Name)
-	})
+	var conflicts []Conflict
+	for i, r := range ownersOf(ctx, view, app, taken) {
+		owner := pipeline.App{LabelKey: app.LabelKey}
+		owner.LabelValue, _ = taken[i].Label(app.LabelKey)
+		if r != nil { // Without a name no app is allowed, so a failure to read it is safe.
+			owner.Name, owner.Namespace = r.App(), r.Namespace
+		}
+		if owner.Namespace != app.Namespace || !slices.Contains(intent.Request.TakeOverApps, owner.Name) {
+			conflicts = append(conflicts, Conflict{taken[i], owner})
+		}
+	}
 	if len(conflicts) == 0 {
 		return nil
 	}
 	return &OwnershipError{Conflicts: conflicts}
 }
 
-// withOwnersNamed looks for the other apps' records: beside ours, beside the object, and then everywhere.
-// Without a name no app is allowed, so a failure to read them is safe.
-func withOwnersNamed(ctx context.Context, view pipeline.Cluster, home string, conflicts []Conflict) []Conflict {
-	type label struct{ key, value string }
+// ownersOf returns the record of the app that has each live object, or nil. It looks beside ours, beside the object,
+// and then everywhere.
+func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, live []*pipeline.Object) []*record.Record {
 	listed := map[string]bool{}
-	records := map[label]*record.Record{}
-	named := slices.Clone(conflicts)
-	for i, conflict := range named {
-		owner := label{conflict.Owner.LabelKey, conflict.Owner.LabelValue}
-		for _, namespace := range []string{home, conflict.Object.ID().Namespace, ""} {
-			if records[owner] != nil || listed[namespace] {
+	var records []*record.Record
+	owners := make([]*record.Record, len(live))
+	for i, obj := range live {
+		labels := func(r *record.Record) bool {
+			return pipeline.App{LabelKey: r.Spec.LabelKey, LabelValue: r.Spec.LabelValue}.Labels(obj)
+		}
+		for _, namespace := range []string{ours.Namespace, obj.ID().Namespace, ""} {
+			if listed[namespace] || slices.ContainsFunc(records, labels) {
 				continue
 			}
 			listed[namespace] = true
-			found, _ := view.List(ctx, "v1", "ConfigMap", namespace, record.IsAppLabel)
-			for _, obj := range found {
-				if r, err := record.Decode(obj.Tree()); err == nil && records[label{r.Spec.LabelKey, r.Spec.LabelValue}] == nil {
-					records[label{r.Spec.LabelKey, r.Spec.LabelValue}] = r
+			found, _ := view.List(ctx, "v1", "ConfigMap", namespace, record.IsAppLabel) // Many users may not.
+			for _, configMap := range found {
+				if r, err := record.Decode(configMap.Tree()); err == nil && r.Spec.LabelKey == ours.LabelKey {
+					records = append(records, r)
 				}
 			}
 		}
-		if r := records[owner]; r != nil {
-			named[i].Owner.Name = r.App()
-			named[i].Owner.Namespace = r.Namespace
+		if at := slices.IndexFunc(records, labels); at >= 0 {
+			owners[i] = records[at]
 		}
 	}
-	return named
+	return owners
 }
 
 // hasAppLabel reports whether an object belongs to any app.

@@ -103,6 +103,8 @@ type Selection struct {
 	MaxDeletes *int
 	// IgnoreWarnings are the codes of the warnings that pass, of those that would refuse the plan.
 	IgnoreWarnings []string
+	// MovedHooks, "run" or "skip", settles the install or delete hooks of an app that moves only in part.
+	MovedHooks string
 }
 
 // Setup is what it takes to build a stored deploy's pipeline again. Its Transform stages are not run,

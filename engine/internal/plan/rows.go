@@ -78,7 +78,9 @@ func makeRows(ctx context.Context, reads Reads, b Basis, offered offers, claimed
 		}
 	}
 	var unsure []pipeline.Finding
-	rows.OnlyMoves, unsure = moveOf(ctx, reads.Past, b, claimed).onlyMoves(b)
+	if rows.OnlyMoves, unsure, err = onlyMoves(ctx, reads, b, claimed); err != nil {
+		return rows, err
+	}
 	events := dueEvents(b, changes, slices.Concat(rows.Edited, stale), rows.OnlyMoves)
 	hooks, err := planHooks(ctx, reads, b, changes, events, offered)
 	if err != nil {

@@ -5,8 +5,6 @@ import (
 
 	"davit.dev/davit/engine/internal/state/record"
 	"davit.dev/davit/internal/marks"
-	"davit.dev/davit/internal/marks/warning"
-	"davit.dev/davit/internal/settings"
 	"davit.dev/davit/pipeline"
 )
 
@@ -69,17 +67,28 @@ func TestATakeoverPrunesWhatTheReleaseHadAndRetiresItsRecords(t *testing.T) {
 	})
 }
 
+// setScene is the plans of several apps, each as a story.
+type setScene struct {
+	live    objects
+	members []member
+	want    []string
+}
+
+func (s setScene) run(t *testing.T) {
+	plans, err := planned(t, s.live, s.members...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, p := range plans {
+		wantStory(t, story(p), s.want[i])
+	}
+}
+
 func TestAppsOfASetHandObjectsOver(t *testing.T) {
 	migrate, erase := hook("Job/migrate", "pre-install"), hook("Job/erase", "pre-delete")
-	namespace, web := object("Namespace/shop"), object("Deployment/web")
-	insisting := deploying(ledger, web, migrate)
-	insisting.IgnoreWarnings = []string{string(warning.PartlyMoved)}
+	namespace := object("Namespace/shop")
 	crd := annotated(object("CustomResourceDefinition/runs.example.com"), marks.ChartCRD, "")
-	for name, test := range map[string]struct {
-		live    objects
-		members []member
-		want    []string
-	}{
+	for name, test := range map[string]setScene{
 		"an object moves": {
 			objects{of("a", blue), of("a", extra), of("b", ledger)},
 			[]member{{name: "a", request: deploying(blue), last: objects{blue, extra}}, {name: "b", request: deploying(ledger, extra), last: objects{ledger}}},
@@ -105,47 +114,6 @@ func TestAppsOfASetHandObjectsOver(t *testing.T) {
 			[]member{{name: "a", request: deploying(blue, extra), last: objects{blue}}, {name: "old", operation: "delete", last: objects{extra, object("ConfigMap/rest"), erase}}},
 			[]string{"adopt extra", "create erase (pre-delete), delete rest"},
 		},
-		"a new app takes a claim from one that stays": {
-			objects{of("old", ledger), of("old", blue)},
-			[]member{{name: "old", request: deploying(blue), last: objects{blue, ledger}}, {name: "new", request: deploying(ledger, web, migrate)}},
-			[]string{"", "refused: or pass --ignore-warning partly-moved"},
-		},
-		"and is told to run its hook": {
-			objects{of("old", ledger), of("old", blue)},
-			[]member{{name: "old", request: deploying(blue), last: objects{blue, ledger}}, {name: "new", request: insisting}},
-			[]string{"", "create migrate (pre-install), adopt ledger, create web"},
-		},
-		"or not to": {
-			objects{of("old", ledger), of("old", blue)},
-			[]member{
-				{name: "old", request: deploying(blue), last: objects{blue, ledger}},
-				{name: "new", request: withHooks(settings.HooksSkip, deploying(ledger, web, migrate))},
-			},
-			[]string{"", "adopt ledger, create web"},
-		},
-		"or has one that an upgrade runs too": {
-			objects{of("old", ledger), of("old", blue)},
-			[]member{
-				{name: "old", request: deploying(blue), last: objects{blue, ledger}},
-				{name: "new", request: deploying(ledger, web, hook("Job/migrate", "pre-install,pre-upgrade"))},
-			},
-			[]string{"", "create migrate (pre-install), adopt ledger, create web"},
-		},
-		"a new app takes one of its workloads": {
-			objects{of("old", web), of("old", blue)},
-			[]member{{name: "old", request: deploying(blue), last: objects{blue, web}}, {name: "new", request: deploying(web, object("Deployment/api"), migrate)}},
-			[]string{"", "refused: depend on whether it is new"},
-		},
-		"a renamed app gains a claim": {
-			objects{of("old", web)},
-			[]member{{name: "new", request: deploying(web, ledger, migrate)}, {name: "old", operation: "delete", last: objects{web, erase}}},
-			[]string{"adopt web, create ledger", ""},
-		},
-		"an app goes, and another keeps its claim": {
-			objects{of("a", blue), of("old", ledger), of("old", web)},
-			[]member{{name: "a", request: deploying(blue, ledger), last: objects{blue}}, {name: "old", operation: "delete", last: objects{ledger, web, erase}}},
-			[]string{"adopt ledger", "refused: which lives on in another app"},
-		},
 		"two apps claim one object": {
 			nil, []member{{name: "a", request: deploying(blue)}, {name: "b", request: deploying(blue)}},
 			[]string{"create colour", "refused: app 'a' has it too"},
@@ -155,15 +123,7 @@ func TestAppsOfASetHandObjectsOver(t *testing.T) {
 			[]string{"create runs.example.com", "exists runs.example.com"},
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			plans, err := planned(t, test.live, test.members...)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for i, p := range plans {
-				wantStory(t, story(p), test.want[i])
-			}
-		})
+		t.Run(name, test.run)
 	}
 }
 

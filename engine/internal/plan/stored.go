@@ -35,6 +35,7 @@ func Save(plans []*Plan) ([]*planfile.App, error) {
 				Labels: r.Labels, Partial: p.Partial, AllKinds: r.AllKinds, SkipLookup: r.SkipLookup,
 				TakeOver: r.TakeOver, TakeOverApps: r.TakeOverApps, DeleteContents: r.DeleteContents,
 				RevisionAllSecrets: r.RevisionAllSecrets, CreateNamespace: r.CreateNamespace, IgnoreWarnings: r.IgnoreWarnings,
+				MovedHooks: r.MovedHooks,
 			},
 		}
 		if b.App.Record != nil {
@@ -74,6 +75,7 @@ func Reviewed(ctx context.Context, app *cluster.Opened, stored *planfile.App, se
 	}
 	request.DeleteContents = r.DeleteContents
 	request.IgnoreWarnings = slices.Concat(selection.IgnoreWarnings, r.IgnoreWarnings)
+	request.MovedHooks = r.MovedHooks
 
 	var intent Intent
 	var err error
@@ -222,7 +224,10 @@ func reviewedRows(ctx context.Context, reads Reads, b Basis, offered offers) (Ro
 		}
 	}
 	if !b.removes() {
-		rows.OnlyMoves, _ = moveOf(ctx, reads.Past, b, nil).onlyMoves(b) // The review has settled any doubt.
+		var err error
+		if rows.OnlyMoves, _, err = onlyMoves(ctx, reads, b, nil); err != nil { // The review has settled any doubt.
+			return rows, err
+		}
 		rows.Edited = editedManifests(ctx, reads.Past, b, changes)
 	}
 	if !stored.LacksClosingRows {

@@ -59,7 +59,6 @@ var (
 	DeletesContents  = code("deletes-contents")
 	LeftAlone        = code("left-alone")
 	HookHeld         = code("hook-held")
-	PartlyMoved      = code("partly-moved")
 	NotReady         = code("not-ready")
 	CannotList       = code("cannot-list")
 	HelmRelease      = code("helm-release")

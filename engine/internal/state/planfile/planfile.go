@@ -82,6 +82,7 @@ type Request struct {
 	RevisionAllSecrets  bool              `json:"revisionAllSecrets,omitempty"`
 	CreateNamespace     bool              `json:"createNamespace,omitempty"`
 	IgnoreWarnings      []string          `json:"ignoreWarnings,omitempty"`
+	MovedHooks          string            `json:"movedHooks,omitempty"`
 }
 
 // Leftover is an object that stays, and why.

@@ -65,7 +65,7 @@ func addsAChecksum(before, after []*pipeline.Object) bool {
 	})
 }
 
-// holdsAChecksum looks for a word of five or more characters that has a digit.
+// holdsAChecksum looks for a word of three or more characters that has a digit.
 func holdsAChecksum(tree any) bool {
 	switch tree := tree.(type) {
 	case map[string]any:
@@ -79,5 +79,5 @@ func holdsAChecksum(tree any) bool {
 		return slices.ContainsFunc(tree, holdsAChecksum)
 	}
 	words := strings.FieldsFunc(fmt.Sprint(tree), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return slices.ContainsFunc(words, func(word string) bool { return len(word) >= 5 && strings.ContainsAny(word, "0123456789") })
+	return slices.ContainsFunc(words, func(word string) bool { return len(word) >= 3 && strings.ContainsAny(word, "0123456789") })
 }

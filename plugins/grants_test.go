@@ -85,6 +85,13 @@ func TestAChecksumOfATokenIsRefused(t *testing.T) {
 	wantEqual(t, result(must(r.render(r.guest("checksum", "", abi.GrantSecrets), secret))(t)), want)
 }
 
+func TestAnEmptySecretValueIsShownAsItIs(t *testing.T) {
+	r := newRig(t)
+	fill := r.script(transforming(`obj["stringData"] = {key: value or "default" for key, value in obj["stringData"].items()}`), plugins.Options{})
+	const head = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {user: admin, "
+	wantObjects(t, must(r.render(fill, head+"mode: ''}}"))(t), head+"mode: default}}")
+}
+
 func TestASecondRunOnOtherTokensIsSilent(t *testing.T) {
 	r := newRig(t)
 	script := r.script(transforming(`print("hello"); call.warn("careful"); obj["metadata"]["labels"] = {"commit": "4f1a9c2"}`), plugins.Options{})

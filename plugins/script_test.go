@@ -271,11 +271,18 @@ func TestAScriptHasTheSameGrants(t *testing.T) {
 	wantEqual(t, first == second, false)
 	wantEqual(t, note(`[call.lookup("v1", "ConfigMap", name, "shop") != None for name in ["settings", "other"]]`, abi.GrantLookup), "[True, False]")
 
-	_, err := run(`len(obj["stringData"]["password"])`)
-	wantError(t, err, "house.star:3", "len: this is the token", `"grants": ["secrets"]`)
-	_, err = run(`len(base64.encode(obj["stringData"]["password"]))`)
-	wantError(t, err, "len: this is the token")
-	_, err = run(`obj["metadata"]["name"] += "-%d" % hash(obj["stringData"]["password"])`)
+	for _, use := range []string{
+		`len(v)`, `len(base64.encode(v))`, `hash(v)`, `v[:16]`, `v.split("@")[-1]`, `v.replace("a", "b")`, `v.strip()`,
+		`json.decode(v)`, `yaml.decode(v)`, `re.sub("a", "b", v)`, `re.split("a", v)`,
+	} {
+		_, err := run(`v = obj["stringData"]["password"]; ` + use)
+		wantError(t, err, "house.star:3", "this is the token", `"grants": ["secrets"]`)
+	}
+	built := must(run(`s = obj["stringData"]; s["dsn"] = "a=A b=B".replace("A", s["password"]).replace("B", "x")[2:]`))(t)
+	wantEqual(t, built[0].Text("stringData", "dsn"), "hunter2-long b=x")
+	_, err := run(`s = obj["stringData"]; s["password"] = (s["password"] + " ")[:16]`)
+	wantError(t, err, "altered the token")
+	_, err = run(`obj["metadata"]["name"] += "-%d" % hash(json.encode(obj))`)
 	wantError(t, err, "it computed metadata.name from the token", "--plugin-grant house=secrets")
 	_, err = run(`obj["stringData"]["new"] = call.random(20)`)
 	wantError(t, err, "--plugin-grant house=random")

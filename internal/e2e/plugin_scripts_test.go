@@ -88,6 +88,9 @@ func TestScriptReadsEnvFiles(t *testing.T) {
 	env.File("config/login.env", "\ufeff# the shop's\r\nUSER=shop\r\nexport PASSWORD=\"a=b c-long\"\r\n")
 	env.Run(deploy...).OK().Omits("c-long")
 	env.Want("secret/login", ".data", `{"PASSWORD":"YT1iIGMtbG9uZw==","USER":"c2hvcA=="}`)
+	env.File("config/.env", "MOTTO=\"x y\" # not \"z\"\n")
+	env.Run(deploy...).OK()
+	env.Want("secret/env", ".data", `{"MOTTO":"eCB5"}`)
 	env.File("config/login.env", "USER=shop\nhunter2\n")
 	env.Run(deploy...).Exit(1).NoWrites().Says("login.env:2", "write KEY=VALUE").Omits("hunter2")
 }

@@ -3,8 +3,8 @@ package script
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -26,11 +26,12 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 		"copy":         builtin("copy", deepCopy),
 		"timestamp":    textFunction("timestamp", timestamp),
 		"sha256":       textFunction("sha256", hash),
-		"len":          starlark.NewBuiltin("len", length),
-		"json":         json.Module,
+		"len":          refusingTokens(0, starlark.Universe["len"]),
+		"hash":         refusingTokens(0, starlark.Universe["hash"]),
+		"json":         jsonLibrary(),
 		"yaml": library("yaml",
-			textFunction("yaml.decode", decodeYAML),
-			textFunction("yaml.decode_all", decodeAllYAML),
+			refusingTokens(0, textFunction("yaml.decode", decodeYAML)),
+			refusingTokens(0, textFunction("yaml.decode_all", decodeAllYAML)),
 			builtin("yaml.encode", encodeYAML),
 		),
 		"base64": library("base64",
@@ -39,8 +40,15 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 		),
 		"re":     regexpLibrary(),
 		markName: mark,
+		cutName:  cut,
 	}
 })
+
+func jsonLibrary() *starlarkstruct.Module {
+	members := maps.Clone(json.Module.Members)
+	members["decode"] = refusingTokens(0, members["decode"])
+	return &starlarkstruct.Module{Name: json.Module.Name, Members: members}
+}
 
 func library(name string, functions ...*starlark.Builtin) *starlarkstruct.Module {
 	members := starlark.StringDict{}
@@ -127,19 +135,6 @@ func deepCopy(a arguments) (starlark.Value, error) {
 func timestamp(text string) (starlark.Value, error) {
 	at, err := time.ParseInLocation(time.RFC3339, text, time.UTC)
 	return starlark.MakeInt64(at.Unix()), err
-}
-
-var errToken = errors.New(`this is the token that stands for a Secret's value, and says nothing about that value; ` +
-	`add "grants": ["secrets"] to the script's plugin dict`)
-
-// length is the language's len, but for a token.
-func length(thread *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-	for _, value := range positional {
-		if text, _ := starlark.AsString(value); token.Is(text) {
-			return nil, fmt.Errorf("len: %w", errToken)
-		}
-	}
-	return starlark.Universe["len"].(*starlark.Builtin).CallInternal(thread, positional, named)
 }
 
 func hash(text string) (starlark.Value, error) {

@@ -23,9 +23,9 @@ func regexpLibrary() *starlarkstruct.Module {
 		regexpFunction("re.search", "%s", firstMatch),
 		regexpFunction("re.match", `\A(?:%s)`, firstMatch),
 		regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch),
-		regexpFunction("re.findall", "%s", findAll),
-		builtin("re.split", split),
-		builtin("re.sub", substitute),
+		refusingTokens(1, regexpFunction("re.findall", "%s", findAll)),
+		refusingTokens(1, builtin("re.split", split)),
+		refusingTokens(2, builtin("re.sub", substitute)),
 		textFunction("re.escape", func(text string) (starlark.Value, error) {
 			return starlark.String(regexp.QuoteMeta(text)), nil
 		}),

@@ -42,13 +42,13 @@ func (v *Vault) restore(obj *pipeline.Object) (*pipeline.Object, error) {
 		if each.Section == redact.Data {
 			text = each.Encoded
 		}
-		if !token.In(text) && !token.In(each.Plain) && !token.In(each.Key) {
+		if !token.In(text) && !token.In(each.Plain) && !token.In(each.Key) && !token.IsCut(each.Plain) {
 			continue
 		}
 		path := pipeline.Path{each.Section, each.Key}
 		restored, ok := v.restoreValue(each)
 		switch {
-		case !ok || token.In(each.Key):
+		case !ok || token.In(each.Key) || token.IsCut(each.Plain):
 			err = fmt.Errorf("altered the token of a Secret's value in %s, or put it where that value would need other quotes or escapes; "+
 				"to compute with a value it needs the secrets grant", path)
 		case !utf8.ValidString(restored):

@@ -75,6 +75,9 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 	}
 	tree := cloneSections(shown)
 	for _, each := range values {
+		if each.Encoded == "" { // There is nothing to hide, and a plugin may be there to fill it.
+			continue
+		}
 		at := place{obj.ID(), each.Key, value{each.Plain, each.Encoded}}
 		number, ok := v.tokens[at]
 		if !ok {

@@ -27,9 +27,12 @@ func Is(text string) bool {
 }
 
 // traces are what a token leaves in a text: itself, or its base64 at any of three alignments.
-var traces = []string{Prefix, encode(Prefix[:15]), encode(Prefix[1:16]), encode(Prefix[2:17])}
+var traces = []string{Prefix, encode(Prefix[:9]), encode(Prefix[1:16]), encode(Prefix[2:17])}
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+// IsCut reports whether a value is only the start of a token.
+func IsCut(value string) bool { return len(value) > len("davit") && strings.HasPrefix(Prefix, value) }
 
 // respelled finds a token whose case or hyphens a plugin has changed.
 var respelled = regexp.MustCompile(`(?i)davit[\W_]*secret[\W_]*token[\W_]*\d{8}`)

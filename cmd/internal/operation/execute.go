@@ -168,9 +168,12 @@ func show(ctx context.Context, user User, runs []*Run, toApply bool) error {
 		if losses := run.Plan.Losses; len(losses) > 0 && toApply && (!run.isPrompted() || !user.Asks()) {
 			run.Err = joinErrors([]error{run.Err, &engine.DataLossError{Losses: losses}})
 		}
-		if run.Err != nil && run.Where != "" {
+		switch {
+		case run.Err != nil && run.Where != "":
 			refusals = append(refusals, fmt.Errorf("%s: app '%s': %w", run.Where, run.Target.App, run.Err))
-		} else {
+		case run.Err != nil && len(runs) > 1:
+			refusals = append(refusals, fmt.Errorf("app '%s': %w", run.Target.App, run.Err))
+		default:
 			refusals = append(refusals, run.Err)
 		}
 	}

@@ -48,13 +48,13 @@ func onlyMoves(ctx context.Context, reads Reads, b Basis, claimed claims) (only 
 		return b.Request.MovedHooks != MovedHooksRun, nil, nil
 	}
 	named := slices.Concat(filter(m.moving, runsOrStores), filter(m.moving, func(obj *pipeline.Object) bool { return !runsOrStores(obj) }))
-	format := "app '%s' takes %s from another, so it may or may not be new to its hooks (%s): " +
+	format := "it takes %s from another app, and so may or may not be new to its hooks (%s): " +
 		"pass --moved-hooks skip to count it as upgraded, or --moved-hooks run to run its install hooks, also on what it takes"
 	if b.removes() {
-		format = "app '%s' leaves %s to another, which its delete hooks (%s) may undo: " +
+		format = "it leaves %s to another app, which its delete hooks (%s) may undo: " +
 			"pass --moved-hooks skip to leave them out, or --moved-hooks run to run them, also on what lives on"
 	}
-	return false, []pipeline.Finding{errorFinding(format, b.App.App, abridge.Join(named, 3), abridge.Join(hooks, 3))}, nil
+	return false, []pipeline.Finding{errorFinding(format, abridge.Join(named, 3), abridge.Join(hooks, 3))}, nil
 }
 
 // hooksAtStake returns the hooks that run, or do not, by whether the app only moves.

@@ -24,7 +24,7 @@ func TestTheHooksOfAnAppThatMoves(t *testing.T) {
 		}
 		return live
 	}
-	const takes, leaves = "refused: app 'new' takes", "refused: app 'old' leaves"
+	const takes, leaves = "refused: it takes", "refused: it leaves"
 	for name, test := range map[string]setScene{
 		"a new app takes a claim": {old(ledger, blue), []member{stays, arrives("", ledger, web, seed)}, []string{"", takes}},
 		"and is told to run them": {

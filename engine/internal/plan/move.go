@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"davit.dev/davit/engine/internal/cluster"
+	"davit.dev/davit/engine/internal/state/record"
 	"davit.dev/davit/internal/abridge"
 	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/internal/marks"
@@ -83,14 +84,16 @@ func arriving(ctx context.Context, view Cluster, b Basis) (m move, err error) {
 		}
 	}
 	others, _, err := view.LookUp(ctx, cluster.Lookup{Manifests: filter(m.own, func(obj *pipeline.Object) bool { return !compared[obj.ID()] })})
-	m.moving = filter(append(live, others...), b.isAnotherApps)
-	for _, owner := range ownersOf(ctx, view, b.identity(), m.moving) {
-		m.unfinished = m.unfinished || owner != nil && !owner.Installed()
+	if err != nil {
+		return m, err
 	}
+	m.moving = filter(append(live, others...), b.isAnotherApps)
+	owners, err := ownersOf(ctx, view, b.identity(), m.moving)
+	m.unfinished = slices.ContainsFunc(owners, func(owner *record.Record) bool { return owner != nil && !owner.Installed() })
 	return m, err
 }
 
-// leaving returns the move of an app that is deleted. Its revision tells of what an earlier run has moved.
+// leaving returns the move of an app that is deleted. Its revision tells of what an earlier run has moved or deleted.
 func leaving(ctx context.Context, reads Reads, b Basis, claimed claims) (m move, err error) {
 	m.own = filter(b.Observed.Objects, func(obj *pipeline.Object) bool { return b.App.Owns(obj) && b.Request.tellsOfTheApp(obj) })
 	m.moving = filter(m.own, func(obj *pipeline.Object) bool { return claimed.taker(b.App, obj.ID()) != nil })
@@ -108,8 +111,7 @@ func leaving(ctx context.Context, reads Reads, b Basis, claimed claims) (m move,
 		}
 	}
 	found, _, err := reads.Cluster.LookUp(ctx, cluster.Lookup{Manifests: gone})
-	moved := filter(found, b.isAnotherApps)
-	return move{own: append(m.own, moved...), moving: append(m.moving, moved...)}, err
+	return move{own: append(m.own, gone...), moving: append(m.moving, filter(found, b.isAnotherApps)...)}, err
 }
 
 func (i Intent) isAnotherApps(live *pipeline.Object) bool {

@@ -48,6 +48,7 @@ func TestTheHooksOfAnAppThatMoves(t *testing.T) {
 		"the claim is a hook":                            {old(claimHook, web), []member{arrives("", api, claimHook), goes("", claimHook, web, erase)}, []string{takes, leaves}},
 		"the last deploy failed to replace the workload": {old(web, api), []member{arrives("", web), goes("", api, erase)}, []string{"adopt web", leaves}},
 		"an earlier run has moved it all":                {objects{of("new", web)}, []member{goes("", web, erase)}, []string{""}},
+		"or moved a part and deleted the rest":           {objects{of("new", ledger)}, []member{goes("", ledger, web, erase)}, []string{leaves}},
 		"it only awaited the other's workload": {
 			objects{of("new", web), of("old", blue)}, []member{goes("", annotated(web, marks.Exists, ""), blue, erase)},
 			[]string{"create erase (pre-delete), delete colour"},

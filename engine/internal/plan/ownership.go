@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"davit.dev/davit/engine/internal/state"
 	"davit.dev/davit/engine/internal/state/record"
 	"davit.dev/davit/internal/marks"
@@ -39,10 +41,11 @@ func checkOwnership(ctx context.Context, view pipeline.Cluster, intent Intent, o
 		return errors.New("Disallowed labels errors:\n" + strings.Join(records, "\n"))
 	}
 	var conflicts []Conflict
-	for i, r := range ownersOf(ctx, view, app, taken) {
+	owners, _ := ownersOf(ctx, view, app, taken) // Without a name no app is allowed, so a failure is safe.
+	for i, r := range owners {
 		owner := pipeline.App{LabelKey: app.LabelKey}
 		owner.LabelValue, _ = taken[i].Label(app.LabelKey)
-		if r != nil { // Without a name no app is allowed, so a failure to read it is safe.
+		if r != nil {
 			owner.Name, owner.Namespace = r.App(), r.Namespace
 		}
 		if owner.Namespace != app.Namespace || !slices.Contains(intent.Request.TakeOverApps, owner.Name) {
@@ -56,11 +59,11 @@ func checkOwnership(ctx context.Context, view pipeline.Cluster, intent Intent, o
 }
 
 // ownersOf returns the record of the app that has each live object, or nil. It looks beside ours, beside the object,
-// and then everywhere.
-func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, live []*pipeline.Object) []*record.Record {
+// and then everywhere, as far as the user may. After a failed read it still returns those that it has found.
+func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, live []*pipeline.Object) (owners []*record.Record, failure error) {
 	listed := map[string]bool{}
 	var records []*record.Record
-	owners := make([]*record.Record, len(live))
+	owners = make([]*record.Record, len(live))
 	for i, obj := range live {
 		labels := func(r *record.Record) bool {
 			return pipeline.App{LabelKey: r.Spec.LabelKey, LabelValue: r.Spec.LabelValue}.Labels(obj)
@@ -70,7 +73,10 @@ func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, liv
 				continue
 			}
 			listed[namespace] = true
-			found, _ := view.List(ctx, "v1", "ConfigMap", namespace, record.IsAppLabel) // Many users may not.
+			found, err := view.List(ctx, "v1", "ConfigMap", namespace, record.IsAppLabel)
+			if err != nil && !apierrors.IsForbidden(err) {
+				failure = fmt.Errorf("find the app that has %s: %w", obj, err)
+			}
 			for _, configMap := range found {
 				if r, err := record.Decode(configMap.Tree()); err == nil && r.Spec.LabelKey == ours.LabelKey {
 					records = append(records, r)
@@ -81,7 +87,7 @@ func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, liv
 			owners[i] = records[at]
 		}
 	}
-	return owners
+	return owners, failure
 }
 
 // hasAppLabel reports whether an object belongs to any app.

@@ -120,6 +120,9 @@ func (r Request) validate() error {
 	if !slices.Contains(modes, r.Settings.Hooks) {
 		return fmt.Errorf("hooks cannot be %q: choose run, early, skip or plain", r.Settings.Hooks)
 	}
+	if !slices.Contains([]string{"", MovedHooksRun, MovedHooksSkip}, r.MovedHooks) {
+		return fmt.Errorf("moved hooks cannot be %q: choose skip or run", r.MovedHooks)
+	}
 	return r.limits().Validate()
 }
 

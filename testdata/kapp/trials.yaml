@@ -24,6 +24,8 @@ files:
     {apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: stale}}
     ---
     {apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}
+  quota.yaml: |
+    {apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 1}}}
   next.yaml: |
     {apiVersion: v1, kind: ConfigMap, metadata: {name: one, labels: {tier: web}}, data: {a: first, b: w, c: w, d: new}}
     ---
@@ -411,13 +413,11 @@ trials:
   requests: true
   hides: pods\?.*association
 - of: kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available
-  # The quota has room for one pod of the two.
+  # The quota has room for one pod of the two. It holds only once it has a status.
   app: |
-    {apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 1}}}
-    ---
     {apiVersion: apps/v1, kind: Deployment, metadata: {name: d, annotations: {kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available: 50%}},
       spec: {replicas: 2, selector: {matchLabels: {role: d}}, template: {metadata: {labels: {role: d}}, spec: {containers: [{name: main, image: a}]}}}}
-  given: []
+  given: [create quota.yaml, "status quota/q {status: {hard: {pods: 1}, used: {pods: 0}}}"]
   run: *deploy
   endless: true
   shows: exit 0

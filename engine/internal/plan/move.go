@@ -40,10 +40,10 @@ func onlyMoves(ctx context.Context, reads Reads, b Basis, claimed claims) (only 
 	case runsHooks(b.Intent):
 		m, err = leaving(ctx, reads, b, claimed)
 	}
-	switch {
-	case err != nil, !m.whole() && !m.most() && !slices.ContainsFunc(m.moving, runsOrStores):
+	switch whole := m.whole(); {
+	case err != nil, !whole && !m.most() && !slices.ContainsFunc(m.moving, runsOrStores):
 		return false, nil, err
-	case m.whole() && !m.unfinished:
+	case whole && !m.unfinished:
 		return true, nil, nil
 	case b.Request.MovedHooks != "" || b.Request.Settings.Hooks == settings.HooksSkip:
 		return b.Request.MovedHooks != MovedHooksRun, nil, nil
@@ -75,11 +75,11 @@ func hooksAtStake(b Basis) []*pipeline.Object {
 // arriving returns the move of an app that is installed. It is about all of the app, whatever a filter leaves for later.
 func arriving(ctx context.Context, view Cluster, b Basis) (m move, err error) {
 	m.own = filter(b.Desired.all(), b.Request.tellsOfTheApp)
-	own, compared := idsOf(m.own), map[pipeline.ID]bool{}
+	changes := slices.Concat(b.Compared.Changes, b.Compared.Filtered, b.Compared.Held)
+	own, compared := idsOf(m.own), plannedManifests(changes)
 	var live []*pipeline.Object
-	for _, change := range slices.Concat(b.Compared.Changes, b.Compared.Filtered, b.Compared.Held) {
+	for _, change := range changes {
 		if change.Manifest != nil && own[marks.ManifestID(change.Manifest)] {
-			compared[marks.ManifestID(change.Manifest)] = true
 			live = append(live, change.Live)
 		}
 	}

@@ -62,14 +62,12 @@ func checkOwnership(ctx context.Context, view pipeline.Cluster, intent Intent, o
 // and then everywhere, as far as the user may. After a failed read it still returns those that it has found.
 func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, live []*pipeline.Object) (owners []*record.Record, failure error) {
 	listed := map[string]bool{}
-	var records []*record.Record
+	records := map[string]*record.Record{} // by the value of their label
 	owners = make([]*record.Record, len(live))
 	for i, obj := range live {
-		labels := func(r *record.Record) bool {
-			return pipeline.App{LabelKey: r.Spec.LabelKey, LabelValue: r.Spec.LabelValue}.Labels(obj)
-		}
+		id, _ := obj.Label(ours.LabelKey)
 		for _, namespace := range []string{ours.Namespace, obj.ID().Namespace, ""} {
-			if listed[namespace] || slices.ContainsFunc(records, labels) {
+			if records[id] != nil || listed[namespace] {
 				continue
 			}
 			listed[namespace] = true
@@ -78,14 +76,12 @@ func ownersOf(ctx context.Context, view pipeline.Cluster, ours pipeline.App, liv
 				failure = fmt.Errorf("find the app that has %s: %w", obj, err)
 			}
 			for _, configMap := range found {
-				if r, err := record.Decode(configMap.Tree()); err == nil && r.Spec.LabelKey == ours.LabelKey {
-					records = append(records, r)
+				if r, err := record.Decode(configMap.Tree()); err == nil && r.Spec.LabelKey == ours.LabelKey && records[r.Spec.LabelValue] == nil {
+					records[r.Spec.LabelValue] = r
 				}
 			}
 		}
-		if at := slices.IndexFunc(records, labels); at >= 0 {
-			owners[i] = records[at]
-		}
+		owners[i] = records[id]
 	}
 	return owners, failure
 }

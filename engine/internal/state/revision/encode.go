@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/pipeline/parallel"
@@ -61,13 +60,8 @@ func (c *Content) Pack(namespace string) (*Packed, error) {
 	if !c.AllSecrets {
 		c = c.Withhold(namespace)
 	}
-	packed := &Packed{objects: len(c.Objects) + len(c.Withheld)}
-	var digesting sync.WaitGroup
-	digesting.Go(func() { packed.manifests = c.Digest() })
-	defer digesting.Wait()
-	var err error
-	packed.data, err = c.Encode()
-	return packed, err
+	data, err := c.Encode()
+	return &Packed{data, c.Digest(), len(c.Objects) + len(c.Withheld)}, err
 }
 
 // decode reads what Encode wrote. The objects name source as their file.

@@ -45,6 +45,8 @@ type call struct {
 	scrubber   *pipeline.Scrubber
 	answered   int // how much of stdout has been searched for lookups
 	usedRandom bool
+	// isTrial marks a run that is only compared with another. Its clock and randomness repeat, whatever is granted.
+	isTrial bool
 }
 
 func (s *stage) newCall(hook string, env *pipeline.Env) *call {
@@ -162,7 +164,7 @@ func (c *call) execute(ctx context.Context, input []byte, more func(context.Cont
 	result, err := c.module.sandbox.Run(ctx, sandbox.Call{
 		Name: c.module.Description.Name, Input: input, More: more, Restart: func() { c.answered = 0 },
 		Timeout: c.options.Timeout, Memory: uint64(c.options.Memory),
-		Clock: c.granted(abi.GrantClock), Random: c.granted(abi.GrantRandom),
+		Clock: c.granted(abi.GrantClock) && !c.isTrial, Random: c.granted(abi.GrantRandom) && !c.isTrial,
 	})
 	c.usedRandom = result.UsedRandom
 	return result, err

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/secrets"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -28,18 +29,26 @@ func (c *call) rewrite(
 	}
 	items := slices.Clone(c.items)
 	merged, err := once(c)
-	repeats := !c.granted(abi.GrantClock) && !c.granted(abi.GrantRandom)
-	if err != nil || !c.vault.HasConcealed() || !repeats || !addsAChecksum(objects, merged) {
+	if err != nil || !c.vault.HasConcealed() || !addsAChecksum(objects, merged) {
 		return merged, err
 	}
 
 	quiet, env := *c.stage, *c.env
 	quiet.log, env.OnFinding = hclog.NewNullLogger(), nil
-	again, err := once(&call{stage: &quiet, hook: c.hook, env: &env, items: items, vault: c.vault.WithOtherTokens()})
+	trial := func(vault *secrets.Vault) ([]*pipeline.Object, error) {
+		return once(&call{stage: &quiet, hook: c.hook, env: &env, items: slices.Clone(items), vault: vault, isTrial: true})
+	}
+	first := merged
+	if c.granted(abi.GrantClock) || c.granted(abi.GrantRandom) { // Its real run cannot be repeated.
+		if first, err = trial(secrets.NewVault(false)); err != nil {
+			return merged, ctx.Err() // It may well refuse a clock that is years behind.
+		}
+	}
+	again, err := trial(c.vault.WithOtherTokens())
 	if err != nil {
 		return nil, err
 	}
-	for i, obj := range merged {
+	for i, obj := range first {
 		var other map[string]any
 		if i < len(again) {
 			other = again[i].Tree()

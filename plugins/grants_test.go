@@ -81,6 +81,11 @@ func TestAChecksumOfATokenIsRefused(t *testing.T) {
 	r := newRig(t)
 	_, err := r.render(r.guest("checksum", ""), secret)
 	wantError(t, err, "Secret/db", "it computed metadata.annotations.result from the token", "--plugin-grant guest=secrets")
+	_, err = r.render(r.guest("checksum", "", abi.GrantClock, abi.GrantRandom), secret)
+	wantError(t, err, "it computed metadata.annotations.result from the token")
+	random := func() string { return result(must(r.render(r.guest("random", "", abi.GrantRandom), secret))(t)) }
+	first := random()
+	wantEqual(t, random() == first, false)
 	want := fmt.Sprintf("%x", sha256.Sum256([]byte(canaryBase64)))
 	wantEqual(t, result(must(r.render(r.guest("checksum", "", abi.GrantSecrets), secret))(t)), want)
 }

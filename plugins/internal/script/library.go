@@ -13,7 +13,6 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
-	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk"
 )
 
@@ -25,28 +24,29 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 		"get":          builtin("get", get),
 		"copy":         builtin("copy", deepCopy),
 		"timestamp":    textFunction("timestamp", timestamp),
-		"sha256":       textFunction("sha256", hash),
-		"len":          refusingTokens(0, starlark.Universe["len"]),
-		"hash":         refusingTokens(0, starlark.Universe["hash"]),
+		"sha256":       refusing(measuresAToken, textFunction("sha256", hash)),
+		"len":          refusing(measuresAToken, starlark.Universe["len"]),
+		"hash":         refusing(takesAToken, starlark.Universe["hash"]),
 		"json":         jsonLibrary(),
 		"yaml": library("yaml",
-			refusingTokens(0, textFunction("yaml.decode", decodeYAML)),
-			refusingTokens(0, textFunction("yaml.decode_all", decodeAllYAML)),
+			refusing(takesAToken, textFunction("yaml.decode", decodeYAML)),
+			refusing(takesAToken, textFunction("yaml.decode_all", decodeAllYAML)),
 			builtin("yaml.encode", encodeYAML),
 		),
 		"base64": library("base64",
 			textFunction("base64.encode", encodeBase64),
 			textFunction("base64.decode", decodeBase64),
 		),
-		"re":     regexpLibrary(),
-		markName: mark,
-		cutName:  cut,
+		"re":        regexpLibrary(),
+		markName:    mark,
+		inspectName: inspect,
+		compareName: compare,
 	}
 })
 
 func jsonLibrary() *starlarkstruct.Module {
 	members := maps.Clone(json.Module.Members)
-	members["decode"] = refusingTokens(0, members["decode"])
+	members["decode"] = refusing(takesAToken, members["decode"])
 	return &starlarkstruct.Module{Name: json.Module.Name, Members: members}
 }
 
@@ -138,9 +138,6 @@ func timestamp(text string) (starlark.Value, error) {
 }
 
 func hash(text string) (starlark.Value, error) {
-	if token.In(text) {
-		return nil, errToken
-	}
 	return starlark.String(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))), nil
 }
 

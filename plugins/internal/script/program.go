@@ -53,7 +53,7 @@ func Compile(file string, source []byte) (*Program, error) {
 		return nil, err
 	}
 	markStatements(tree)
-	guardCuts(tree)
+	guardTokens(tree)
 	code, err := starlark.FileProgram(tree, predeclared().Has)
 	if err != nil {
 		return nil, err

@@ -20,12 +20,12 @@ var patterns = map[string]*regexp.Regexp{}
 // regexpLibrary has Python's names and Go's syntax, which takes linear time.
 func regexpLibrary() *starlarkstruct.Module {
 	return library("re",
-		regexpFunction("re.search", "%s", firstMatch),
-		regexpFunction("re.match", `\A(?:%s)`, firstMatch),
-		regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch),
-		refusingTokens(1, regexpFunction("re.findall", "%s", findAll)),
-		refusingTokens(1, builtin("re.split", split)),
-		refusingTokens(2, builtin("re.sub", substitute)),
+		refusing(testsAToken, regexpFunction("re.search", "%s", firstMatch)),
+		refusing(testsAToken, regexpFunction("re.match", `\A(?:%s)`, firstMatch)),
+		refusing(testsAToken, regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch)),
+		refusing(takesAToken, regexpFunction("re.findall", "%s", findAll)),
+		refusing(takesAToken, builtin("re.split", split)),
+		refusing(searchesAToken, builtin("re.sub", substitute)),
 		textFunction("re.escape", func(text string) (starlark.Value, error) {
 			return starlark.String(regexp.QuoteMeta(text)), nil
 		}),

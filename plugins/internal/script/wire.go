@@ -164,6 +164,5 @@ func (c *call) sendSecrets() {
 func isKind(object starlark.Value, kind string) bool { return textAt(object, "kind") == kind }
 
 func textAt(object starlark.Value, path ...any) string {
-	text, _ := starlark.AsString(follow(object, path))
-	return text
+	return textOf(follow(object, path))
 }

@@ -14,7 +14,11 @@ import (
 	"davit.dev/davit/engine/internal/kube"
 )
 
-const maxConflicts = 20
+const (
+	maxConflicts = 20
+	// renewalGrace is how long a release waits for a renewal that is under way.
+	renewalGrace = time.Second
+)
 
 // LockLostError means that someone else began to change the app while we held its lock.
 type LockLostError struct {
@@ -240,9 +244,11 @@ func (l *Lock) send(ctx context.Context, r *Record) (*Record, error) {
 
 // Release writes the deferred edits and gives the lock up. It does nothing the second time.
 func (l *Lock) Release(ctx context.Context) error {
-	l.stop()
+	// A renewal that is cut off may be stored all the same, and this write would conflict with it.
+	defer time.AfterFunc(renewalGrace, l.stop).Stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.stop()
 	if l.released {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -82,5 +83,40 @@ func TestWritesUnderALockThatCannotBeRenewed(t *testing.T) {
 				t.Errorf("the write ended in %v, want it allowed: %t", err, c.allowed)
 			}
 		})
+	}
+}
+
+func TestAReleaseLetsARenewalEnd(t *testing.T) {
+	renewing := make(chan struct{})
+	var updates atomic.Int32
+	var abandoned atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Method == http.MethodPut && updates.Add(1) == 1 {
+			close(renewing)
+			select {
+			case <-r.Context().Done():
+				abandoned.Store(true)
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+		if r.Method == http.MethodPost {
+			body = bytes.Replace(body, []byte(`"metadata":{`), []byte(`"metadata":{"uid":"1",`), 1)
+		}
+		_, _ = w.Write(body)
+	}))
+	defer server.Close()
+	client, err := kube.New(&rest.Config{Host: server.URL}, hclog.NewNullLogger(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lock, _, err := Locker{Client: client, Holder: "us", Lease: time.Second}.Acquire(t.Context(), New("ns", "shop", false), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-renewing
+	err = lock.Release(t.Context())
+	if server.Close(); err != nil || abandoned.Load() {
+		t.Errorf("the release ended in %v, and gave up the renewal: %t", err, abandoned.Load())
 	}
 }

@@ -18,6 +18,9 @@ race:
 	CGO_ENABLED=1 go test -race ./engine/internal/... ./pipeline/... ./internal/redact/...
 	DAVIT_TEST_RACE=1 go run ./internal/dev/testrun -run '$(concurrent)' ./internal/e2e
 
+# The linter's cache holds findings by their absolute path, and so cannot be shared with another checkout.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 ## lint: gofmt, go vet and golangci-lint
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -15,8 +15,8 @@ import (
 )
 
 // rewrite runs a hook that returns objects, and merges them. A checksum of a token would stay the same when the
-// Secret changes. So if the plugin has seen tokens and written what may be one, it runs again on other tokens,
-// and must come to the same.
+// Secret changes. So if a module has seen tokens and written what may be one, it runs again on other tokens,
+// and must come to the same. A script cannot compute from a token at all.
 func (c *call) rewrite(
 	ctx context.Context, objects []*pipeline.Object, run func(*call, context.Context) ([]reply, error),
 ) ([]*pipeline.Object, error) {
@@ -29,7 +29,7 @@ func (c *call) rewrite(
 	}
 	items := slices.Clone(c.items)
 	merged, err := once(c)
-	if err != nil || !c.vault.HasConcealed() || !addsAChecksum(objects, merged) {
+	if err != nil || c.module.script != "" || !c.vault.HasConcealed() || !addsAChecksum(objects, merged) {
 		return merged, err
 	}
 

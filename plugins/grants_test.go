@@ -99,8 +99,7 @@ func TestAnEmptySecretValueIsShownAsItIs(t *testing.T) {
 
 func TestASecondRunOnOtherTokensIsSilent(t *testing.T) {
 	r := newRig(t)
-	script := r.script(transforming(`print("hello"); call.warn("careful"); obj["metadata"]["labels"] = {"commit": "4f1a9c2"}`), plugins.Options{})
-	wantEqual(t, must(r.render(script, secret))(t)[0].Text("metadata", "labels", "commit"), "4f1a9c2")
+	wantEqual(t, result(must(r.render(r.guest("chatter", "4f1a9c2"), secret))(t)), "4f1a9c2")
 	wantEqual(t, []int{strings.Count(r.log.String(), "hello"), len(r.findings)}, []int{1, 1})
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -81,6 +82,8 @@ func (c *call) checkLookup(want abi.Lookup) error {
 		return fmt.Errorf("it looks up %s without the lookup grant; if you trust it, add --plugin-grant %s=lookup", id, c.options.Name)
 	case !slices.ContainsFunc(c.module.Description.Lookups, func(l abi.Lookup) bool { return l.Allows(want) }):
 		return fmt.Errorf("it looks up %s, which its description does not declare", id)
+	case token.In(want.Name + " " + want.Namespace):
+		return fmt.Errorf("it looks up an object by the token that stands for a Secret's value; if you trust it, add --plugin-grant %s=secrets", c.options.Name)
 	case want.Name == "" || notAName(want.Name) || notAName(want.Namespace):
 		return fmt.Errorf("it looks up %s, which is not the name of one object", id)
 	case c.env.Cluster == nil:

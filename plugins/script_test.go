@@ -271,24 +271,8 @@ func TestAScriptHasTheSameGrants(t *testing.T) {
 	wantEqual(t, first == second, false)
 	wantEqual(t, note(`[call.lookup("v1", "ConfigMap", name, "shop") != None for name in ["settings", "other"]]`, abi.GrantLookup), "[True, False]")
 
-	for _, use := range []string{
-		`len(v)`, `len(base64.encode(v))`, `hash(v)`, `v[:16]`, `v.split("@")[-1]`, `v.replace("a", "b")`, `v.strip()`,
-		`json.decode(v)`, `yaml.decode(v)`, `re.sub("a", "b", v)`, `re.split("a", v)`, `re.sub("a", "b", text=v)`,
-		`v == "changeme"`, `"changeme" != v`, `v < "a"`, `"@" in v`, `v not in ["a", "b"]`, `v in {"a": 1}`, `"changeme" in obj["stringData"].values()`,
-		`v.startswith("postgres://")`, `v.isdigit()`, `v.lower()`, `re.search("[A-Z]", v)`, `len(json.encode(obj))`,
-	} {
-		_, err := run(`v = obj["stringData"]["password"]; ` + use)
-		wantError(t, err, "house.star:3", "this is the token", `"grants": ["secrets"]`)
-	}
-	wantEqual(t, note(`[(v == v, v != "", v == None, "password" in obj["stringData"], 1 < 2, 3 not in [3]) for v in obj["stringData"].values()]`),
-		"[(True, True, False, True, True, False)]")
-	wantEqual(t, note(`7 in range(2000000000)`), "True")
-	built := must(run(`s = obj["stringData"]; s["dsn"] = "a=A b=B".replace("A", s["password"]).replace("B", "x")[2:]`))(t)
-	wantEqual(t, built[0].Text("stringData", "dsn"), "hunter2-long b=x")
-	_, err := run(`s = obj["stringData"]; s["password"] = (s["password"] + " ")[:16]`)
-	wantError(t, err, "altered the token")
-	_, err = run(`obj["metadata"]["name"] += "-%d" % hash(json.encode(obj))`)
-	wantError(t, err, "it computed metadata.name from the token", "--plugin-grant house=secrets")
+	_, err := run(`obj["metadata"]["name"] += "-%d" % hash(json.encode(obj))`)
+	wantError(t, err, "this is the token")
 	_, err = run(`obj["stringData"]["new"] = call.random(20)`)
 	wantError(t, err, "--plugin-grant house=random")
 	_, err = run(`obj["stringData"]["new"] = "fresh-value"; print(obj); fail(obj)`, abi.GrantSecrets)

@@ -18,35 +18,34 @@ import (
 
 // predeclared is what a script has besides the language's own functions.
 var predeclared = sync.OnceValue(func() starlark.StringDict {
-	return starlark.StringDict{
+	starlark.CompareLimit = maxDepth // Its default is less than the depth of a Deployment.
+	all := starlark.StringDict{
 		"containers":   builtin("containers", containers),
 		"pod_template": builtin("pod_template", podTemplate),
 		"get":          builtin("get", get),
 		"copy":         builtin("copy", deepCopy),
 		"timestamp":    textFunction("timestamp", timestamp),
 		"sha256":       refusing(measuresAToken, textFunction("sha256", hash)),
-		"len":          refusing(measuresAToken, starlark.Universe["len"]),
-		"hash":         refusing(takesAToken, starlark.Universe["hash"]),
 		"json":         jsonLibrary(),
 		"yaml": library("yaml",
-			refusing(takesAToken, textFunction("yaml.decode", decodeYAML)),
-			refusing(takesAToken, textFunction("yaml.decode_all", decodeAllYAML)),
+			refusing(decodesAToken, textFunction("yaml.decode", decodeYAML)),
+			refusing(decodesAToken, textFunction("yaml.decode_all", decodeAllYAML)),
 			builtin("yaml.encode", encodeYAML),
 		),
 		"base64": library("base64",
 			textFunction("base64.encode", encodeBase64),
 			textFunction("base64.decode", decodeBase64),
 		),
-		"re":        regexpLibrary(),
-		markName:    mark,
-		inspectName: inspect,
-		compareName: compare,
+		"re":     regexpLibrary(),
+		markName: mark,
 	}
+	maps.Copy(all, guards())
+	return all
 })
 
 func jsonLibrary() *starlarkstruct.Module {
 	members := maps.Clone(json.Module.Members)
-	members["decode"] = refusing(takesAToken, members["decode"])
+	members["decode"] = refusing(decodesAToken, members["decode"])
 	return &starlarkstruct.Module{Name: json.Module.Name, Members: members}
 }
 
@@ -106,6 +105,9 @@ func containers(a arguments) (starlark.Value, error) {
 func get(a arguments) (starlark.Value, error) {
 	if len(a.positional) == 0 {
 		return nil, a.errorf(`give a value and a path, as in get(obj, "metadata", "name")`)
+	}
+	if readsAToken(a.positional[1:]) {
+		return nil, a.errorf("%w", errToken)
 	}
 	path, err := toPath(a.positional[1:])
 	if err != nil {

@@ -20,15 +20,15 @@ var patterns = map[string]*regexp.Regexp{}
 // regexpLibrary has Python's names and Go's syntax, which takes linear time.
 func regexpLibrary() *starlarkstruct.Module {
 	return library("re",
-		refusing(testsAToken, regexpFunction("re.search", "%s", firstMatch)),
-		refusing(testsAToken, regexpFunction("re.match", `\A(?:%s)`, firstMatch)),
-		refusing(testsAToken, regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch)),
-		refusing(takesAToken, regexpFunction("re.findall", "%s", findAll)),
-		refusing(takesAToken, builtin("re.split", split)),
-		refusing(searchesAToken, builtin("re.sub", substitute)),
-		textFunction("re.escape", func(text string) (starlark.Value, error) {
+		refusing(readsAToken, regexpFunction("re.search", "%s", firstMatch)),
+		refusing(readsAToken, regexpFunction("re.match", `\A(?:%s)`, firstMatch)),
+		refusing(readsAToken, regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch)),
+		refusing(readsAToken, regexpFunction("re.findall", "%s", findAll)),
+		refusing(readsAToken, builtin("re.split", split)),
+		refusing(substitutesInAToken, builtin("re.sub", substitute)),
+		refusing(readsAToken, textFunction("re.escape", func(text string) (starlark.Value, error) {
 			return starlark.String(regexp.QuoteMeta(text)), nil
-		}),
+		})),
 	)
 }
 

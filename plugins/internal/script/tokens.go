@@ -2,7 +2,7 @@ package script
 
 import (
 	"errors"
-	"fmt"
+	"iter"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -11,34 +11,12 @@ import (
 	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
-// A token can be moved, built into a text, and told from other tokens. To measure it, test it or take it apart says
-// nothing about its value, so that is refused.
-
-// These cannot be written in a script.
-const (
-	inspectName = "<inspect>"
-	compareName = "<compare>"
-)
+// A token can be moved, built into a text, and told from the other token of its key. Any other question about it, or
+// about a text that holds it, would get an answer that is not its value's. This file tells those questions; guard.go
+// refuses them.
 
 var errToken = errors.New(`this is the token that stands for a Secret's value, and not that value; ` +
 	`leave those alone, or the script needs the secrets grant: add "grants": ["secrets"] to its plugin dict`)
-
-// refusing returns a builtin that fails if misuses holds for its arguments, in the order in which they are written.
-func refusing(misuses func([]starlark.Value) bool, function starlark.Value) *starlark.Builtin {
-	inner, _ := function.(*starlark.Builtin)
-	return starlark.NewBuiltin(inner.Name(), func(
-		thread *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple,
-	) (starlark.Value, error) {
-		all := slices.Clip(positional)
-		for _, pair := range named {
-			all = append(all, pair[1])
-		}
-		if misuses(all) {
-			return nil, fmt.Errorf("%s: %w", inner.Name(), errToken)
-		}
-		return inner.CallInternal(thread, positional, named)
-	})
-}
 
 func textOf(value starlark.Value) string {
 	text, _ := starlark.AsString(value)
@@ -47,95 +25,130 @@ func textOf(value starlark.Value) string {
 
 func isToken(value starlark.Value) bool { return token.Is(textOf(value)) }
 
-func takesAToken(values []starlark.Value) bool { return slices.ContainsFunc(values, isToken) }
+func textHoldsAToken(value starlark.Value) bool { return token.In(textOf(value)) }
 
-// searchesAToken lets a token be the replacement in re.sub.
-func searchesAToken(values []starlark.Value) bool { return len(values) > 2 && isToken(values[2]) }
-
-func measuresAToken(values []starlark.Value) bool {
-	return slices.ContainsFunc(values, func(value starlark.Value) bool { return token.In(textOf(value)) })
+// holdsAToken looks into a tuple too, which can be a key.
+func holdsAToken(value starlark.Value) bool {
+	if parts, ok := value.(starlark.Tuple); ok {
+		return readsAToken(parts)
+	}
+	return textHoldsAToken(value)
 }
 
-// testsAToken reports whether a token meets a text that is about its value. One that is empty, or spells a token, is not.
-func testsAToken(values []starlark.Value) bool {
-	return takesAToken(values) && slices.ContainsFunc(values, func(value starlark.Value) bool {
-		text := textOf(value)
-		return text != "" && !token.In(text) && !token.IsCut(text)
+func measuresAToken(arguments []starlark.Value) bool {
+	return slices.ContainsFunc(arguments, textHoldsAToken)
+}
+
+// readsAToken is for a function that looks into all its arguments.
+func readsAToken(arguments []starlark.Value) bool { return slices.ContainsFunc(arguments, holdsAToken) }
+
+// decodesAToken lets a text with tokens in it be decoded, which only moves them.
+func decodesAToken(arguments []starlark.Value) bool { return slices.ContainsFunc(arguments, isToken) }
+
+// substitutesInAToken lets a template be filled in one token after the other. The arguments are those of re.sub.
+func substitutesInAToken(arguments []starlark.Value) bool {
+	return len(arguments) > 2 && (holdsAToken(arguments[0]) || isToken(arguments[2]))
+}
+
+// makesATokenAMember is for the functions of sets, which take members or collections of them.
+func makesATokenAMember(arguments []starlark.Value) bool {
+	return readsAToken(arguments) || slices.ContainsFunc(arguments, func(each starlark.Value) bool { return anyItem(each, holdsAToken) })
+}
+
+// makesATokenAKey is for the functions that take a list of pairs.
+func makesATokenAKey(arguments []starlark.Value) bool {
+	return len(arguments) > 0 && anyItem(arguments[0], func(item starlark.Value) bool {
+		pair, ok := item.(starlark.Indexable)
+		return ok && pair.Len() == 2 && holdsAToken(pair.Index(0))
 	})
 }
 
-// inspect returns its argument, unless that is a token.
-var inspect = builtin(inspectName, func(a arguments) (starlark.Value, error) {
-	if isToken(a.positional[0]) {
-		return nil, errToken
-	}
-	return a.positional[0], nil
-})
-
-// compare takes two operands and an operator, and returns 1 if the comparison holds.
-var compare = builtin(compareName, func(a arguments) (starlark.Value, error) {
-	left, right := a.positional[0], a.positional[1]
-	number, _ := starlark.AsInt32(a.positional[2])
-	operator := syntax.Token(number) //nolint:gosec // guardTokens has written it.
-	searches := operator == syntax.IN || operator == syntax.NOT_IN
-	operands := []starlark.Value{left, right}
-	// A dict or set is not walked for every key that is looked up in it, and a range never.
-	isList, isKeyed := right.Type() == "list" || right.Type() == "tuple", right.Type() == "dict" || right.Type() == "set"
-	if items, ok := right.(starlark.Iterable); ok && searches && (isList || isKeyed && isToken(left)) {
-		operands = slices.AppendSeq(operands, starlark.Elements(items))
-	}
-	if testsAToken(operands) {
-		return nil, errToken
-	}
-	var holds bool
-	var err error
-	if searches {
-		var found starlark.Value
-		found, err = starlark.Binary(operator, left, right)
-		holds = found == starlark.True
-	} else {
-		holds, err = starlark.Compare(operator, left, right)
-	}
-	if holds {
-		return starlark.MakeInt(1), err
-	}
-	return starlark.MakeInt(0), err
-})
-
-// guardTokens passes what a script compares through compare, and what it slices or calls a string's method on through
-// inspect. The language has no other way to step in there.
-func guardTokens(tree *syntax.File) {
-	call := func(name string, at syntax.Position, arguments ...syntax.Expr) syntax.Expr {
-		return &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: name}, Args: arguments, Lparen: at, Rparen: at}
-	}
-	number := func(value int64, at syntax.Position) syntax.Expr {
-		return &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: value}
-	}
-	methods := starlark.String("").AttrNames()
-	syntax.Walk(tree, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.SliceExpr:
-			n.X = call(inspectName, n.Lbrack, n.X)
-		case *syntax.CallExpr:
-			if method, ok := n.Fn.(*syntax.DotExpr); ok && slices.Contains(methods, method.Name.Name) && !asksForAToken(method, n.Args) {
-				method.X = call(inspectName, method.Dot, method.X)
-			}
-		case *syntax.BinaryExpr:
-			switch n.Op { //nolint:exhaustive // The others compare nothing.
-			case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE, syntax.IN, syntax.NOT_IN:
-				n.X = call(compareName, n.OpPos, n.X, n.Y, number(int64(n.Op), n.OpPos))
-				n.Op, n.Y = syntax.EQL, number(1, n.OpPos)
+// anyItem searches a list or a tuple. No other collection can have a token as an item.
+func anyItem(collection starlark.Value, holds func(starlark.Value) bool) bool {
+	if kind := collection.Type(); kind == "list" || kind == "tuple" {
+		for item := range starlark.Elements(collection.(starlark.Iterable)) {
+			if holds(item) {
+				return true
 			}
 		}
-		return true
-	})
+	}
+	return false
 }
 
-// asksForAToken reports whether a call is the way to tell a token: startswith("davit-secret-token-").
-func asksForAToken(method *syntax.DotExpr, arguments []syntax.Expr) bool {
-	if method.Name.Name != "startswith" || len(arguments) != 1 {
+// misusesAMethod reports whether a method of the language's own types would be misled by a token.
+func misusesAMethod(receiver starlark.Value, method string, arguments []starlark.Value) bool {
+	first := arguments[:min(1, len(arguments))]
+	switch receiver.(type) {
+	case starlark.String:
+		switch {
+		case method == "join":
+			return false
+		case method == "format":
+			return isToken(receiver)
+		case method == "replace":
+			return isToken(receiver) || readsAToken(first)
+		case method == "startswith" && len(arguments) == 1 && token.IsCut(textOf(arguments[0])):
+			return false // This is the way to tell a token.
+		}
+		return holdsAToken(receiver) || readsAToken(arguments)
+	case *starlark.List:
+		return (method == "index" || method == "remove") && len(first) > 0 && missesAToken(first[0], receiver)
+	case *starlark.Dict:
+		return readsAToken(first) || makesATokenAKey(first)
+	case *starlark.Set:
+		return makesATokenAMember(arguments)
+	}
+	return false
+}
+
+// missesAToken reports whether "wanted in collection" may come out otherwise for the real values.
+func missesAToken(wanted, collection starlark.Value) bool {
+	switch collection := collection.(type) {
+	case starlark.String:
+		text := textOf(wanted)
+		return holdsAToken(wanted) && wanted != collection || holdsAToken(collection) && text != "" && wanted != collection && !token.IsCut(text)
+	case *starlark.Dict, *starlark.Set:
+		return holdsAToken(wanted)
+	}
+	return anyItem(collection, func(item starlark.Value) bool { return comparesAToken(syntax.EQL, wanted, item, maxDepth) })
+}
+
+// comparesAToken reports whether a comparison may come out otherwise for the real values. It goes by the first
+// difference, so the items of a Secret can be sorted by their keys.
+func comparesAToken(operator syntax.Token, left, right starlark.Value, depth int) bool {
+	if depth < 1 || left.Type() != right.Type() {
 		return false
 	}
-	literal, _ := arguments[0].(*syntax.Literal)
-	return literal != nil && token.IsCut(fmt.Sprint(literal.Value))
+	if a, ok := left.(starlark.String); ok {
+		a, b := string(a), textOf(right)
+		isTrue := a == b || a == "" || b == "" || (operator == syntax.EQL || operator == syntax.NEQ) && token.OfOneKey(a, b)
+		return !isTrue && (token.In(a) || token.In(b))
+	}
+	for a, b := range pairs(left, right) {
+		if same, _ := starlark.EqualDepth(a, b, depth-1); !same {
+			return comparesAToken(operator, a, b, depth-1)
+		}
+	}
+	return false
+}
+
+// pairs yields what two lists or tuples have at one index, or two dicts under one key. None stands for a missing key.
+func pairs(left, right starlark.Value) iter.Seq2[starlark.Value, starlark.Value] {
+	return func(yield func(a, b starlark.Value) bool) {
+		switch left := left.(type) {
+		case *starlark.Dict:
+			for key, field := range left.Entries() {
+				if other, _, _ := right.(*starlark.Dict).Get(key); !yield(field, other) {
+					return
+				}
+			}
+		case *starlark.List, starlark.Tuple:
+			a, b := left.(starlark.Indexable), right.(starlark.Indexable)
+			for i := range min(a.Len(), b.Len()) {
+				if !yield(a.Index(i), b.Index(i)) {
+					return
+				}
+			}
+		}
+	}
 }

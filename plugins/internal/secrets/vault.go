@@ -27,8 +27,10 @@ type Vault struct {
 	granted bool
 	values  map[int]value
 	tokens  map[place]int
-	known   map[string]bool
-	// offset is added to the number of each token.
+	// keys has the Secret and key that each run of tokens stands for.
+	keys  map[int]string
+	known map[string]bool
+	// offset is added to the number of each key.
 	offset uint64
 }
 
@@ -44,13 +46,13 @@ type place struct {
 
 // NewVault returns a vault. With the grant it hides nothing, but still redacts.
 func NewVault(granted bool) *Vault {
-	return &Vault{granted: granted, values: map[int]value{}, tokens: map[place]int{}, known: map[string]bool{}}
+	return &Vault{granted: granted, values: map[int]value{}, tokens: map[place]int{}, keys: map[int]string{}, known: map[string]bool{}}
 }
 
-// WithOtherTokens returns an empty vault whose tokens differ from those of v in every digit.
+// WithOtherTokens returns an empty vault whose tokens differ from those of v in every digit but the last.
 func (v *Vault) WithOtherTokens() *Vault {
 	other := NewVault(v.granted)
-	other.offset = v.offset + 55_555_555
+	other.offset = v.offset + 5_555_555
 	return other
 }
 
@@ -157,10 +159,13 @@ func repeatsValue(secret *pipeline.Object, text string) bool {
 
 // numberFor depends on the Secret and the key alone, so that what a plugin computes from a token does not change with other Secrets.
 func (v *Vault) numberFor(at place) int {
+	key := at.id.Key() + " " + at.key
 	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(at.id.Key() + " " + at.key))
-	for number := int((uint64(hash.Sum32()) + v.offset) % token.Count); ; number = (number + 1) % token.Count {
-		if _, taken := v.values[number]; !taken {
+	_, _ = hash.Write([]byte(key))
+	for number := int((uint64(hash.Sum32())+v.offset)%token.Keys) * token.PerKey; ; number = (number + 1) % (token.Keys * token.PerKey) {
+		run := number / token.PerKey
+		if _, taken := v.values[number]; !taken && (v.keys[run] == "" || v.keys[run] == key) {
+			v.keys[run] = key
 			return number
 		}
 	}

@@ -143,6 +143,10 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 	switch c.Mode {
 	case "append":
 		result.Set(result.String() + c.Text)
+	case "chatter":
+		call.Log("hello")
+		call.Warn(o, "careful")
+		result.Set(c.Text)
 	case "checksum":
 		result.Set(fmt.Sprintf("%x", sha256.Sum256([]byte(o.At("data", "password").String()))))
 	case "rebuild":

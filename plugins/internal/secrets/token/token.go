@@ -14,16 +14,32 @@ import (
 const (
 	Prefix = "davit-secret-token-"
 	Digits = 8
-	Count  = 100_000_000
 )
 
-// Of returns the token with a number below Count.
+// The tokens of a Secret's key differ only in their last digit, so there are PerKey for each of Keys.
+const (
+	Keys   = 10_000_000
+	PerKey = 10
+)
+
+// Of returns the token with a number below Keys times PerKey.
 func Of(number int) string { return fmt.Sprintf("%s%0*d", Prefix, Digits, number) }
 
 // Is reports whether a text is one token and no more, as under stringData or data.
 func Is(text string) bool {
 	const size = len(Prefix) + Digits
 	return len(text) == size && strings.HasPrefix(text, Prefix) || len(text) == size/3*4 && strings.HasPrefix(text, traces[1])
+}
+
+// OfOneKey reports whether two texts are tokens of the same key of the same Secret. Only then do they differ exactly when their values do.
+func OfOneKey(a, b string) bool {
+	allButLast := func(text string) string {
+		if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+			text = string(plain)
+		}
+		return text[:len(text)-1]
+	}
+	return Is(a) && Is(b) && len(a) == len(b) && allButLast(a) == allButLast(b)
 }
 
 // traces are what a token leaves in a text: itself, or its base64 at any of three alignments.
@@ -39,6 +55,9 @@ var respelled = regexp.MustCompile(`(?i)davit[\W_]*secret[\W_]*token[\W_]*\d{8}`
 
 // In reports whether a text holds a token, or what is left of one.
 func In(text string) bool {
+	if len(text) < len(traces[1]) {
+		return false
+	}
 	mayBeRespelled := strings.Contains(text, "avit") || strings.Contains(text, "AVIT")
 	return mayBeRespelled && respelled.MatchString(text) ||
 		slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(text, trace) })

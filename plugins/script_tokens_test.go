@@ -1,0 +1,91 @@
+package plugins_test
+
+import (
+	"testing"
+
+	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins"
+	"davit.dev/davit/sdk/abi"
+)
+
+const twins = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: 'hunter2:long', repeated: 'hunter2:long'}}"
+
+// evaluating returns a script that sets a key of the Secret to an expression, in which s is its stringData,
+// v and w are its two equal values, and url holds the first.
+func evaluating(expression string) string {
+	return transforming(
+		`s = dict(obj["stringData"]); v, w = s.values(); url = "db://" + v + "/shop"`,
+		`obj["stringData"]["result"] = str(`+expression+`)`,
+	)
+}
+
+func TestAScriptIsRefusedWhatATokenCannotAnswer(t *testing.T) {
+	r := newRig(t)
+	for _, expression := range []string{
+		`len(v)`, `len(base64.encode(v))`, `len(json.encode(obj))`, `hash(v)`, `sha256(url)`, `int(v)`, `bytes(v)[0]`,
+		`v[:16]`, `v[0]`, `v[-1]`, `url[-9:]`, `[v[i] for i in range(3)]`,
+		`v.split("@")[-1]`, `v.replace("a", "b")`, `v.strip()`, `v.startswith("postgres://")`, `v.isdigit()`, `v.lower()`, `v.format(1)`,
+		`url.split(":")`, `url.count(":")`, `"a hunter2:long".find(v)`, `url.replace(w, "")`, `[f(":") for f in [v.split]]`, `getattr(v, "split")(":")`,
+		`json.decode(v)`, `yaml.decode(v)`,
+		`re.sub("a", "b", v)`, `re.sub("a", "b", text=v)`, `re.sub(v, "", url)`, `re.split("a", v)`, `re.search("[A-Z]", v)`, `re.search(":", url)`, `re.escape(v)`,
+		`v == "changeme"`, `"changeme" != v`, `v < "a"`, `v == w`, `v < w`, `url == "db://hunter2:long/shop"`,
+		`[v] == [w]`, `{"a": [v]} == {"a": ["changeme"]}`, `s != {"password": "a", "repeated": "a"}`,
+		`"@" in v`, `":long" in url`, `w in url`, `v not in ["a", "b"]`, `v in [w]`, `v in {"a": 1}`, `"changeme" in s.values()`, `[v] in [["a"]]`,
+		`[w].index(v)`, `[v].remove("a")`,
+		`{"a": 1}[v]`, `{"a": 1}.get(v)`, `{}.setdefault(v, 1)`, `{}.update([(v, 1)])`, `get({"a": 1}, v)`,
+		`{v: 1}`, `{(1, v): 1}`, `{value: key for key, value in s.items()}`, `dict(zip(s.values(), s.keys()))`,
+		`set(s.values())`, `set().add(v)`, `set().union([v])`,
+		`sorted(s.values())`, `sorted(s, key=s.get)`, `sorted(s, s.get, True)`, `max(v, w)`, `min([(1, v), (1, w)])`,
+	} {
+		_, err := r.render(r.script(evaluating(expression), plugins.Options{}), twins)
+		if err == nil {
+			t.Errorf("%s is not refused", expression)
+			continue
+		}
+		wantError(t, err, "house.star:3", "this is the token", `"grants": ["secrets"]`)
+	}
+}
+
+func TestWhatAScriptMayDoWithATokenComesOutAsWithTheValue(t *testing.T) {
+	r := newRig(t)
+	for expression, want := range map[string]string{
+		`(v == v, v != "", v == None, bool(v), v in [v], "" in v, type(v))`: `(True, True, False, True, True, True, "string")`,
+		`("password" in s, 1 < 2, 3 not in [3], 7 in range(2000000000))`:    "(True, True, False, True)",
+		`(s == dict(s), s == {}, [1, v] == [2, w], len((v, w)), len(s))`:    "(True, False, False, 2, 2)",
+		`"a=A b=B".replace("A", v).replace("B", w)`:                         "a=hunter2:long b=hunter2:long",
+		`re.sub("B", w, "a=%s b=B" % v)`:                                    "a=hunter2:long b=hunter2:long",
+		`",".join(["{}={}".format(*item) for item in sorted(s.items())])`:   "password=hunter2:long,repeated=hunter2:long",
+		`json.decode(json.encode(s))["repeated"]`:                           "hunter2:long",
+		`base64.decode(base64.encode(v))`:                                   "hunter2:long",
+		`[(v, w)[0], (v, w)[1:][0]][1]`:                                     "hunter2:long",
+		`dict(a=v).get("b", dict([("b", w)]).pop("b"))`:                     "hunter2:long",
+		`(sorted([3, 1, 2], lambda n: -n), max(s, key=len), min(4, 2))`:     `([3, 2, 1], "password", 2)`,
+		`(sorted(s, reverse=True), getattr(s, "nothing", 1))`:               `(["repeated", "password"], 1)`,
+	} {
+		for _, grants := range [][]abi.Grant{nil, {abi.GrantSecrets}} {
+			got, err := r.render(r.script(evaluating(expression), plugins.Options{Grants: grants}), twins)
+			if err != nil || got[0].Text("stringData", "result") != want {
+				t.Errorf("with %v, %s gives %v, %v; want %s", grants, expression, got, err, want)
+			}
+		}
+	}
+}
+
+func TestAScriptCanTellWhetherAValueHasChanged(t *testing.T) {
+	r := newRig(t)
+	script := r.script(`def rebase(call, obj, live):
+    changed = [key for key in obj["data"] if obj["data"][key] != live["data"][key]]
+    obj["metadata"]["annotations"] = {"result": str((changed, obj["data"] == live["data"]))}
+`, plugins.Options{})
+	const head = "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {kept: YQ==, "
+	desired := parse(t, head+"new: Yg==}}")[0]
+	pairs := []pipeline.Pair{{Manifest: desired, Desired: desired, Live: parse(t, head+"new: Yw==}}")[0]}}
+	wantEqual(t, result(must(script.Rebase[0].Rebase(t.Context(), r.env, pairs))(t)), `(["new"], False)`)
+}
+
+func TestAScriptComparesObjectsOfAnyDepth(t *testing.T) {
+	r := newRig(t)
+	const deep = `json.decode("[" * 30 + "]" * 30)`
+	got := must(r.render(r.script(evaluating(`(`+deep+` == `+deep+`, `+deep+` in [`+deep+`])`), plugins.Options{}), twins))(t)
+	wantEqual(t, got[0].Text("stringData", "result"), "(True, True)")
+}

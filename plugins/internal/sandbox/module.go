@@ -63,7 +63,7 @@ func compile(ctx context.Context, load loadSpec, code []byte) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.compiled, err = m.runtime.CompileModule(ctx, code); err != nil {
+	if m.compiled, err = m.runtime.CompileModule(ctx, withOneSegment(code)); err != nil {
 		return nil, fmt.Errorf("is not a valid WASM module: %w", err)
 	}
 	return m, checkCommand(m.compiled)

@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"testing"
+
+	"github.com/tetratelabs/wazero"
+	"pgregory.net/rapid"
+)
+
+func section(id byte, parts ...[]byte) []byte {
+	content := slices.Concat(parts...)
+	return append(binary.AppendUvarint([]byte{id}, uint64(len(content))), content...)
+}
+
+// moduleOf returns a module with one page of memory, and these addresses and data.
+func moduleOf(segments [][2][]byte, sections ...[]byte) []byte {
+	data := []byte{byte(len(segments))}
+	for _, each := range segments {
+		data = slices.Concat(data, []byte(beforeAddress), each[0], []byte(afterAddress), []byte{byte(len(each[1]))}, each[1])
+	}
+	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"), section(5, []byte{1, 0, 1}), slices.Concat(sections...),
+		section(dataSection, data), section(0, []byte("\x04note")))
+}
+
+func TestJoinedSegmentsFillMemoryAlike(t *testing.T) {
+	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
+	defer runtime.Close(t.Context())
+	memoryOf := func(code []byte) []byte {
+		instance, err := runtime.InstantiateWithConfig(t.Context(), code, wazero.NewModuleConfig().WithName(""))
+		if err != nil {
+			return nil
+		}
+		defer instance.Close(t.Context())
+		memory, _ := instance.Memory().Read(0, instance.Memory().Size())
+		return bytes.Clone(memory)
+	}
+	joined := 0
+	rapid.Check(t, func(t *rapid.T) {
+		segments := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) [2][]byte {
+			address := rapid.OneOf(rapid.Uint64Range(0, 63), rapid.Uint64Range(128, 200), rapid.Uint64Range(0, 70_000)).Draw(t, "address")
+			return [2][]byte{binary.AppendUvarint(nil, address), rapid.SliceOfN(rapid.Byte(), 0, 100).Draw(t, "data")}
+		}), 0, 5).Draw(t, "segments")
+		code := moduleOf(segments)
+		code = code[:len(code)-rapid.SampledFrom([]int{0, 0, 0, 3, 9, len(code) - 4}).Draw(t, "cut")]
+		result := withOneSegment(code)
+		if !bytes.Equal(memoryOf(result), memoryOf(code)) {
+			t.Fatalf("%x became %x", code, result)
+		}
+		if len(segments) > 1 && !bytes.Equal(result, code) {
+			joined++
+		}
+	})
+	if joined == 0 {
+		t.Error("no module had its segments joined")
+	}
+}
+
+func TestSegmentsThatCodeMayNameStayApart(t *testing.T) {
+	code := moduleOf([][2][]byte{{{0}, []byte("a")}, {{2}, []byte("b")}}, section(dataCountSection, []byte{2}))
+	if got := withOneSegment(code); !bytes.Equal(got, code) {
+		t.Errorf("%x became %x", code, got)
+	}
+}

@@ -163,7 +163,7 @@ func (c *call) execute(ctx context.Context, input []byte, more func(context.Cont
 	c.log.Debug("calling "+c.hook, "objects", len(c.items))
 	result, err := c.module.sandbox.Run(ctx, sandbox.Call{
 		Name: c.module.Description.Name, Input: input, More: more, Restart: func() { c.answered = 0 },
-		Timeout: c.options.Timeout, Memory: uint64(c.options.Memory),
+		Timeout: c.options.Timeout, Memory: uint64(c.options.Memory), Heavy: c.module.isKRM,
 		Clock: c.granted(abi.GrantClock) && !c.isTrial, Random: c.granted(abi.GrantRandom) && !c.isTrial,
 	})
 	c.usedRandom = result.UsedRandom

@@ -41,6 +41,17 @@ func TestAColdCacheCompilesOnlyWhenThatPays(t *testing.T) {
 	wantEqual(t, compiled(r), true)
 }
 
+func TestAModuleIsCompiledAtOnceForALargeApp(t *testing.T) {
+	for objects, want := range map[int]bool{50: false, 1000: true} {
+		r := rigWithCache(t, t.TempDir())
+		r.Objects = func() int { return objects }
+		must(r.Open(t.Context(), build(t, "testdata/guest"), ""))(t)
+		if compiled(r) != want {
+			t.Errorf("for %d objects, compiled: %t, want %t", objects, compiled(r), want)
+		}
+	}
+}
+
 func TestAModuleThatCarriesItsDescriptionIsNotAsked(t *testing.T) {
 	r, path := newRig(t), build(t, "testdata/guest")
 	plain := must(os.ReadFile(path))(t)

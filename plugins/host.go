@@ -50,6 +50,9 @@ type Host struct {
 	// Builtin has the plugins that "builtin:NAME" refers to, each as a function that answers one call. They are
 	// trusted: they run in this process, with the grants that they declare.
 	Builtin map[string]func(in io.Reader, out, log io.Writer) error
+	// Objects, if set, tells about how many objects the modules will be offered. It is asked only where a module
+	// must be run to learn what it is: for a large app, that run already compiles it.
+	Objects func() int
 	// KeepTags makes Push refuse to overwrite a tag that has another module.
 	KeepTags bool
 
@@ -157,7 +160,7 @@ func (h *Host) sandboxFor(m *Module, code []byte) *sandbox.Sandbox {
 			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB), once", printable(baseOf(m.Ref)), float64(len(code))/1e6))
 			h.cache.Trim(cache.Compiled)
 		}
-		program := sandbox.Code{Bytes: code, Script: m.script, Heavy: m.isKRM}
+		program := sandbox.Code{Bytes: code, Script: m.script}
 		h.sandboxes[key] = sandbox.New(program, h.cache.Path(cache.Compiled, m.Digest), compiling)
 		h.sandboxes[key].Executable = h.Executable
 	}

@@ -7,6 +7,7 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,17 @@ func LineOf(data []byte, path pipeline.Path) int {
 		return 0
 	}
 	return docs[0].Locate(path)
+}
+
+// Estimate returns about how many objects the files and folders among inputs have. It leaves out what cannot be read twice.
+func Estimate(ctx context.Context, inputs ...string) (objects int) {
+	wanted := func(path string) bool { return input.IsManifest(path) && input.IsRegularFile(path) }
+	for _, name := range inputs {
+		if input.IsRegularFile(name) || name != "-" && input.IsFolder(name) {
+			input.Each(ctx, name, nil, wanted, func(file input.File) { objects += bytes.Count(file.Data, []byte("\nkind:")) })
+		}
+	}
+	return objects
 }
 
 // Fetch returns the content of a file, an http(s) URL or, for "-", stdin, under the name that messages use.

@@ -25,8 +25,9 @@ func addFlagsTo(target *pflag.FlagSet, group string, define func(*pflag.FlagSet)
 	set := pflag.NewFlagSet(group, pflag.ContinueOnError)
 	set.SortFlags, target.SortFlags = false, false
 	define(set)
+	inGroup := map[string][]string{flagGroupKey: {group}} // No flag has another annotation.
 	set.VisitAll(func(flag *pflag.Flag) {
-		_ = set.SetAnnotation(flag.Name, flagGroupKey, []string{group}) // fails only for an unknown flag
+		flag.Annotations = inGroup
 		target.AddFlag(flag)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"davit.dev/davit/builtin"
+	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/cmd/internal/operation/chain"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/kinds"
@@ -50,6 +51,7 @@ func (d Deploy) Review(ctx context.Context, env Env, user User) (*Run, []byte, e
 
 func (d Deploy) task(ctx context.Context, env Env, loaded *chains) (task, error) {
 	t := task{target: d.Request.Target, awaitLock: d.Request.AwaitLock, options: d.Apply}
+	d.Plugins.objects = func() int { return manifest.Estimate(ctx, d.Sources.Files...) }
 	plugins, err := loaded.load(ctx, env, d.Plugins)
 	if err != nil {
 		return t, err

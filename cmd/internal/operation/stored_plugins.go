@@ -28,11 +28,14 @@ type Plugins struct {
 	chain.Request
 	// Waived goes on without a plugin that the app was deployed with.
 	Waived bool
+
+	// objects estimates the size of the app, where that can be done.
+	objects func() int
 }
 
 // load returns the chain, which the caller closes.
 func (p Plugins) load(ctx context.Context, env Env) (*chain.Chain, error) {
-	loaded, err := p.Load(ctx, env.Log)
+	loaded, err := p.Load(ctx, env.Log, p.objects)
 	if err != nil {
 		return nil, err
 	}

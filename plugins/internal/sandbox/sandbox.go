@@ -32,8 +32,6 @@ type Code struct {
 	Bytes []byte
 	// Script is the name of a script's file, and empty for a module.
 	Script string
-	// Heavy marks a module that is known to do too much for the interpreter.
-	Heavy bool
 }
 
 // Sandbox runs one module or script, one call at a time, each in a fresh instance. Its process
@@ -91,6 +89,8 @@ type Call struct {
 	Restart func()
 	// Describes marks the call that only asks what the plugin is, which says nothing of its later use.
 	Describes bool
+	// Heavy is set if this call or a later one is known to be too much for the interpreter.
+	Heavy bool
 }
 
 // Result is what a call wrote. It is filled in as far as possible after an error too.

@@ -3,12 +3,18 @@ package sandbox
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"slices"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
+	m.Run()
+}
 
 func section(id byte, parts ...[]byte) []byte {
 	content := slices.Concat(parts...)

@@ -33,7 +33,7 @@ func (s *Sandbox) shouldInterpret(call Call) bool {
 	switch {
 	case !canExecute():
 		return true
-	case s.compiles, len(s.code.Bytes) < smallModule, s.code.Heavy:
+	case s.compiles, len(s.code.Bytes) < smallModule, call.Heavy:
 		return false
 	case !s.counted && (hasCode(s.codeDir()) || s.uses() >= maxUses()):
 		return false

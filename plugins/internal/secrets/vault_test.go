@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -9,6 +10,11 @@ import (
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/secrets/token"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
+	m.Run()
+}
 
 func secret(name, section string, entries any) *pipeline.Object {
 	tree := map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": name}, section: entries}

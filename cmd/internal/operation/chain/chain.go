@@ -160,9 +160,10 @@ func locate(s Step, err error) error {
 	return fmt.Errorf("%s: %w", s.Source, err)
 }
 
-// Load fetches the plugins and checks their config and grants. No hook runs yet.
-func (r Request) Load(ctx context.Context, log hclog.Logger) (*Chain, error) {
+// Load fetches the plugins and checks their config and grants. No hook runs yet. objects is as in [plugins.Host].
+func (r Request) Load(ctx context.Context, log hclog.Logger, objects func() int) (*Chain, error) {
 	chain := &Chain{host: NewHost(log)}
+	chain.host.Objects = objects
 	if err := r.load(ctx, chain); err != nil {
 		chain.Close()
 		return nil, err

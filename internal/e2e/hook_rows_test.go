@@ -227,7 +227,7 @@ func TestANewAppThatTakesAClaimIsAskedAboutItsInstallHook(t *testing.T) {
 
 	env.File("apps/shop/app.yaml", e2e.ConfigMap("settings", "{}"))
 	env.File("apps/tax/app.yaml", e2e.Join(claim, e2e.Deployment("tax", "tax:1"), e2e.Job("seed", "exit 0", "helm.sh/hook: pre-install")))
-	env.Run(deploy...).Exit(1).Says("app 'team-tax': it takes", "ledger", "--moved-hooks skip").NoWrites()
+	env.Run(deploy...).Exit(1).Says("app 'team-tax' (namespace: "+env.NS+"): it takes", "ledger", "--moved-hooks skip").NoWrites()
 	env.Run(append(deploy, "--moved-hooks", "run")...).OK()
 	env.Want("job/seed", ".status.succeeded", "1")
 	env.Run(deploy...).OK().NoWrites()

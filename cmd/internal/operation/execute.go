@@ -168,14 +168,11 @@ func show(ctx context.Context, user User, runs []*Run, toApply bool) error {
 		if losses := run.Plan.Losses; len(losses) > 0 && toApply && (!run.isPrompted() || !user.Asks()) {
 			run.Err = joinErrors([]error{run.Err, &engine.DataLossError{Losses: losses}})
 		}
-		switch {
-		case run.Err != nil && run.Where != "":
-			refusals = append(refusals, fmt.Errorf("%s: app '%s': %w", run.Where, run.Target.App, run.Err))
-		case run.Err != nil && len(runs) > 1:
-			refusals = append(refusals, fmt.Errorf("app '%s': %w", run.Target.App, run.Err))
-		default:
-			refusals = append(refusals, run.Err)
+		refusal := run.Err
+		if prefix := errorPrefix(run.Origin, run.Target, len(runs)); refusal != nil && prefix != "" {
+			refusal = fmt.Errorf("%s%w", prefix, refusal)
 		}
+		refusals = append(refusals, refusal)
 	}
 	if slices.ContainsFunc(runs, lacksRule) {
 		return errors.Join(refusals...)

@@ -71,15 +71,18 @@ func (e *taskError) Error() string { return e.prefix + e.err.Error() }
 func (e *taskError) Unwrap() error { return e.err }
 
 func failureOf(tasks []task, place int, err error) error {
-	t := tasks[place]
-	failure := &taskError{place: place, err: err}
-	if t.origin.Where != "" {
-		failure.prefix = t.origin.Where + ": "
+	return &taskError{place, errorPrefix(tasks[place].origin, tasks[place].target, len(tasks)), err}
+}
+
+// errorPrefix names an app, unless it is the only one and the command line has named it.
+func errorPrefix(origin Origin, target engine.Target, apps int) (prefix string) {
+	if origin.Where != "" {
+		prefix = origin.Where + ": "
 	}
-	if len(tasks) > 1 || t.origin != (Origin{}) {
-		failure.prefix += fmt.Sprintf("app '%s' (namespace: %s): ", t.target.App, t.target.WithDefaults().RecordNamespace)
+	if apps > 1 || origin != (Origin{}) {
+		prefix += fmt.Sprintf("app '%s' (namespace: %s): ", target.App, target.WithDefaults().RecordNamespace)
 	}
-	return failure
+	return prefix
 }
 
 // plan opens the tasks' apps, builds their pipelines and plans them as one set. It starts over if an app changes meanwhile.

@@ -98,14 +98,11 @@ func (r *Run) needsApproval() bool {
 
 // WillRollBack reports whether a run has failed and is to be undone. One that was interrupted is not.
 func (r *Run) WillRollBack(ctx context.Context) bool {
-	started := func(outcome engine.Outcome) bool {
-		return outcome.State != engine.NotStarted && outcome.Change.Op != pipeline.Noop
-	}
 	if r.Err == nil || r.undo == nil || ctx.Err() != nil {
 		return false
 	}
 	// A plan file that has written nothing can be applied again, which a rollback would end.
-	return r.Result.Revision != 0 && r.Kind != KindApply || slices.ContainsFunc(r.Result.Outcomes, started)
+	return r.Result.Revision != 0 && r.Kind != KindApply || r.Result.Wrote()
 }
 
 // showsTheSame reports whether two plans show the user the same.

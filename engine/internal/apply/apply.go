@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"davit.dev/davit/engine/internal/apply/schedule"
@@ -80,6 +81,11 @@ type Result struct {
 	// Revision is the number under which the deploy was stored, and RollbackRevision
 	// the one that a rollback would now go back to. Zero means none.
 	Revision, RollbackRevision int
+}
+
+// Wrote reports whether the write of any object was begun.
+func (r *Result) Wrote() bool {
+	return slices.ContainsFunc(r.Outcomes, func(o schedule.Outcome) bool { return o.Change.Writes() && o.State != schedule.NotStarted })
 }
 
 // applier is the apply of one plan. It fills in its Result as it goes.

@@ -151,8 +151,7 @@ func (a *applier) finishEntry(entry record.Entry, succeeded bool) record.Entry {
 		entry.Deploy.Installing = a.Plan.Entry.Note.Installing
 	} else {
 		after = touchedFootprint(a.Result)
-		wrote := func(o schedule.Outcome) bool { return o.Change.Writes() && o.State != schedule.NotStarted }
-		if stored := a.Plan.Basis.Operation.Reviewed; stored != nil && !slices.ContainsFunc(a.Outcomes, wrote) {
+		if stored := a.Plan.Basis.Operation.Reviewed; stored != nil && !a.Wrote() {
 			entry.Deploy.IdleSince = &stored.LastChange
 		}
 		entry.Deploy.Unready = []string{}

@@ -50,7 +50,9 @@ type call struct {
 }
 
 func (s *stage) newCall(hook string, env *pipeline.Env) *call {
-	return &call{stage: s, hook: hook, env: env, vault: secrets.NewVault(s.granted(abi.GrantSecrets))}
+	c := &call{stage: s, hook: hook, env: env}
+	c.vault = secrets.NewVault(s.granted(abi.GrantSecrets), c.namespace())
+	return c
 }
 
 // objectCall offers each of the objects.

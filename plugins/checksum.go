@@ -15,8 +15,8 @@ import (
 )
 
 // rewrite runs a hook that returns objects, and merges them. A checksum of a token would stay the same when the
-// Secret changes. So if a module has seen tokens and written what may be one, it runs again on other tokens,
-// and must come to the same. A script cannot compute from a token at all.
+// Secret changes. So if the plugin has seen tokens and written what may be one, it runs again on other tokens,
+// and must come to the same.
 func (c *call) rewrite(
 	ctx context.Context, objects []*pipeline.Object, run func(*call, context.Context) ([]reply, error),
 ) ([]*pipeline.Object, error) {
@@ -29,7 +29,7 @@ func (c *call) rewrite(
 	}
 	items := slices.Clone(c.items)
 	merged, err := once(c)
-	if err != nil || c.module.script != "" || !c.vault.HasConcealed() || !addsAChecksum(objects, merged) {
+	if err != nil || !c.vault.HasConcealed() || !addsAChecksum(objects, merged) {
 		return merged, err
 	}
 
@@ -40,7 +40,7 @@ func (c *call) rewrite(
 	}
 	first := merged
 	if c.granted(abi.GrantClock) || c.granted(abi.GrantRandom) { // Its real run cannot be repeated.
-		if first, err = trial(secrets.NewVault(false)); err != nil {
+		if first, err = trial(secrets.NewVault(false, c.namespace())); err != nil {
 			return merged, ctx.Err() // It may well refuse a clock that is years behind.
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"davit.dev/davit/internal/cache"
 	"davit.dev/davit/plugins/internal/oci"
 	"davit.dev/davit/plugins/internal/sandbox"
+	"davit.dev/davit/plugins/internal/wasm"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -41,7 +42,7 @@ func (m *Module) describe(ctx context.Context, code []byte) (abi.Description, er
 	if d, err := readDescription(m.described, ""); err == nil && m.script == "" {
 		return d, nil
 	}
-	m.described = carriedDescription(code)
+	m.described = wasm.Note(code, describeSection)
 	if d, err := readDescription(m.described, ""); err == nil {
 		m.host.store(cache.Descriptions, m.Digest, m.described)
 		return d, nil

@@ -18,6 +18,7 @@ import (
 	"davit.dev/davit/internal/cache"
 	"davit.dev/davit/internal/registries"
 	"davit.dev/davit/plugins/internal/oci"
+	"davit.dev/davit/plugins/internal/wasm"
 )
 
 const maxModuleSize = 256 << 20
@@ -85,13 +86,12 @@ func readModule(name string) ([]byte, error) {
 
 const (
 	scriptSuffix = ".star"
-	wasmMagic    = "\x00asm"
 )
 
 // isScript goes by the bytes for what a registry has, since the cache keeps only those.
 func isScript(ref string, code []byte) bool {
 	mayBe := strings.HasSuffix(ref, scriptSuffix) || strings.HasPrefix(ref, oci.Scheme)
-	return mayBe && !strings.HasPrefix(ref, krmPrefix) && !bytes.HasPrefix(code, []byte(wasmMagic))
+	return mayBe && !strings.HasPrefix(ref, krmPrefix) && !bytes.HasPrefix(code, []byte(wasm.Magic))
 }
 
 // baseOf returns the last part of the name of a plugin's file or repository.
@@ -114,9 +114,9 @@ func checkForm(ref string, module []byte) error {
 	switch {
 	case isScript(ref, module):
 		return nil
-	case bytes.HasPrefix(module, []byte(wasmMagic+"\x01\x00\x00\x00")):
+	case bytes.HasPrefix(module, []byte(wasm.Header)):
 		return nil
-	case len(module) >= 8 && bytes.HasPrefix(module, []byte(wasmMagic)):
+	case len(module) >= 8 && bytes.HasPrefix(module, []byte(wasm.Magic)):
 		return errors.New("it is a WASM component, not a module; build it for WASI preview 1 (wasip1)")
 	}
 	return errors.New("it is not a WASM module; make one with \"davit plugin build\", or if it is a script, end its name in .star")

@@ -82,8 +82,8 @@ func (c *call) checkLookup(want abi.Lookup) error {
 		return fmt.Errorf("it looks up %s without the lookup grant; if you trust it, add --plugin-grant %s=lookup", id, c.options.Name)
 	case !slices.ContainsFunc(c.module.Description.Lookups, func(l abi.Lookup) bool { return l.Allows(want) }):
 		return fmt.Errorf("it looks up %s, which its description does not declare", id)
-	case token.In(want.Name + " " + want.Namespace):
-		return fmt.Errorf("it looks up an object by the token that stands for a Secret's value; if you trust it, add --plugin-grant %s=secrets", c.options.Name)
+	case c.namesAToken(want.Namespace, want.Name):
+		return c.tokenInQuestion()
 	case want.Name == "" || notAName(want.Name) || notAName(want.Namespace):
 		return fmt.Errorf("it looks up %s, which is not the name of one object", id)
 	case c.env.Cluster == nil:
@@ -122,10 +122,20 @@ func (c *call) checkList(want abi.List) error {
 		return fmt.Errorf("it lists %s without the lookup grant; if you trust it, add --plugin-grant %s=lookup", want.Kind, c.options.Name)
 	case !slices.ContainsFunc(c.module.Description.Lookups, func(l abi.Lookup) bool { return l.AllowsList(want) }):
 		return fmt.Errorf("it lists %s in %q, which its description does not declare", want.Kind, want.Namespace)
+	case c.namesAToken(want.Namespace, want.LabelSelector):
+		return c.tokenInQuestion()
 	case want.Namespace != "" && want.Namespace != abi.AllNamespaces && len(validation.IsDNS1123Label(want.Namespace)) > 0:
 		return fmt.Errorf("it lists %s in %q, which is no namespace", want.Kind, want.Namespace)
 	case c.env.Cluster == nil:
 		return fmt.Errorf("it lists %s, but %w", want.Kind, errNoCluster)
 	}
 	return nil
+}
+
+func (c *call) namesAToken(texts ...string) bool {
+	return c.vault.HasConcealed() && slices.ContainsFunc(texts, token.In)
+}
+
+func (c *call) tokenInQuestion() error {
+	return fmt.Errorf("it asks the cluster for the token that stands for a Secret's value; if you trust it, add --plugin-grant %s=secrets", c.options.Name)
 }

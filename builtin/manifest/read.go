@@ -80,7 +80,7 @@ func LineOf(data []byte, path pipeline.Path) int {
 	return docs[0].Locate(path)
 }
 
-// Estimate returns about how many objects the files and folders among inputs have. It leaves out what cannot be read twice.
+// Estimate returns about how many objects the YAML files and the folders among inputs have. It leaves out what cannot be read twice.
 func Estimate(ctx context.Context, inputs ...string) (objects int) {
 	wanted := func(path string) bool { return input.IsManifest(path) && input.IsRegularFile(path) }
 	for _, name := range inputs {

@@ -25,9 +25,8 @@ func addFlagsTo(target *pflag.FlagSet, group string, define func(*pflag.FlagSet)
 	set := pflag.NewFlagSet(group, pflag.ContinueOnError)
 	set.SortFlags, target.SortFlags = false, false
 	define(set)
-	inGroup := map[string][]string{flagGroupKey: {group}} // No flag has another annotation.
 	set.VisitAll(func(flag *pflag.Flag) {
-		flag.Annotations = inGroup
+		_ = set.SetAnnotation(flag.Name, flagGroupKey, []string{group}) // fails only for an unknown flag
 		target.AddFlag(flag)
 	})
 }

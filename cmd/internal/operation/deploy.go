@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"davit.dev/davit/builtin"
@@ -51,7 +52,7 @@ func (d Deploy) Review(ctx context.Context, env Env, user User) (*Run, []byte, e
 
 func (d Deploy) task(ctx context.Context, env Env, loaded *chains) (task, error) {
 	t := task{target: d.Request.Target, awaitLock: d.Request.AwaitLock, options: d.Apply}
-	d.Plugins.objects = func() int { return manifest.Estimate(ctx, d.Sources.Files...) }
+	d.Plugins.objects = sync.OnceValue(func() int { return manifest.Estimate(ctx, d.Sources.Files...) })
 	plugins, err := loaded.load(ctx, env, d.Plugins)
 	if err != nil {
 		return t, err

@@ -15,6 +15,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"davit.dev/davit/internal/child"
+	"davit.dev/davit/plugins/internal/wasm"
 )
 
 // The child's own heap holds the guest's tables and call stack, which no WASM limit covers.
@@ -63,7 +64,7 @@ func compile(ctx context.Context, load loadSpec, code []byte) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.compiled, err = m.runtime.CompileModule(ctx, withOneSegment(code)); err != nil {
+	if m.compiled, err = m.runtime.CompileModule(ctx, wasm.WithOneSegment(code)); err != nil {
 		return nil, fmt.Errorf("is not a valid WASM module: %w", err)
 	}
 	return m, checkCommand(m.compiled)

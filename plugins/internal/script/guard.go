@@ -16,8 +16,8 @@ const (
 	methodsName = "<methods>"
 )
 
-// guardTokens passes all that can look into a text through a function of this file: slices, indexes, keys, methods
-// and comparisons. The language has no other way to step in there.
+// guardTokens passes all that can look into a text through a function of this file: slices, indexes, keys, methods,
+// formats and comparisons. The language has no other way to step in there.
 func guardTokens(tree *syntax.File) {
 	call := func(name string, at syntax.Position, arguments ...syntax.Expr) syntax.Expr {
 		return &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: name}, Args: arguments, Lparen: at, Rparen: at}
@@ -43,6 +43,10 @@ func guardTokens(tree *syntax.File) {
 			if key, ok := n.Y.(*syntax.Literal); !ok || key.Token != syntax.STRING { // which no text takes
 				n.X, n.Y = guarded(inspectName, n.X, n.Lbrack), guarded(keyName, n.Y, n.Lbrack)
 			}
+		case *syntax.AssignStmt:
+			if n.Op == syntax.PERCENT_EQ && !hasCalls(n.LHS) { // so it can be evaluated twice
+				n.Op, n.RHS = syntax.EQ, &syntax.BinaryExpr{X: n.LHS, OpPos: n.OpPos, Op: syntax.PERCENT, Y: n.RHS}
+			}
 		case *syntax.DictEntry:
 			n.Key = guarded(keyName, n.Key, n.Colon)
 		case *syntax.DotExpr:
@@ -50,7 +54,9 @@ func guardTokens(tree *syntax.File) {
 				n.X = call(methodsName, n.Dot, n.X)
 			}
 		case *syntax.BinaryExpr:
-			switch n.Op { //nolint:exhaustive // The others compare nothing.
+			switch n.Op { //nolint:exhaustive // The others look into no text.
+			case syntax.PERCENT:
+				n.X = guarded(inspectName, n.X, n.OpPos)
 			case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE, syntax.IN, syntax.NOT_IN:
 				n.X = call(compareName, n.OpPos, n.X, n.Y, number(int64(n.Op), n.OpPos))
 				n.Op, n.Y = syntax.EQL, number(1, n.OpPos)
@@ -60,19 +66,27 @@ func guardTokens(tree *syntax.File) {
 	})
 }
 
+func hasCalls(expression syntax.Expr) (found bool) {
+	syntax.Walk(expression, func(node syntax.Node) bool {
+		_, isCall := node.(*syntax.CallExpr)
+		found = found || isCall
+		return !found
+	})
+	return found
+}
+
 // guards are the functions that guardTokens calls, and guarded twins of those of the language.
 func guards() starlark.StringDict {
 	all := starlark.StringDict{
-		inspectName: passing(inspectName, textHoldsAToken),
-		keyName:     passing(keyName, holdsAToken),
+		inspectName: passing(inspectName, isTextWithToken),
+		keyName:     passing(keyName, isKeyWithToken),
 		compareName: builtin(compareName, compare),
 		methodsName: builtin(methodsName, func(a arguments) (starlark.Value, error) { return guardMethods(a.positional[0]), nil }),
 		"getattr":   wrap(starlark.Universe["getattr"], guardAttribute),
 		"set":       refusing(makesATokenAMember, starlark.Universe["set"]),
 		"dict":      refusing(makesATokenAKey, starlark.Universe["dict"]),
-		"len":       refusing(measuresAToken, starlark.Universe["len"]),
 	}
-	for _, name := range []string{"bytes", "float", "hash", "int", "ord"} {
+	for _, name := range []string{"bytes", "float", "hash", "int", "len", "ord"} {
 		all[name] = refusing(readsAToken, starlark.Universe[name])
 	}
 	for _, name := range []string{"max", "min", "sorted"} {
@@ -105,7 +119,7 @@ func wrap(function starlark.Value, before func(*arguments) error) *starlark.Buil
 	})
 }
 
-// refusing returns a builtin that fails if misuses holds for its arguments, in the order in which they are written.
+// refusing returns a builtin that fails if misuses holds for its arguments.
 func refusing(misuses func([]starlark.Value) bool, function starlark.Value) *starlark.Builtin {
 	return wrap(function, func(a *arguments) error {
 		all := slices.Clip(a.positional)
@@ -162,7 +176,7 @@ func compare(a arguments) (starlark.Value, error) {
 
 func guardedCompare(operator syntax.Token, left, right starlark.Value) (bool, error) {
 	if operator != syntax.IN && operator != syntax.NOT_IN {
-		if comparesAToken(operator, left, right, maxDepth) {
+		if comparesAToken(operator, left, right) {
 			return false, errToken
 		}
 		return starlark.Compare(operator, left, right)
@@ -195,6 +209,9 @@ func guardOrder(a *arguments) error {
 	var own starlark.Value
 	if i := slices.IndexFunc(a.named, func(pair starlark.Tuple) bool { return textOf(pair[0]) == "key" }); i >= 0 {
 		own = a.named[i][1]
+		if _, callable := own.(starlark.Callable); !callable {
+			return nil // The function itself says so.
+		}
 		a.named = slices.Delete(a.named, i, i+1)
 	}
 	key := func(thread *starlark.Thread, _ *starlark.Builtin, item starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {

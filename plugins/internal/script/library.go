@@ -24,12 +24,12 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 		"pod_template": builtin("pod_template", podTemplate),
 		"get":          builtin("get", get),
 		"copy":         builtin("copy", deepCopy),
-		"timestamp":    textFunction("timestamp", timestamp),
-		"sha256":       refusing(measuresAToken, textFunction("sha256", hash)),
+		"timestamp":    refusing(readsAToken, textFunction("timestamp", timestamp)),
+		"sha256":       refusing(readsAToken, textFunction("sha256", hash)),
 		"json":         jsonLibrary(),
 		"yaml": library("yaml",
-			refusing(decodesAToken, textFunction("yaml.decode", decodeYAML)),
-			refusing(decodesAToken, textFunction("yaml.decode_all", decodeAllYAML)),
+			refusing(readsAToken, textFunction("yaml.decode", decodeYAML)),
+			refusing(readsAToken, textFunction("yaml.decode_all", decodeAllYAML)),
 			builtin("yaml.encode", encodeYAML),
 		),
 		"base64": library("base64",
@@ -45,7 +45,9 @@ var predeclared = sync.OnceValue(func() starlark.StringDict {
 
 func jsonLibrary() *starlarkstruct.Module {
 	members := maps.Clone(json.Module.Members)
-	members["decode"] = refusing(decodesAToken, members["decode"])
+	for _, name := range []string{"decode", "indent"} {
+		members[name] = refusing(readsAToken, members[name])
+	}
 	return &starlarkstruct.Module{Name: json.Module.Name, Members: members}
 }
 
@@ -144,10 +146,17 @@ func hash(text string) (starlark.Value, error) {
 }
 
 func encodeBase64(text string) (starlark.Value, error) {
-	return starlark.String(base64.StdEncoding.EncodeToString([]byte(text))), nil
+	encoded := base64.StdEncoding.EncodeToString([]byte(text))
+	if hasToken(text) && !hasToken(encoded) { // It is too deep to be found again.
+		return nil, errToken
+	}
+	return starlark.String(encoded), nil
 }
 
 func decodeBase64(text string) (starlark.Value, error) {
 	data, err := base64.StdEncoding.DecodeString(text)
+	if hasToken(text) && (err != nil || !hasToken(string(data))) {
+		return nil, errToken
+	}
 	return starlark.String(data), err
 }

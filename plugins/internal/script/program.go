@@ -111,6 +111,7 @@ func (p *Program) dispatch(c *call) error {
 	if err := c.readInput(); err != nil {
 		return err
 	}
+	seesValues = slices.Contains(c.request.Grants, abi.GrantSecrets)
 	globals, err := p.code.Init(c.thread, predeclared())
 	if err != nil {
 		return err

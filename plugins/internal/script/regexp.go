@@ -25,7 +25,7 @@ func regexpLibrary() *starlarkstruct.Module {
 		refusing(readsAToken, regexpFunction("re.fullmatch", `\A(?:%s)\z`, firstMatch)),
 		refusing(readsAToken, regexpFunction("re.findall", "%s", findAll)),
 		refusing(readsAToken, builtin("re.split", split)),
-		refusing(substitutesInAToken, builtin("re.sub", substitute)),
+		builtin("re.sub", substitute),
 		refusing(readsAToken, textFunction("re.escape", func(text string) (starlark.Value, error) {
 			return starlark.String(regexp.QuoteMeta(text)), nil
 		})),
@@ -106,6 +106,9 @@ func substitute(a arguments) (starlark.Value, error) {
 	var count int
 	if err := a.unpack("pattern", &pattern, "replacement", &replacement, "text", &text, "count?", &count); err != nil {
 		return nil, err
+	}
+	if replacesInAToken(text, pattern, replacement) {
+		return nil, a.errorf("%w", errToken)
 	}
 	re, err := compilePattern(a, pattern)
 	if err != nil {

@@ -92,7 +92,7 @@ func (v *Vault) substitute(text string, escape func(string) (string, bool), nest
 		}
 		whole, ok := v.lookUp(match)
 		replacement, fits := escape(whole.plain)
-		if decoded, err := base64.StdEncoding.DecodeString(match); err == nil && strings.Contains(string(decoded), token.Prefix) {
+		if decoded, err := base64.StdEncoding.DecodeString(match); err == nil && token.In(string(decoded)) {
 			replacement, ok = v.embed(string(decoded), nesting+1)
 			replacement = encode(replacement)
 		}

@@ -5,6 +5,7 @@
 package secrets
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"hash/fnv"
@@ -25,8 +26,10 @@ const shortest = 4
 // Vault holds the Secret values of one call.
 type Vault struct {
 	granted bool
-	values  map[int]value
-	tokens  map[place]int
+	// namespace is that of a Secret which names none yet.
+	namespace string
+	values    map[int]value
+	tokens    map[place]int
 	// keys has the Secret and key that each run of tokens stands for.
 	keys  map[int]string
 	known map[string]bool
@@ -45,13 +48,13 @@ type place struct {
 }
 
 // NewVault returns a vault. With the grant it hides nothing, but still redacts.
-func NewVault(granted bool) *Vault {
-	return &Vault{granted: granted, values: map[int]value{}, tokens: map[place]int{}, keys: map[int]string{}, known: map[string]bool{}}
+func NewVault(granted bool, namespace string) *Vault {
+	return &Vault{granted: granted, namespace: namespace, values: map[int]value{}, tokens: map[place]int{}, keys: map[int]string{}, known: map[string]bool{}}
 }
 
 // WithOtherTokens returns an empty vault whose tokens differ from those of v in every digit but the last.
 func (v *Vault) WithOtherTokens() *Vault {
-	other := NewVault(v.granted)
+	other := NewVault(v.granted, v.namespace)
 	other.offset = v.offset + 5_555_555
 	return other
 }
@@ -75,12 +78,13 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 	if !isSecret(obj) {
 		return shown.Tree()
 	}
-	tree := cloneSections(shown)
+	tree, id := cloneSections(shown), obj.ID()
+	id.Namespace = cmp.Or(id.Namespace, v.namespace)
 	for _, each := range values {
 		if each.Encoded == "" { // There is nothing to hide, and a plugin may be there to fill it.
 			continue
 		}
-		at := place{obj.ID(), each.Key, value{each.Plain, each.Encoded}}
+		at := place{id, each.Key, value{each.Plain, each.Encoded}}
 		number, ok := v.tokens[at]
 		if !ok {
 			number = v.numberFor(at)

@@ -34,7 +34,7 @@ func TestTokenBehavesLikeItsValue(t *testing.T) {
 			return secret("out", "data", map[string]any{"whole": encode(text), "inside": encode(before + text + after), "docker": encode(docker)}).
 				With(pipeline.Path{"stringData"}, map[string]any{"whole": text, "twice": before + text + after + text, "docker": docker}).Tree()
 		}
-		v := NewVault(false)
+		v := NewVault(false, "")
 		got, _, err := v.Reveal(uses(shown(v, secret("in", "stringData", map[string]any{"k": value}), "stringData", "k")), nil)
 		if want := uses(value); err != nil || !pipeline.Equal(got, want) {
 			t.Fatalf("got %v, %v; want %v", got, err, want)
@@ -69,7 +69,7 @@ func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {
 		{"50%", "postgres://app:@@@db/shop", "postgres://app:50%25@db/shop"},
 		{`a"b`, "a: |\n b: |\n  c: |\n   {\"pw\": \"@@\"}\n", refused},
 	} {
-		v := NewVault(false)
+		v := NewVault(false, "")
 		standIn := shown(v, secret("in", "stringData", map[string]any{"k": test.value}), "stringData", "k")
 		got, ok := v.embed(strings.Replace(test.text, "@@", standIn, 1), 0)
 		if !ok {
@@ -82,7 +82,7 @@ func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {
 }
 
 func TestMisusedTokenIsAnError(t *testing.T) {
-	v := NewVault(false)
+	v := NewVault(false, "")
 	given := secret("in", "data", map[string]any{"k": encode("\xff\xfe")})
 	v.Conceal(given)
 	first := token.Of(v.tokens[place{given.ID(), "k", value{"\xff\xfe", encode("\xff\xfe")}}])
@@ -103,7 +103,7 @@ func TestMisusedTokenIsAnError(t *testing.T) {
 }
 
 func TestTokensTellOnlyWhetherAValueChanged(t *testing.T) {
-	v := NewVault(false)
+	v := NewVault(false, "")
 	tokenOf := func(name, key, value string) string {
 		return shown(v, secret(name, "data", map[string]any{key: encode(value)}), "data", key)
 	}
@@ -114,7 +114,7 @@ func TestTokensTellOnlyWhetherAValueChanged(t *testing.T) {
 }
 
 func TestMalformedSecretStaysHidden(t *testing.T) {
-	v := NewVault(false)
+	v := NewVault(false, "")
 	for _, obj := range []*pipeline.Object{secret("a", "stringData", "hunter2"), secret("b", "data", map[string]any{"k": "hunter2, not base64"})} {
 		concealed := pipeline.NewObject(v.Conceal(obj), pipeline.Source{})
 		if text, _ := concealed.MarshalJSON(); strings.Contains(string(text), "hunter2") {
@@ -127,7 +127,7 @@ func TestMalformedSecretStaysHidden(t *testing.T) {
 }
 
 func TestAShortValueIsStruckFromWithinAWord(t *testing.T) {
-	v := NewVault(true)
+	v := NewVault(true, "")
 	v.Conceal(secret("s", "stringData", map[string]any{"pin": "4711"}))
 	if got, want := v.Scrubber().Scrub("pin4711x"), "pin"+pipeline.Scrubbed+"x"; got != want {
 		t.Errorf("got %q, want %q", got, want)

@@ -28,7 +28,7 @@ func Of(number int) string { return fmt.Sprintf("%s%0*d", Prefix, Digits, number
 // Is reports whether a text is one token and no more, as under stringData or data.
 func Is(text string) bool {
 	const size = len(Prefix) + Digits
-	return len(text) == size && strings.HasPrefix(text, Prefix) || len(text) == size/3*4 && strings.HasPrefix(text, traces[1])
+	return len(text) == size && strings.HasPrefix(text, Prefix) || len(text) == size/3*4 && strings.HasPrefix(text, firstLayer[0])
 }
 
 // OfOneKey reports whether two texts are tokens of the same key of the same Secret. Only then do they differ exactly when their values do.
@@ -42,8 +42,22 @@ func OfOneKey(a, b string) bool {
 	return Is(a) && Is(b) && len(a) == len(b) && allButLast(a) == allButLast(b)
 }
 
-// traces are what a token leaves in a text: itself, or its base64 at any of three alignments.
-var traces = []string{Prefix, encode(Prefix[:9]), encode(Prefix[1:16]), encode(Prefix[2:17])}
+// traces are what a token leaves in a text: itself, and up to two layers of base64.
+var traces = slices.Concat([]string{Prefix}, firstLayer, encodings(firstLayer...))
+
+// firstLayer starts with a short trace, which a token keeps even if it is cut.
+var firstLayer = append([]string{encode(Prefix[:9])}, encodings(Prefix)[1:]...)
+
+// encodings returns what the base64 of a longer text has of each of texts, at any of three alignments.
+func encodings(texts ...string) (all []string) {
+	for _, text := range texts {
+		for skipped := range 3 {
+			rest := text[skipped:]
+			all = append(all, encode(rest[:len(rest)/3*3]))
+		}
+	}
+	return all
+}
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
@@ -55,7 +69,7 @@ var respelled = regexp.MustCompile(`(?i)davit[\W_]*secret[\W_]*token[\W_]*\d{8}`
 
 // In reports whether a text holds a token, or what is left of one.
 func In(text string) bool {
-	if len(text) < len(traces[1]) {
+	if len(text) < len(firstLayer[0]) {
 		return false
 	}
 	mayBeRespelled := strings.Contains(text, "avit") || strings.Contains(text, "AVIT")

@@ -1,4 +1,4 @@
-package sandbox
+package wasm
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 
 func section(id byte, parts ...[]byte) []byte {
 	content := slices.Concat(parts...)
-	return append(binary.AppendUvarint([]byte{id}, uint64(len(content))), content...)
+	return append(sectionHead(id, len(content)), content...)
 }
 
 // moduleOf returns a module with one page of memory, and these addresses and data.
@@ -27,7 +27,7 @@ func moduleOf(segments [][2][]byte, sections ...[]byte) []byte {
 	for _, each := range segments {
 		data = slices.Concat(data, []byte(beforeAddress), each[0], []byte(afterAddress), []byte{byte(len(each[1]))}, each[1])
 	}
-	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"), section(5, []byte{1, 0, 1}), slices.Concat(sections...),
+	return slices.Concat([]byte(Header), section(5, []byte{1, 0, 1}), slices.Concat(sections...),
 		section(dataSection, data), section(0, []byte("\x04note")))
 }
 
@@ -51,7 +51,7 @@ func TestJoinedSegmentsFillMemoryAlike(t *testing.T) {
 		}), 0, 5).Draw(t, "segments")
 		code := moduleOf(segments)
 		code = code[:len(code)-rapid.SampledFrom([]int{0, 0, 0, 3, 9, len(code) - 4}).Draw(t, "cut")]
-		result := withOneSegment(code)
+		result := WithOneSegment(code)
 		if !bytes.Equal(memoryOf(result), memoryOf(code)) {
 			t.Fatalf("%x became %x", code, result)
 		}
@@ -66,7 +66,7 @@ func TestJoinedSegmentsFillMemoryAlike(t *testing.T) {
 
 func TestSegmentsThatCodeMayNameStayApart(t *testing.T) {
 	code := moduleOf([][2][]byte{{{0}, []byte("a")}, {{2}, []byte("b")}}, section(dataCountSection, []byte{2}))
-	if got := withOneSegment(code); !bytes.Equal(got, code) {
+	if got := WithOneSegment(code); !bytes.Equal(got, code) {
 		t.Errorf("%x became %x", code, got)
 	}
 }

@@ -1,13 +1,8 @@
-package sandbox
+package wasm
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math"
-)
+import "encoding/binary"
 
 const (
-	wasmHeaderSize   = 8
 	dataSection      = 11
 	dataCountSection = 12
 	// A segment that is copied to a fixed address has that between these.
@@ -16,12 +11,13 @@ const (
 	maxSpread = 4
 )
 
-// withOneSegment joins a module's data into one segment. Go's linker starts a new one after every few zeros, and wazero
+// WithOneSegment joins a module's data into one segment. Go's linker starts a new one after every few zeros, and wazero
 // goes through those tens of thousands at each load and each call. A module that is not so simple stays as it is.
-func withOneSegment(code []byte) []byte {
-	for module := (reader{rest: code[min(wasmHeaderSize, len(code)):]}); len(module.rest) > 0; {
+func WithOneSegment(code []byte) []byte {
+	module := reader{rest: code}
+	for module.expect(Header); len(module.rest) > 0; {
 		before := code[:len(code)-len(module.rest)]
-		id, content := module.number(), module.bytes()
+		id, content := module.section()
 		if module.failed || id == dataCountSection { // which means that the code names segments by their number
 			break
 		}
@@ -33,7 +29,7 @@ func withOneSegment(code []byte) []byte {
 			break
 		}
 		head := binary.AppendUvarint([]byte("\x01"+beforeAddress+"\x00"+afterAddress), uint64(size))
-		head = append(binary.AppendUvarint([]byte{dataSection}, uint64(len(head)+size)), head...)
+		head = append(sectionHead(dataSection, len(head)+size), head...)
 		joined := append(append(make([]byte, 0, len(before)+len(head)+size+len(module.rest)), before...), head...)
 		image := joined[len(joined):][:size]
 		eachSegment(content, func(address int, data []byte) { copy(image[address:], data) })
@@ -60,40 +56,4 @@ func eachSegment(section []byte, visit func(address int, data []byte)) bool {
 		visit(address, r.bytes())
 	}
 	return !r.failed && len(r.rest) == 0
-}
-
-// reader takes the values of WASM's binary format off the front of rest.
-type reader struct {
-	rest   []byte
-	failed bool
-}
-
-func (r *reader) number() int {
-	value, size := binary.Uvarint(r.rest)
-	if r.failed = r.failed || size <= 0 || value > math.MaxInt32; r.failed {
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return int(value)
-}
-
-// address refuses a negative one, whose last byte has the sign.
-func (r *reader) address() int {
-	text := r.rest
-	value := r.number()
-	r.failed = r.failed || text[len(text)-len(r.rest)-1]&0x40 != 0
-	return value
-}
-
-func (r *reader) bytes() (data []byte) {
-	size := r.number()
-	if r.failed = r.failed || size > len(r.rest); !r.failed {
-		data, r.rest = r.rest[:size], r.rest[size:]
-	}
-	return data
-}
-
-func (r *reader) expect(text string) {
-	rest, found := bytes.CutPrefix(r.rest, []byte(text))
-	r.rest, r.failed = rest, r.failed || !found
 }

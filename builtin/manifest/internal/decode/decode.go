@@ -64,26 +64,42 @@ func (d *Decoder) Decode(data []byte) (docs []Document, errs []Problem) {
 	if len(chunks) > maxDocuments {
 		return nil, []Problem{*tooManyDocuments(chunks[maxDocuments].offset + 1)}
 	}
-	results := make([]struct {
-		docs []Document
-		errs []Problem
-	}, len(chunks))
-	parallel.Each(len(chunks), func(i int) { results[i].docs, results[i].errs = d.decodeChunk(&chunks[i]) })
-	for _, result := range results {
+	for _, result := range parallel.Map(batches(chunks), d.decodeBatch) {
 		docs = append(docs, result.docs...)
 		errs = append(errs, result.errs...)
 	}
 	return docs, errs
 }
 
-func (d *Decoder) decodeChunk(c *chunk) (docs []Document, errs []Problem) {
-	roots, err := c.parse()
-	if err == nil {
-		err = d.checkShape(roots)
+type decoded struct {
+	docs []Document
+	errs []Problem
+}
+
+func (d *Decoder) decodeBatch(batch []chunk) (all decoded) {
+	shared := parseBatch(batch)
+	for i := range batch {
+		var roots []*yaml.Node
+		var err *Problem
+		if shared != nil {
+			roots = shared[i : i+1]
+		} else {
+			roots, err = batch[i].parse()
+		}
+		if err == nil {
+			err = d.checkShape(roots)
+		}
+		if err != nil {
+			all.errs = append(all.errs, *err)
+			continue
+		}
+		docs, errs := d.build(&batch[i], roots)
+		all.docs, all.errs = append(all.docs, docs...), append(all.errs, errs...)
 	}
-	if err != nil {
-		return nil, []Problem{*err}
-	}
+	return all
+}
+
+func (d *Decoder) build(c *chunk, roots []*yaml.Node) (docs []Document, errs []Problem) {
 	values, errs := d.values(roots)
 	for i, v := range values {
 		b := builder{yaml12: c.yaml12, lastKeyWins: d.LastKeyWins}

@@ -47,7 +47,7 @@ func Entries(live *pipeline.Object, paths []pipeline.Path) (entries []any) {
 		}
 	}
 	if len(unowned) > 0 {
-		add(Owner{Manager: nobody, APIVersion: live.APIVersion()}, unowned)
+		add(Owner{Writer: &Writer{Manager: nobody, APIVersion: live.APIVersion()}}, unowned)
 	}
 	return entries
 }

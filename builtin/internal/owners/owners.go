@@ -16,17 +16,20 @@ type Set []Owner
 
 // Owner is one entry of managedFields, at one node.
 type Owner struct {
-	Manager, Subresource, APIVersion string
+	*Writer
 	// fields is the FieldsV1 set below the node. It is empty if the node is owned as a whole.
 	fields map[string]any
 }
+
+// Writer is who made an entry. It is shared, since a walk copies an Owner at every node.
+type Writer struct{ Manager, Subresource, APIVersion string }
 
 // Of returns the owners of a live object's root.
 func Of(live *pipeline.Object) Set {
 	var set Set
 	for _, entry := range live.ManagedFields() {
 		entry, _ := entry.(map[string]any)
-		var owner Owner
+		owner := Owner{Writer: &Writer{}}
 		owner.Manager, _ = entry["manager"].(string)
 		owner.Subresource, _ = entry["subresource"].(string)
 		owner.APIVersion, _ = entry["apiVersion"].(string)

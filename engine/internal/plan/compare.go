@@ -74,7 +74,7 @@ func prunable(view Cluster, intent Intent, desired Desired, observed Observed) [
 		})
 	case PruneSurplus:
 		// A filter may pass a live object and not its manifest, which must not make it look dropped.
-		named := idsOf(desired.Hooks)
+		named := idsOf(desired.Hooks, desired.Manifests)
 		for _, manifest := range desired.Manifests {
 			named[manifest.ID()] = marks.KeepsItsName(manifest)
 		}
@@ -97,7 +97,7 @@ func narrow(intent Intent, plan *pipeline.Plan) Compared {
 	var kept []*pipeline.Change
 	passes, holds := intent.Request.ChangeFilter, intent.Operation.Holds
 	for _, change := range plan.Changes {
-		if intent.Request.NoWait && change.Hook == "" {
+		if intent.Request.NoWait && change.Hook == "" && change.Wait != pipeline.WaitNone {
 			change = new(*change)
 			change.Wait = pipeline.WaitNone
 		}

@@ -120,6 +120,9 @@ func transform(ctx context.Context, env *pipeline.Env, past Past, request Reques
 		if err != nil {
 			return nil, nil, err
 		}
+		if slices.Equal(next, objects) {
+			continue
+		}
 		kept := idsOf(next)
 		for _, obj := range objects {
 			if kept[obj.ID()] {

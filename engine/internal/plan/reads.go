@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -48,11 +49,10 @@ func (r Reads) env(intent Intent, live map[pipeline.ID]*pipeline.Object) (*pipel
 }
 
 func idsOf(lists ...[]*pipeline.Object) map[pipeline.ID]bool {
-	ids := map[pipeline.ID]bool{}
-	for _, list := range lists {
-		for _, obj := range list {
-			ids[obj.ID()] = true
-		}
+	objects := slices.Concat(lists...)
+	ids := make(map[pipeline.ID]bool, len(objects))
+	for _, obj := range objects {
+		ids[obj.ID()] = true
 	}
 	return ids
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"davit.dev/davit/pipeline"
-	"davit.dev/davit/pipeline/parallel"
 )
 
 // maxContent bounds what a revision may unpack to.
@@ -23,25 +22,34 @@ var errUnreadable = errors.New("its data cannot be read")
 
 // Encode returns the content as gzipped JSON.
 func (c *Content) Encode() ([]byte, error) {
+	// encoding/json would scan and copy each object twice more, so it gets an empty list, which is filled in below.
+	rest := *c
+	rest.Objects = []*pipeline.Object{}
+	frame, err := json.Marshal(rest)
+	if err != nil {
+		return nil, err
+	}
+	text, end, _ := bytes.Cut(frame, []byte("]"))
+	text = slices.Clone(text)
+
 	var packed bytes.Buffer
 	zipper, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
-	objects := make([][]byte, len(c.Objects))
-	err = parallel.Try(len(objects), func(i int) (err error) {
-		objects[i], err = pipeline.AppendJSON(make([]byte, 0, 512), c.Objects[i].Tree())
-		return err
-	})
-	if err != nil {
-		return nil, err
+	for i, obj := range c.Objects {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		if text, err = pipeline.AppendJSON(text, obj.Tree()); err != nil {
+			return nil, err
+		}
+		if _, err := zipper.Write(text); err != nil {
+			return nil, err
+		}
+		text = text[:0]
 	}
-	encoder := json.NewEncoder(zipper)
-	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(struct {
-		*Content
-		Objects json.RawMessage `json:"objects"`
-	}{c, fmt.Appendf(nil, "[%s]", bytes.Join(objects, []byte(",")))})
+	_, err = fmt.Fprintf(zipper, "%s]%s", text, end)
 	if err := errors.Join(err, zipper.Close()); err != nil {
 		return nil, err
 	}

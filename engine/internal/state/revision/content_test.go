@@ -80,6 +80,27 @@ func TestValuesAreStoredAsWritten(t *testing.T) {
 	}
 }
 
+func TestAContentIsReadAsItWasStored(t *testing.T) {
+	obj := parse(t, `{"kind": "ConfigMap", "data": {"list": "[]"}}`)
+	for count := range 3 {
+		stored := &Content{
+			Objects: slices.Repeat([]*pipeline.Object{obj}, count), Rules: []*pipeline.Object{obj},
+			Withheld: []pipeline.ID{{Kind: "Secret", Name: "db"}}, Values: json.RawMessage(`{"hosts":[]}`), Failure: "<none> of [a]",
+		}
+		packed, err := stored.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		read, err := decode(packed, "revision 1")
+		if err != nil {
+			t.Fatalf("%d objects: %v", count, err)
+		}
+		if diff := cmp.Diff(stored, read, cmp.Transformer("Tree", (*pipeline.Object).Tree)); diff != "" {
+			t.Errorf("%d objects: %s", count, diff)
+		}
+	}
+}
+
 func TestWithholdKeepsNoValue(t *testing.T) {
 	secret := func(namespace, value string) *pipeline.Object {
 		return parse(t, `{"apiVersion": "v1", "kind": "Secret", "stringData": {"k": "`+value+`"},

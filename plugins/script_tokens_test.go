@@ -98,9 +98,13 @@ func TestAScriptComparesObjectsOfAnyDepth(t *testing.T) {
 
 func TestATokenIsNoFormat(t *testing.T) {
 	r := newRig(t)
-	script := r.script(transforming(`obj["stringData"]["password"] %= {"a": 1}`), plugins.Options{})
-	_, err := r.render(script, twins)
-	wantError(t, err, "house.star:2", "this is the token")
+	for _, target := range []string{`obj["stringData"]["password"]`, `obj.get("stringData")["PASSWORD".lower()]`, `(obj.get("stringData")["password"])`} {
+		_, err := r.render(r.script(transforming(target+` %= {"a": 1}`), plugins.Options{}), twins)
+		wantError(t, err, "house.star:2", "this is the token")
+	}
+	once := transforming(`counts, places, n = [7, 9], [0, 1], 11`, `counts[places.pop()] %= 5`, `n %= 4`,
+		`obj["stringData"]["result"] = str((counts, places, n))`)
+	wantEqual(t, must(r.render(r.script(once, plugins.Options{}), twins))(t)[0].Text("stringData", "result"), "([7, 4], [0], 3)")
 	wantEqual(t, must(r.render(r.script(transforming(`s = obj["data"]; key = "a"; s[key] %= "b"`), plugins.Options{}),
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: a%sc}}"))(t)[0].Text("data", "a"), "abc")
 }

@@ -14,6 +14,9 @@ const (
 	keyName     = "<key>"
 	compareName = "<compare>"
 	methodsName = "<methods>"
+
+	containerName = "<container>"
+	indexName     = "<index>"
 )
 
 // guardTokens passes all that can look into a text through a function of this file: slices, indexes, keys, methods,
@@ -35,6 +38,7 @@ func guardTokens(tree *syntax.File) {
 	for _, kind := range []starlark.HasAttrs{starlark.String(""), new(starlark.List), new(starlark.Dict), new(starlark.Set)} {
 		methods = append(methods, kind.AttrNames()...)
 	}
+	replaceStatements(tree, spellOutFormat)
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.SliceExpr:
@@ -42,10 +46,6 @@ func guardTokens(tree *syntax.File) {
 		case *syntax.IndexExpr:
 			if key, ok := n.Y.(*syntax.Literal); !ok || key.Token != syntax.STRING { // which no text takes
 				n.X, n.Y = guarded(inspectName, n.X, n.Lbrack), guarded(keyName, n.Y, n.Lbrack)
-			}
-		case *syntax.AssignStmt:
-			if n.Op == syntax.PERCENT_EQ && !hasCalls(n.LHS) { // so it can be evaluated twice
-				n.Op, n.RHS = syntax.EQ, &syntax.BinaryExpr{X: n.LHS, OpPos: n.OpPos, Op: syntax.PERCENT, Y: n.RHS}
 			}
 		case *syntax.DictEntry:
 			n.Key = guarded(keyName, n.Key, n.Colon)
@@ -66,13 +66,30 @@ func guardTokens(tree *syntax.File) {
 	})
 }
 
-func hasCalls(expression syntax.Expr) (found bool) {
-	syntax.Walk(expression, func(node syntax.Node) bool {
-		_, isCall := node.(*syntax.CallExpr)
-		found = found || isCall
-		return !found
-	})
-	return found
+// spellOutFormat turns "a[b] %= c" into "a[b] = a[b] % c", whose % can be guarded. a and b are still evaluated once.
+func spellOutFormat(statement syntax.Stmt) (all []syntax.Stmt) {
+	assignment, ok := statement.(*syntax.AssignStmt)
+	if !ok || assignment.Op != syntax.PERCENT_EQ {
+		return []syntax.Stmt{statement}
+	}
+	at := assignment.OpPos
+	hold := func(name string, value syntax.Expr) syntax.Expr {
+		variable := &syntax.Ident{NamePos: at, Name: name}
+		all = append(all, &syntax.AssignStmt{LHS: variable, OpPos: at, Op: syntax.EQ, RHS: value})
+		return variable
+	}
+	if item, ok := withoutParentheses(assignment.LHS).(*syntax.IndexExpr); ok {
+		item.X, item.Y = hold(containerName, item.X), hold(indexName, item.Y)
+	}
+	assignment.Op, assignment.RHS = syntax.EQ, &syntax.BinaryExpr{X: assignment.LHS, OpPos: at, Op: syntax.PERCENT, Y: assignment.RHS}
+	return append(all, assignment)
+}
+
+func withoutParentheses(expression syntax.Expr) syntax.Expr {
+	if outer, ok := expression.(*syntax.ParenExpr); ok {
+		return withoutParentheses(outer.X)
+	}
+	return expression
 }
 
 // guards are the functions that guardTokens calls, and guarded twins of those of the language.

@@ -30,30 +30,36 @@ var mark = starlark.NewBuiltin(markName, func(*starlark.Thread, *starlark.Builti
 // markStatements puts a call of mark before every statement. Starlark makes a step only at a call or at the
 // end of a loop, so a statement that runs away would otherwise be taken for an earlier one.
 func markStatements(tree *syntax.File) {
-	syntax.Walk(tree, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.File:
-			n.Stmts = marked(n.Stmts)
-		case *syntax.DefStmt:
-			n.Body = marked(n.Body)
-		case *syntax.ForStmt:
-			n.Body = marked(n.Body)
-		case *syntax.WhileStmt:
-			n.Body = marked(n.Body)
-		case *syntax.IfStmt:
-			n.True, n.False = marked(n.True), marked(n.False)
-		}
-		return true
+	replaceStatements(tree, func(statement syntax.Stmt) []syntax.Stmt {
+		at := syntax.Start(statement)
+		call := &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: markName}, Lparen: at, Rparen: at}
+		return []syntax.Stmt{&syntax.ExprStmt{X: call}, statement}
 	})
 }
 
-func marked(statements []syntax.Stmt) (all []syntax.Stmt) {
-	for _, statement := range statements {
-		at := syntax.Start(statement)
-		call := &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: markName}, Lparen: at, Rparen: at}
-		all = append(all, &syntax.ExprStmt{X: call}, statement)
+// replaceStatements puts in place of each statement, at any depth, those that replace returns for it.
+func replaceStatements(tree *syntax.File, replace func(syntax.Stmt) []syntax.Stmt) {
+	replaced := func(statements []syntax.Stmt) (all []syntax.Stmt) {
+		for _, statement := range statements {
+			all = append(all, replace(statement)...)
+		}
+		return all
 	}
-	return all
+	syntax.Walk(tree, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.File:
+			n.Stmts = replaced(n.Stmts)
+		case *syntax.DefStmt:
+			n.Body = replaced(n.Body)
+		case *syntax.ForStmt:
+			n.Body = replaced(n.Body)
+		case *syntax.WhileStmt:
+			n.Body = replaced(n.Body)
+		case *syntax.IfStmt:
+			n.True, n.False = replaced(n.True), replaced(n.False)
+		}
+		return true
+	})
 }
 
 // step stops a script that is over a limit, and blames the line that has just run. Otherwise it moves on to the next.

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"flag"
 	"strings"
 	"testing"
 
@@ -10,11 +9,6 @@ import (
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/secrets/token"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
-	m.Run()
-}
 
 func secret(name, section string, entries any) *pipeline.Object {
 	tree := map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": name}, section: entries}
@@ -27,8 +21,8 @@ func shown(v *Vault, obj *pipeline.Object, path ...any) string {
 
 func TestTokenBehavesLikeItsValue(t *testing.T) {
 	around := rapid.StringMatching(`[a-zA-Z0-9/@+=][a-zA-Z0-9/@ +=-]{0,50}|[a-zA-Z0-9:+=-]{0,50}`)
-	rapid.Check(t, func(t *rapid.T) {
-		value, before, after := rapid.String().Draw(t, "value"), around.Draw(t, "before"), around.Draw(t, "after")
+	for seed := 0; seed < 900; seed += 3 {
+		value, before, after := rapid.String().Example(seed), around.Example(seed+1), around.Example(seed+2)
 		uses := func(text string) map[string]any {
 			docker := `{"auth":"` + encode(before+text+after) + `"}`
 			return secret("out", "data", map[string]any{"whole": encode(text), "inside": encode(before + text + after), "docker": encode(docker)}).
@@ -37,9 +31,9 @@ func TestTokenBehavesLikeItsValue(t *testing.T) {
 		v := NewVault(false, "")
 		got, _, err := v.Reveal(uses(shown(v, secret("in", "stringData", map[string]any{"k": value}), "stringData", "k")), nil)
 		if want := uses(value); err != nil || !pipeline.Equal(got, want) {
-			t.Fatalf("got %v, %v; want %v", got, err, want)
+			t.Fatalf("seed %d: got %v, %v; want %v", seed, got, err, want)
 		}
-	})
+	}
 }
 
 func TestAValueIsEscapedAsItsTextNeeds(t *testing.T) {

@@ -3,18 +3,12 @@ package wasm
 import (
 	"bytes"
 	"encoding/binary"
-	"flag"
 	"slices"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
 	"pgregory.net/rapid"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
-	m.Run()
-}
 
 func section(id byte, parts ...[]byte) []byte {
 	content := slices.Concat(parts...)
@@ -43,14 +37,15 @@ func TestJoinedSegmentsFillMemoryAlike(t *testing.T) {
 		memory, _ := instance.Memory().Read(0, instance.Memory().Size())
 		return bytes.Clone(memory)
 	}
+	generator := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) [2][]byte {
+		address := rapid.OneOf(rapid.Uint64Range(0, 63), rapid.Uint64Range(128, 200), rapid.Uint64Range(0, 70_000)).Draw(t, "address")
+		return [2][]byte{binary.AppendUvarint(nil, address), rapid.SliceOfN(rapid.Byte(), 0, 100).Draw(t, "data")}
+	}), 0, 5)
 	joined := 0
-	rapid.Check(t, func(t *rapid.T) {
-		segments := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) [2][]byte {
-			address := rapid.OneOf(rapid.Uint64Range(0, 63), rapid.Uint64Range(128, 200), rapid.Uint64Range(0, 70_000)).Draw(t, "address")
-			return [2][]byte{binary.AppendUvarint(nil, address), rapid.SliceOfN(rapid.Byte(), 0, 100).Draw(t, "data")}
-		}), 0, 5).Draw(t, "segments")
+	for seed := range 300 {
+		segments := generator.Example(seed)
 		code := moduleOf(segments)
-		code = code[:len(code)-rapid.SampledFrom([]int{0, 0, 0, 3, 9, len(code) - 4}).Draw(t, "cut")]
+		code = code[:len(code)-[]int{0, 0, 0, 3, 9, len(code) - 4}[seed%6]]
 		result := WithOneSegment(code)
 		if !bytes.Equal(memoryOf(result), memoryOf(code)) {
 			t.Fatalf("%x became %x", code, result)
@@ -58,7 +53,7 @@ func TestJoinedSegmentsFillMemoryAlike(t *testing.T) {
 		if len(segments) > 1 && !bytes.Equal(result, code) {
 			joined++
 		}
-	})
+	}
 	if joined == 0 {
 		t.Error("no module had its segments joined")
 	}

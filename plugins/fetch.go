@@ -84,9 +84,7 @@ func readModule(name string) ([]byte, error) {
 	return module.Bytes(), nil
 }
 
-const (
-	scriptSuffix = ".star"
-)
+const scriptSuffix = ".star"
 
 // isScript goes by the bytes for what a registry has, since the cache keeps only those.
 func isScript(ref string, code []byte) bool {

@@ -74,7 +74,7 @@ func prunable(view Cluster, intent Intent, desired Desired, observed Observed) [
 		})
 	case PruneSurplus:
 		// A filter may pass a live object and not its manifest, which must not make it look dropped.
-		named := idsOf(desired.Hooks, desired.Manifests)
+		named := idsOf(desired.Hooks)
 		for _, manifest := range desired.Manifests {
 			named[manifest.ID()] = marks.KeepsItsName(manifest)
 		}

@@ -23,6 +23,7 @@ var errUnreadable = errors.New("its data cannot be read")
 // Encode returns the content as gzipped JSON.
 func (c *Content) Encode() ([]byte, error) {
 	// encoding/json would scan and copy each object twice more, so it gets an empty list, which is filled in below.
+	// Objects is the first field, so the first bracket is its own.
 	rest := *c
 	rest.Objects = []*pipeline.Object{}
 	frame, err := json.Marshal(rest)

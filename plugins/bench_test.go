@@ -99,7 +99,7 @@ func BenchmarkTransform(b *testing.B) {
 				r := newRig(b)
 				r.Builtin = readymade.All()
 				if strings.Contains(test.name, "cold") {
-					r.CacheDir, r.Objects = b.TempDir(), func() int { return len(test.objects) }
+					r.CacheDir, r.Objects = b.TempDir(), len(test.objects)
 				}
 				got = must(r.load(ref, options).Render(b.Context(), r.env, test.objects))(b)
 				r.Close()

@@ -44,7 +44,7 @@ func TestAColdCacheCompilesOnlyWhenThatPays(t *testing.T) {
 func TestAModuleIsCompiledAtOnceForALargeApp(t *testing.T) {
 	for objects, want := range map[int]bool{50: false, 1000: true} {
 		r := rigWithCache(t, t.TempDir())
-		r.Objects = func() int { return objects }
+		r.Objects = objects
 		must(r.Open(t.Context(), build(t, "testdata/guest"), ""))(t)
 		if compiled(r) != want {
 			t.Errorf("for %d objects, compiled: %t, want %t", objects, compiled(r), want)

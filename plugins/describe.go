@@ -22,7 +22,7 @@ import (
 const (
 	maxDescription = 1 << 20
 	// largeApp has so many objects that a module would most likely be compiled for them.
-	largeApp = 500
+	largeApp = 200
 )
 
 var (
@@ -74,9 +74,9 @@ func (h *Host) Describe(ctx context.Context, ref, digest string) (abi.Descriptio
 func (m *Module) askDescription(ctx context.Context) (abi.Description, error) {
 	limits := Options{Timeout: DefaultTimeout, Memory: DefaultMemory}
 	input := fmt.Appendf(nil, `{"abi":%d,"hook":%q}`+"\n"+closingLine, abi.Version, abi.Describe)
-	heavy := m.script == "" && !m.isBuiltin() && m.host.Objects != nil && m.host.Objects() >= largeApp
 	result, err := m.sandbox.Run(ctx, sandbox.Call{
-		Name: "plugin", Input: input, Describes: true, Heavy: heavy, Timeout: limits.Timeout, Memory: uint64(limits.Memory),
+		Name: "plugin", Input: input, Describes: true, Heavy: m.host.Objects >= largeApp,
+		Timeout: limits.Timeout, Memory: uint64(limits.Memory),
 	})
 	if err != nil {
 		if bytes.Contains(result.Stderr, []byte("ResourceList")) || bytes.Contains(result.Stdout, []byte("ResourceList")) {

@@ -50,9 +50,9 @@ type Host struct {
 	// Builtin has the plugins that "builtin:NAME" refers to, each as a function that answers one call. They are
 	// trusted: they run in this process, with the grants that they declare.
 	Builtin map[string]func(in io.Reader, out, log io.Writer) error
-	// Objects, if set, tells about how many objects the modules will be offered. It is asked only where a module
-	// must be run to learn what it is: for a large app, that run already compiles it.
-	Objects func() int
+	// Objects is about how many objects the app has, or 0 if that is not known. Where a module must be run
+	// to learn what it is, that run already compiles it for a large app.
+	Objects int
 	// KeepTags makes Push refuse to overwrite a tag that has another module.
 	KeepTags bool
 

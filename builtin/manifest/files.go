@@ -16,27 +16,56 @@ import (
 	"davit.dev/davit/pipeline"
 )
 
-// Files is the parse stage behind -f. The names of its inputs are files, folders,
-// http(s) URLs and "-"; it fetches them, and hands each file to one parser. The
-// objects keep the order of the files, and may repeat: see [Distinct].
+// Files is the parse stage behind -f. It hands each file that [FetchFiles] found to one parser.
+// The objects keep the order of the files, and may repeat: see [Distinct].
 type Files struct {
-	Stdin io.Reader
 	// Parsers get the files that they match, each in one call.
 	Parsers []pipeline.FileParser
 	// Default gets the other files, but of a folder only those named *.yaml, *.yml
 	// or *.json. Nil selects [Parser].
 	Default pipeline.Parser
+
+	args []argument
 }
 
 // Stage implements [pipeline.Stage].
 func (Files) Stage() pipeline.Origin { return stage }
 
-// An argument is one -f, and the files that it stands for.
+// An argument is one -f.
 type argument struct {
-	name  string
+	name string
+	// found is all that it names, and files is what of that goes to a parser.
+	found []input.File
 	files []pipeline.File
-	// isFile tells a regular file from a folder, a pipe or a download.
-	isFile bool
+	// A pipe or a download is neither.
+	isFile, isFolder bool
+}
+
+// FetchFiles reads files, folders, http(s) URLs and, for "-", stdin. [Files.Parse] tells what could not be read.
+func FetchFiles(ctx context.Context, stdin io.Reader, names ...string) (f Files) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		switch {
+		case seen[name] || ctx.Err() != nil:
+		case input.IsFolder(name):
+			f.args = append(f.args, argument{name: name, found: input.ReadFolder(ctx, name), isFolder: true})
+		default:
+			file := input.Read(ctx, name, stdin)
+			f.args = append(f.args, argument{name: file.Name, found: []input.File{file}, isFile: input.IsRegularFile(name)})
+		}
+		seen[name] = true
+	}
+	return f
+}
+
+// RoughCount returns about how many objects the files have, without parsing them.
+func (f Files) RoughCount() (objects int) {
+	for _, arg := range f.args {
+		for _, file := range arg.found {
+			objects += bytes.Count(file.Data, []byte("apiVersion"))
+		}
+	}
+	return objects
 }
 
 // unread returns the parts of an argument that a failed command may have written. That leaves nothing in its pipe,
@@ -59,9 +88,9 @@ func Emptied(name string) pipeline.Unread {
 	return pipeline.Unread{Name: name, Reason: "is empty (if that is meant, write a comment into it)"}
 }
 
-// Parse implements [pipeline.Parser].
-func (f Files) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (pipeline.Parsed, error) {
-	args, unread, fetchErr := f.fetch(ctx, env, inputs)
+// Parse implements [pipeline.Parser]. It takes no further inputs.
+func (f Files) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File) (pipeline.Parsed, error) {
+	args, unread, fetchErr := f.choose(ctx, env)
 	if err := ctx.Err(); err != nil {
 		return pipeline.Parsed{}, err
 	}
@@ -82,17 +111,17 @@ func (f Files) Parse(ctx context.Context, env *pipeline.Env, inputs []pipeline.F
 	return parsed, errors.Join(fetchErr, err)
 }
 
-func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.File) (args []argument, unread []pipeline.Unread, err error) {
+// choose fills in the files of each argument, and reports what it leaves out.
+func (f Files) choose(ctx context.Context, env *pipeline.Env) (args []argument, unread []pipeline.Unread, err error) {
 	var faults faults
 	wanted := func(path string) bool { return input.IsManifest(path) || f.parserOf(path) < len(f.Parsers) }
-	seen := map[string]bool{}
-	for _, in := range inputs {
-		if seen[in.Name] || ctx.Err() != nil {
-			continue
-		}
-		seen[in.Name] = true
-		arg := argument{isFile: input.IsRegularFile(in.Name)}
-		arg.name = input.Each(ctx, in.Name, f.Stdin, wanted, func(file input.File) {
+	for _, arg := range f.args {
+		for _, file := range arg.found {
+			if file.Passed && wanted(file.Name) {
+				if read, ok := input.ReadInFolder(ctx, file.Name); ok {
+					file = read
+				}
+			}
 			switch {
 			case file.Err != nil:
 				faults = append(faults, fmt.Errorf("%s: %w", file.Name, file.Err))
@@ -100,19 +129,19 @@ func (f Files) fetch(ctx context.Context, env *pipeline.Env, inputs []pipeline.F
 				env.Report(warning.SkippedInput.In(file.Name, 0, "this link leads nowhere; mend it, or remove it"))
 				unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link that leads nowhere"})
 			case file.Link:
-				if !slices.ContainsFunc(inputs, func(other pipeline.File) bool { return input.IsWithin(other.Name, file.Name) }) {
+				if !slices.ContainsFunc(f.args, func(other argument) bool { return other.isFolder && input.IsWithin(other.name, file.Name) }) {
 					env.Report(skippedLink(file.Name, wanted))
 					unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link to a folder, and was not followed"})
 				}
-			default:
+			case !file.Passed:
 				arg.files = append(arg.files, pipeline.File{Name: file.Name, Data: file.Data})
 			}
-		})
+		}
 		if err := needsOtherFlag(arg.files); err != nil {
 			faults = append(faults, err)
 			continue
 		}
-		if len(arg.files) == 0 && input.IsFolder(in.Name) {
+		if len(arg.files) == 0 && arg.isFolder {
 			env.Report(warning.EmptyInput.In(arg.name, 0, "the folder has no .yaml, .yml or .json file"))
 		}
 		args = append(args, arg)

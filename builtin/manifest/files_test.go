@@ -72,16 +72,3 @@ func TestAmbiguousFilesAreRefusedByLine(t *testing.T) {
 		}
 	})
 }
-
-func TestEstimateCountsOnlyWhatCanBeReadAgain(t *testing.T) {
-	dir := t.TempDir()
-	three := strings.Repeat("---\napiVersion: v1\nkind: List\nitems:\n- kind: Nested\n", 3)
-	for _, name := range []string{"a.yaml", "notes.txt"} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(three), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := manifest.Estimate(t.Context(), dir, filepath.Join(dir, "a.yaml"), "-", "missing.yaml", "https://example.test/a.yaml"); got != 6 {
-		t.Errorf("got %d, want 6", got)
-	}
-}

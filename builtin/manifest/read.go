@@ -7,7 +7,6 @@
 package manifest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +25,7 @@ import (
 // kapp's Config documents are returned like any object. If anything is wrong, no
 // object is returned, and the error lists every fault.
 func Read(ctx context.Context, stdin io.Reader, inputs ...string) ([]*pipeline.Object, []pipeline.Finding, error) {
-	named := make([]pipeline.File, len(inputs))
-	for i, name := range inputs {
-		named[i].Name = name
-	}
-	return parseWith(ctx, Files{Stdin: stdin}, named...)
+	return parseWith(ctx, FetchFiles(ctx, stdin, inputs...))
 }
 
 // Parse is like [Read] for text in memory, which messages call name.
@@ -80,26 +75,14 @@ func LineOf(data []byte, path pipeline.Path) int {
 	return docs[0].Locate(path)
 }
 
-// Estimate returns about how many objects the YAML files and the folders among inputs have. It leaves out what cannot be read twice.
-func Estimate(ctx context.Context, inputs ...string) (objects int) {
-	wanted := func(path string) bool { return input.IsManifest(path) && input.IsRegularFile(path) }
-	for _, name := range inputs {
-		if input.IsRegularFile(name) || name != "-" && input.IsFolder(name) {
-			input.Each(ctx, name, nil, wanted, func(file input.File) { objects += bytes.Count(file.Data, []byte("\nkind:")) })
-		}
-	}
-	return objects
-}
-
 // Fetch returns the content of a file, an http(s) URL or, for "-", stdin, under the name that messages use.
 func Fetch(ctx context.Context, stdin io.Reader, name string) (fetched pipeline.File, err error) {
 	if input.IsFolder(name) {
 		return fetched, fmt.Errorf("%s: it is a folder, and a file is needed", name)
 	}
-	input.Each(ctx, name, stdin, nil, func(file input.File) {
-		if fetched = (pipeline.File{Name: file.Name, Data: file.Data}); file.Err != nil {
-			err = fmt.Errorf("%s: %w", file.Name, file.Err)
-		}
-	})
+	file := input.Read(ctx, name, stdin)
+	if fetched = (pipeline.File{Name: file.Name, Data: file.Data}); file.Err != nil {
+		err = fmt.Errorf("%s: %w", file.Name, file.Err)
+	}
 	return fetched, err
 }

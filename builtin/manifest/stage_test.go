@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,13 +50,27 @@ const oneObject = "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}"
 func TestMatchingFilesGoToTheirParserInOneCall(t *testing.T) {
 	inFolder(t, map[string]string{"app/a.words": "a", "app/b.yaml": oneObject, "app/c.words": "c d", "app/README": "e"})
 	words := &wordParser{}
-	parsed, err := pipeline.Parse(t.Context(), &pipeline.Env{}, manifest.Files{Parsers: []pipeline.FileParser{words}}, pipeline.File{Name: "app"})
+	files := manifest.FetchFiles(t.Context(), nil, "app")
+	files.Parsers = []pipeline.FileParser{words}
+	parsed, err := pipeline.Parse(t.Context(), &pipeline.Env{}, files)
 	var names string
 	for _, obj := range parsed.Objects {
 		names += obj.ID().Name
 	}
 	if err != nil || names != "abcd" || words.calls != 1 || len(parsed.Unread) > 0 {
 		t.Errorf("read %q in %d calls, unread %v: %v", names, words.calls, parsed.Unread, err)
+	}
+}
+
+func TestFetchedFilesAreCountedAndNotReadAgain(t *testing.T) {
+	inFolder(t, map[string]string{"app/a.yaml": oneObject, "app/README": "apiVersion", "b.json": `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "c"}}`})
+	files := manifest.FetchFiles(t.Context(), strings.NewReader(oneObject+"\n---\n"+oneObject), "app", "b.json", "-", "app")
+	if err := errors.Join(os.RemoveAll("app"), os.Remove("b.json")); err != nil {
+		t.Fatal(err)
+	}
+	parsed, err := pipeline.Parse(t.Context(), &pipeline.Env{}, files)
+	if err != nil || len(parsed.Objects) != 4 || files.RoughCount() != 4 {
+		t.Errorf("counted %d and parsed %d objects, want 4: %v", files.RoughCount(), len(parsed.Objects), err)
 	}
 }
 
@@ -77,11 +92,8 @@ func TestUnreadSources(t *testing.T) {
 		"app":              {filepath.FromSlash("app/link") + " is a link to a folder, and was not followed"},
 		"app app/link":     nil,
 	} {
-		var inputs []pipeline.File
-		for name := range strings.FieldsSeq(args) {
-			inputs = append(inputs, pipeline.File{Name: name})
-		}
-		parsed, err := pipeline.Parse(t.Context(), &pipeline.Env{}, manifest.Files{Stdin: strings.NewReader("kind: List\nitems: []")}, inputs...)
+		files := manifest.FetchFiles(t.Context(), strings.NewReader("kind: List\nitems: []"), strings.Fields(args)...)
+		parsed, err := pipeline.Parse(t.Context(), &pipeline.Env{}, files)
 		var got []string
 		for _, unread := range parsed.Unread {
 			got = append(got, unread.String())

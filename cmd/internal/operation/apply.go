@@ -54,7 +54,7 @@ func (a Apply) Run(ctx context.Context, env Env, user User) ([]*Run, error) {
 	tasks := make([]task, len(a.Plans))
 	for i, saved := range a.Plans {
 		options := a.Each[i]
-		plugins, err := loaded.load(ctx, env, options.Plugins)
+		plugins, err := loaded.load(ctx, env, options.Plugins, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -32,7 +32,7 @@ func (d Delete) Run(ctx context.Context, env Env, user User) (*Run, error) {
 }
 
 func (d Delete) task(ctx context.Context, env Env, loaded *chains) (task, error) {
-	plugins, err := loaded.load(ctx, env, d.Plugins)
+	plugins, err := loaded.load(ctx, env, d.Plugins, 0)
 	d.Request.Settings = engine.Settings{
 		Hooks: d.Request.Settings.Hooks, IgnoreFailingAPIServices: d.Request.IgnoreFailingAPIs, Preflight: []string{},
 		ProjectKeys: d.Request.Settings.ProjectKeys, OwnKeys: d.Request.Settings.OwnKeys,

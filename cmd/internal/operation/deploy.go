@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"davit.dev/davit/builtin"
-	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/cmd/internal/operation/chain"
 	"davit.dev/davit/engine"
 	"davit.dev/davit/internal/kinds"
@@ -52,21 +50,23 @@ func (d Deploy) Review(ctx context.Context, env Env, user User) (*Run, []byte, e
 
 func (d Deploy) task(ctx context.Context, env Env, loaded *chains) (task, error) {
 	t := task{target: d.Request.Target, awaitLock: d.Request.AwaitLock, options: d.Apply}
-	d.Plugins.objects = sync.OnceValue(func() int { return manifest.Estimate(ctx, d.Sources.Files...) })
-	plugins, err := loaded.load(ctx, env, d.Plugins)
-	if err != nil {
+	load := func(objects int) (*chain.Chain, error) { return loaded.load(ctx, env, d.Plugins, objects) }
+	t.job = &deployJob{Deploy: d, env: env, reader: &sourceReader{Sources: d.Sources, env: env, loadPlugins: load}}
+	if err := d.Sources.check(); err != nil || len(d.Sources.Files) > 0 || d.Sources.Rendered() {
 		return t, err
 	}
-	t.job = &deployJob{Deploy: d, env: env, plugins: plugins, reader: d.Sources.reader(env, plugins)}
-	return t, d.Sources.check(plugins)
+	plugins, err := load(0)
+	if err == nil && len(plugins.Pipeline.Transform) == 0 { // a transform may generate everything
+		err = ErrNoSources
+	}
+	return t, err
 }
 
-// deployJob is a deploy whose plugins are loaded.
+// deployJob is a deploy under way.
 type deployJob struct {
 	Deploy
-	env     Env
-	plugins *chain.Chain
-	reader  *sourceReader
+	env    Env
+	reader *sourceReader
 }
 
 func (j *deployJob) intend(ctx context.Context, app *engine.Opened, crds []*pipeline.Object) (*Run, error) {
@@ -114,11 +114,11 @@ func (j *deployJob) complete(ctx context.Context, app *engine.Opened, crds []*pi
 	if err != nil {
 		return request, in, err
 	}
-	needs := j.plugins.Needs(warning.Policy{Ignored: request.IgnoreWarnings}, in.NeededPlugins, crds)
+	needs := j.reader.plugins.Needs(warning.Policy{Ignored: request.IgnoreWarnings}, in.NeededPlugins, crds)
 	last := pipeline.Pipeline{Transform: []pipeline.Transformer{needs, withoutLocalConfig}}
-	request.Pipeline = stages.Then(j.plugins.Pipeline).Then(last)
+	request.Pipeline = stages.Then(j.reader.plugins.Pipeline).Then(last)
 	request.Rules = in.rules.Documents()
-	request.Plugins = enginePlugins(j.plugins)
+	request.Plugins = enginePlugins(j.reader.plugins)
 	request.Objects = in.Objects
 	request.Unread = in.Unread
 	request.State = in.State
@@ -210,7 +210,7 @@ func (j *deployJob) start(ctx context.Context, opened *engine.Opened, request en
 		return j.Unpicked.refusal(ctx, j.env, request.App, plan)
 	}
 	if j.RollbackOnFailure {
-		run.undo = rebuilder{j.env, j.plugins, j.Plugins.Waived, request.Settings}.undo(request.Selection)
+		run.undo = rebuilder{j.env, j.reader.plugins, j.Plugins.Waived, request.Settings}.undo(request.Selection)
 	}
 	run.intent, err = opened.Deploy(ctx, request)
 	return run, err
@@ -237,7 +237,7 @@ type Prepared struct {
 	loaded chains
 }
 
-// Prepare loads the plugins, reads the sources and builds the pipeline. Close the result.
+// Prepare reads the sources, loads the plugins and builds the pipeline. Close the result.
 func (d Deploy) Prepare(ctx context.Context, env Env) (*Prepared, error) {
 	return d.prepare(ctx, env, nil)
 }

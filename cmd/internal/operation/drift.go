@@ -31,7 +31,7 @@ func Drifts(ctx context.Context, env Env, apps ...Drift) ([]*engine.Drift, error
 	defer loaded.close()
 	tasks := make([]task, len(apps))
 	for i, d := range apps {
-		plugins, err := loaded.load(ctx, env, d.Plugins)
+		plugins, err := loaded.load(ctx, env, d.Plugins, 0)
 		if err != nil {
 			return nil, err
 		}

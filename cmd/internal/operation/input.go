@@ -26,8 +26,10 @@ type input struct {
 // sourceReader is the one place where an app's sources become objects.
 type sourceReader struct {
 	Sources
-	env     Env
-	plugins *chain.Chain
+	env Env
+	// loadPlugins is called once the sources that need no plugin are at hand, with about how many objects they have.
+	loadPlugins func(objects int) (*chain.Chain, error)
+	plugins     *chain.Chain
 	// namespace is the deploy's, before any mapping. takesOver is set if the user names a Helm release.
 	namespace string
 	takesOver bool
@@ -45,10 +47,6 @@ func (r parseResult) add(more parseResult) parseResult {
 	return parseResult{r.Add(more.Parsed), slices.Concat(r.findings, more.findings), errors.Join(r.err, more.err)}
 }
 
-func (s Sources) reader(env Env, plugins *chain.Chain) *sourceReader {
-	return &sourceReader{Sources: s, env: env, plugins: plugins}
-}
-
 // read returns the app's objects and rules. chosen waits for the app's settings.
 func (r *sourceReader) read(ctx context.Context, stageEnv pipeline.Env, chosen func() (engine.Settings, error)) (in input, err error) {
 	var all parseResult
@@ -60,7 +58,12 @@ func (r *sourceReader) read(ctx context.Context, stageEnv pipeline.Env, chosen f
 		all = r.readRelease(ctx, stageEnv, settings.ReleaseName, r.namespace)
 	}
 	if r.files == nil {
-		r.files = new(r.readFiles(ctx, stageEnv))
+		built := parse(ctx, stageEnv, kustomize.Parser{SOPS: r.SOPS, LoadRestrictor: r.LoadRestrictor}, r.Kustomizations...)
+		files := manifest.FetchFiles(ctx, r.env.Stdin, r.Files...)
+		if r.plugins, err = r.loadPlugins(len(all.Objects) + len(built.Objects) + files.RoughCount()); err != nil {
+			return in, err
+		}
+		r.files = new(built.add(r.parseFiles(ctx, stageEnv, files)))
 	}
 	all = all.add(*r.files)
 	all.Secrets = slices.Concat(all.Secrets, r.Outside.Files)
@@ -84,9 +87,9 @@ func (r *sourceReader) read(ctx context.Context, stageEnv pipeline.Env, chosen f
 	return in, secrets.AddRules(in.rules.Documents()...)
 }
 
-func (r *sourceReader) readFiles(ctx context.Context, stageEnv pipeline.Env) parseResult {
-	parsers := r.plugins.Pipeline.Parse
-	if stageEnv.Site != nil && len(parsers) > 0 { // Plain files need not wait for the cluster.
+func (r *sourceReader) parseFiles(ctx context.Context, stageEnv pipeline.Env, files manifest.Files) parseResult {
+	files.Parsers, files.Default = r.plugins.Pipeline.Parse, manifest.Parser{SOPS: r.SOPS}
+	if stageEnv.Site != nil && len(files.Parsers) > 0 { // Plain files need not wait for the cluster.
 		status, err := stageEnv.Site.Status(ctx)
 		if err != nil {
 			return parseResult{err: err}
@@ -97,12 +100,11 @@ func (r *sourceReader) readFiles(ctx context.Context, stageEnv pipeline.Env) par
 			stageEnv.Operation = "upgrade"
 		}
 	}
-	built := parse(ctx, stageEnv, kustomize.Parser{SOPS: r.SOPS, LoadRestrictor: r.LoadRestrictor}, r.Kustomizations...)
-	files := parse(ctx, stageEnv, manifest.Files{Stdin: r.env.Stdin, Parsers: parsers, Default: manifest.Parser{SOPS: r.SOPS}}, r.Files...)
-	if r.Chart.Ref != "" && files.err != nil && strings.Contains(files.err.Error(), "lacks apiVersion and kind") {
-		files.err = errors.Join(files.err, errors.New("-f names manifests; give the chart's values with --values"))
+	parsed := parse(ctx, stageEnv, files)
+	if r.Chart.Ref != "" && parsed.err != nil && strings.Contains(parsed.err.Error(), "lacks apiVersion and kind") {
+		parsed.err = errors.Join(parsed.err, errors.New("-f names manifests; give the chart's values with --values"))
 	}
-	return built.add(files)
+	return parsed
 }
 
 func parse(ctx context.Context, stageEnv pipeline.Env, parser pipeline.Parser, names ...string) (result parseResult) {

@@ -55,8 +55,8 @@ func (r Render) Run(ctx context.Context, env Env) ([]*pipeline.Object, error) {
 		findings = append(findings, finding)
 	}
 	objects, err := r.transform(ctx, env, request, stageEnv)
-	if err == nil && len(prepared.job.plugins.Pipeline.Check) > 0 {
-		err = prepared.job.plugins.CheckAsCreates(ctx, stageEnv, r.placed(objects))
+	if plugins := prepared.job.reader.plugins; err == nil && len(plugins.Pipeline.Check) > 0 {
+		err = plugins.CheckAsCreates(ctx, stageEnv, r.placed(objects))
 	}
 
 	refusing, passing := warning.Policy{Strict: r.Strict, Ignored: r.IgnoreWarnings}.Sort(findings)

@@ -74,6 +74,17 @@ func failureOf(tasks []task, place int, err error) error {
 	return &taskError{place, errorPrefix(tasks[place].origin, tasks[place].target, len(tasks)), err}
 }
 
+// failuresOf joins the errors of tasks. One that several share, as that of their plugins, is told once.
+func failuresOf(tasks []task, errs []error) error {
+	var failures []error
+	for i, err := range errs {
+		if err != nil && !slices.ContainsFunc(failures, func(told error) bool { return errors.Is(told, err) }) {
+			failures = append(failures, failureOf(tasks, i, err))
+		}
+	}
+	return joinErrors(failures)
+}
+
 // errorPrefix names an app, unless it is the only one and the command line has named it.
 func errorPrefix(origin Origin, target engine.Target, apps int) (prefix string) {
 	if origin.Where != "" {
@@ -140,9 +151,8 @@ func intendAll(ctx context.Context, env Env, tasks []task) ([]*Run, error) {
 		if _, unread := apps[i].App(); errors.Is(err, unread) && !errors.As(err, new(*engine.NotFoundError)) {
 			return nil, err // All apps have it.
 		}
-		errs[i] = failureOf(tasks, i, err)
 	}
-	return runs, joinErrors(errs)
+	return runs, failuresOf(tasks, errs)
 }
 
 // planAll gives each run its plan.

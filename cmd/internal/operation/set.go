@@ -2,9 +2,8 @@ package operation
 
 import (
 	"context"
-	"errors"
 	"reflect"
-	"slices"
+	"sync"
 
 	"davit.dev/davit/cmd/internal/operation/chain"
 	"davit.dev/davit/engine"
@@ -79,16 +78,14 @@ func (s Set) tasks(ctx context.Context, env Env, loaded *chains) ([]task, error)
 		tasks[i].needs = member.Needs
 		tasks[i].origin = member.Origin
 	}
-	for i, err := range errs {
-		if errs[i] = nil; err != nil && !slices.ContainsFunc(errs[:i], func(told error) bool { return errors.Is(told, err) }) {
-			errs[i] = failureOf(tasks, i, err)
-		}
-	}
-	return tasks, joinErrors(errs)
+	return tasks, failuresOf(tasks, errs)
 }
 
 // chains has the plugins of a command's apps. Those that name the same ones share them.
-type chains []loadedChain
+type chains struct {
+	mu     sync.Mutex
+	loaded []loadedChain
+}
 
 type loadedChain struct {
 	request chain.Request
@@ -96,22 +93,22 @@ type loadedChain struct {
 	err     error
 }
 
-func (c *chains) load(ctx context.Context, env Env, plugins Plugins) (*chain.Chain, error) {
-	for _, loaded := range *c {
+func (c *chains) load(ctx context.Context, env Env, plugins Plugins, objects int) (*chain.Chain, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, loaded := range c.loaded {
 		if reflect.DeepEqual(loaded.request, plugins.Request) {
 			return loaded.chain, loaded.err
 		}
 	}
-	loaded, err := plugins.load(ctx, env)
-	*c = append(*c, loadedChain{plugins.Request, loaded, err})
+	loaded, err := plugins.load(ctx, env, objects)
+	c.loaded = append(c.loaded, loadedChain{plugins.Request, loaded, err})
 	return loaded, err
 }
 
 func (c *chains) close() {
-	for _, loaded := range *c {
-		if loaded.err == nil {
-			loaded.chain.Close()
-		}
+	for _, loaded := range c.loaded {
+		loaded.chain.Close()
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"davit.dev/davit/builtin/helm"
-	"davit.dev/davit/cmd/internal/operation/chain"
 	"davit.dev/davit/cmd/internal/outside"
 	"davit.dev/davit/internal/marks"
 	"davit.dev/davit/pipeline"
@@ -40,7 +39,7 @@ var ErrNoSources = errors.New("Expected at least one --file (-f) specified with 
 // Rendered reports whether another tool's format is among the sources.
 func (s Sources) Rendered() bool { return s.Chart.Ref != "" || len(s.Kustomizations) > 0 }
 
-func (s Sources) check(plugins *chain.Chain) error {
+func (s Sources) check() error {
 	c := s.Chart
 	onStdin := c.ReadsStdin()
 	if slices.Contains(s.Files, "-") || slices.Contains(s.Files, "/dev/stdin") {
@@ -61,8 +60,6 @@ func (s Sources) check(plugins *chain.Chain) error {
 		return errors.New("Expected --chart: --regenerate, --reset-values and --skip-crds are about one")
 	case c.Ref == "" && (s.KubeVersion != "" || len(s.APIVersions) > 0):
 		return errors.New("Expected --chart: --kube-version and --api-versions are about one")
-	case len(s.Files) == 0 && !s.Rendered() && len(plugins.Pipeline.Transform) == 0: // a transform may generate everything
-		return ErrNoSources
 	}
 	return nil
 }

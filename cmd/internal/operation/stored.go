@@ -21,7 +21,7 @@ type rebuilder struct {
 
 // newRebuilder loads the plugins, which the caller closes.
 func newRebuilder(ctx context.Context, env Env, plugins Plugins, options builtin.Options) (rebuilder, error) {
-	loaded, err := plugins.load(ctx, env)
+	loaded, err := plugins.load(ctx, env, 0)
 	return rebuilder{env, loaded, plugins.Waived, options}, err
 }
 

@@ -28,14 +28,11 @@ type Plugins struct {
 	chain.Request
 	// Waived goes on without a plugin that the app was deployed with.
 	Waived bool
-
-	// objects estimates the size of the app, where that can be done.
-	objects func() int
 }
 
-// load returns the chain, which the caller closes.
-func (p Plugins) load(ctx context.Context, env Env) (*chain.Chain, error) {
-	loaded, err := p.Load(ctx, env.Log, p.objects)
+// load returns the chain, which the caller closes. objects is as in [chain.Request.Load].
+func (p Plugins) load(ctx context.Context, env Env, objects int) (*chain.Chain, error) {
+	loaded, err := p.Load(ctx, env.Log, objects)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type Test struct {
 
 // Run runs them without asking, since that is all the command does.
 func (t Test) Run(ctx context.Context, env Env, user User) (*Run, error) {
-	plugins, err := t.Plugins.load(ctx, env)
+	plugins, err := t.Plugins.load(ctx, env, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -14,38 +14,38 @@ import (
 // attributes of name.yaml in archives and on foreign disks.
 var appleDouble = []byte{0, 5, 0x16, 7}
 
-// eachInFolder visits the wanted files below root, hidden ones too, sorted by path.
-func eachInFolder(ctx context.Context, root string, wanted func(string) bool, visit func(File)) {
-	var paths []string
+// ReadFolder returns the files below root, hidden ones too, sorted by path.
+func ReadFolder(ctx context.Context, root string) (files []File) {
 	// The separator makes the walk enter a root that is itself a link.
 	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			visit(File{Name: path, Err: withoutPath(err)})
+			files = append(files, File{Name: path, Err: withoutPath(err)})
 		case entry.IsDir():
 		case entry.Type()&fs.ModeSymlink != 0 && IsFolder(path):
 			if !IsWithin(root, path) {
-				visit(File{Name: path, Link: true})
+				files = append(files, File{Name: path, Link: true})
 			}
-		case wanted(path):
-			paths = append(paths, path)
+		case IsManifest(path):
+			if file, ok := ReadInFolder(ctx, path); ok {
+				files = append(files, file)
+			}
 		case entry.Type()&fs.ModeSymlink != 0:
-			if _, err := os.Stat(path); err != nil {
-				visit(File{Name: path, Dangling: true})
-			}
+			_, err := os.Stat(path)
+			files = append(files, File{Name: path, Passed: true, Dangling: err != nil})
+		default:
+			files = append(files, File{Name: path, Passed: true})
 		}
 		return ctx.Err()
 	})
-	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(filepath.ToSlash(a), filepath.ToSlash(b)) })
-	for _, path := range paths {
-		file := unlessCancelled(ctx, path, func() ([]byte, error) { return readFile(path) })
-		if ctx.Err() != nil {
-			return
-		}
-		if !bytes.HasPrefix(file.Data, appleDouble) {
-			visit(file)
-		}
-	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(filepath.ToSlash(a.Name), filepath.ToSlash(b.Name)) })
+	return files
+}
+
+// ReadInFolder reads a file that was found in a folder. It reports false for one that only has the attributes of another.
+func ReadInFolder(ctx context.Context, path string) (File, bool) {
+	file := unlessCancelled(ctx, path, func() ([]byte, error) { return readFile(path) })
+	return file, !bytes.HasPrefix(file.Data, appleDouble)
 }
 
 // MayHold reports whether a folder has a wanted file at any depth, or a part that cannot be searched for one.

@@ -35,26 +35,19 @@ type File struct {
 	Link bool
 	// Dangling marks a link to nothing, which may have been one to a folder.
 	Dangling bool
+	// Passed marks a file of a folder that is not named like a manifest. It has no Data: see [ReadInFolder].
+	Passed bool
 }
 
-// Each calls visit for the file, URL or standard input ("-") that arg names, or
-// for each wanted file below the folder. It returns the name of arg for messages.
-func Each(ctx context.Context, arg string, stdin io.Reader, wanted func(path string) bool, visit func(File)) (name string) {
-	var file File
-	lower := strings.ToLower(arg)
-	switch {
+// Read returns the file, URL or standard input ("-") that arg names.
+func Read(ctx context.Context, arg string, stdin io.Reader) File {
+	switch lower := strings.ToLower(arg); {
 	case arg == "-":
-		file = readStdin(ctx, stdin)
+		return readStdin(ctx, stdin)
 	case strings.HasPrefix(lower, "http://"), strings.HasPrefix(lower, "https://"):
-		file = download(ctx, arg)
-	case IsFolder(arg):
-		eachInFolder(ctx, arg, wanted, visit)
-		return arg
-	default:
-		file = unlessCancelled(ctx, arg, func() ([]byte, error) { return readFile(arg) })
+		return download(ctx, arg)
 	}
-	visit(file)
-	return file.Name
+	return unlessCancelled(ctx, arg, func() ([]byte, error) { return readFile(arg) })
 }
 
 // IsRegularFile tells a file on disk from a folder, a pipe, a URL and standard input.
@@ -66,7 +59,7 @@ func IsRegularFile(arg string) bool {
 // IsFolder reports whether path is a folder, or a link to one.
 func IsFolder(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return err == nil && info.IsDir() && path != "-"
 }
 
 func readStdin(ctx context.Context, stdin io.Reader) File {

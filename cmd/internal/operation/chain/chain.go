@@ -161,7 +161,7 @@ func locate(s Step, err error) error {
 }
 
 // Load fetches the plugins and checks their config and grants. No hook runs yet. objects is as in [plugins.Host].
-func (r Request) Load(ctx context.Context, log hclog.Logger, objects func() int) (*Chain, error) {
+func (r Request) Load(ctx context.Context, log hclog.Logger, objects int) (*Chain, error) {
 	chain := &Chain{host: NewHost(log)}
 	chain.host.Objects = objects
 	if err := r.load(ctx, chain); err != nil {

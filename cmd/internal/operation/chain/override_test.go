@@ -24,7 +24,7 @@ func TestALaterFilesPinHoldsForAStepThatGoesByItsModulesName(t *testing.T) {
 		"verify: {key: cosign.pub}":                         `"verify" is for a plugin in a registry`,
 	} {
 		later := write(t, "format: 1\nplugins: [{name: house, "+keys+"}]\n")
-		chain, err := Request{Files: []string{base, later}}.Load(t.Context(), nil, nil)
+		chain, err := Request{Files: []string{base, later}}.Load(t.Context(), nil, 0)
 		chain.Close()
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", keys, err, want)

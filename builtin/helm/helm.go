@@ -39,6 +39,9 @@ func (*Parser) Stage() pipeline.Origin { return origin }
 
 var origin = pipeline.Origin{Kind: pipeline.FromBuiltin, Name: "helm"}
 
+// Prestart starts the process that renders charts, for a caller who must wait for something else before Parse.
+func Prestart(ctx context.Context) { job.Prestart(ctx) }
+
 // Parse implements [pipeline.Parser]. It takes no inputs.
 func (p *Parser) Parse(ctx context.Context, env *pipeline.Env, _ []pipeline.File) (pipeline.Parsed, error) {
 	regenerate, err := parseRegenerate(p.Regenerate)

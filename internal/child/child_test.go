@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,6 +82,17 @@ func TestManyRunsShareAFewChildren(t *testing.T) {
 	t.Setenv("COLOUR", "red")
 	if got := run(t, "env"); got != "red" {
 		t.Errorf("a child saw %q, from an older environment", got)
+	}
+}
+
+func TestAPrestartedChildDoesTheNextRun(t *testing.T) {
+	StopIdle()
+	pooled.Prestart(t.Context())
+	pooled.Prestart(t.Context())
+	waiting := slices.Clone(poolOf(pooled.Name).idle)
+	run(t, "pid")
+	if after := poolOf(pooled.Name).idle; len(waiting) != 1 || !slices.Equal(after, waiting) {
+		t.Errorf("%d children waited, and the run left %d, or another one", len(waiting), len(after))
 	}
 }
 

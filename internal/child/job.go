@@ -85,6 +85,15 @@ func decode(f Frame, into any) error {
 	return decoder.Decode(into)
 }
 
+// Prestart has a child start up while the caller gathers the input, unless one is at work. Run reports a failure to start.
+func (j Job[Input, Question, Answer, Result]) Prestart(ctx context.Context) {
+	if children := poolOf(j.Name); len(children.slots) == 0 {
+		if worker, err := children.take(ctx); err == nil {
+			children.put(worker)
+		}
+	}
+}
+
 // Run has a child do the job. The time that answer takes does not count, and its error ends the job.
 // log is what a Fresh job wrote to stderr. Run is safe for concurrent use, and runs as many
 // children of one job at a time as there are cores.

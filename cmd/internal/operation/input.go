@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"davit.dev/davit/builtin"
+	"davit.dev/davit/builtin/helm"
 	"davit.dev/davit/builtin/kustomize"
 	"davit.dev/davit/builtin/manifest"
 	"davit.dev/davit/cmd/internal/operation/chain"
@@ -50,6 +51,9 @@ func (r parseResult) add(more parseResult) parseResult {
 // read returns the app's objects and rules. chosen waits for the app's settings.
 func (r *sourceReader) read(ctx context.Context, stageEnv pipeline.Env, chosen func() (engine.Settings, error)) (in input, err error) {
 	var all parseResult
+	if r.Chart.Ref != "" {
+		helm.Prestart(ctx)
+	}
 	if r.Chart.Ref != "" || r.takesOver {
 		settings, err := chosen()
 		if err != nil {

@@ -27,7 +27,6 @@ type item struct {
 	place        int // its index in the stage's own input
 	op           string
 	object, live *pipeline.Object
-	edited       bool
 	// file is set for parse, where object is empty and only has the file as its source.
 	file *pipeline.File
 }
@@ -40,17 +39,23 @@ type call struct {
 	hook  string
 	env   *pipeline.Env
 	items []item
+	// locations is set for a KRM function, and has an entry for each place.
+	locations []krmLocation
 
 	vault      *secrets.Vault
 	scrubber   *pipeline.Scrubber
 	answered   int // how much of stdout has been searched for lookups
 	usedRandom bool
+	findings   []pipeline.Finding
+	// found has what the cluster said to each line that asked, so that a trial is told the same.
+	found     map[string][]*pipeline.Object
+	foundSize int64
 	// isTrial marks a run that is only compared with another. Its clock and randomness repeat, whatever is granted.
 	isTrial bool
 }
 
 func (s *stage) newCall(hook string, env *pipeline.Env) *call {
-	c := &call{stage: s, hook: hook, env: env}
+	c := &call{stage: s, hook: hook, env: env, found: map[string][]*pipeline.Object{}}
 	c.vault = secrets.NewVault(s.granted(abi.GrantSecrets), c.namespace())
 	return c
 }
@@ -83,6 +88,9 @@ func (c *call) idle() bool {
 func (c *call) run(ctx context.Context) ([]reply, error) {
 	if c.idle() {
 		return nil, nil
+	}
+	if c.module.isKRM {
+		return c.runKRM(ctx)
 	}
 	input, err := c.encodeInput()
 	if err != nil {

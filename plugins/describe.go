@@ -37,12 +37,12 @@ var (
 // describe gives a module no config and no grants, so its answer depends on its bytes alone
 // and can be cached. What is cached is the reply itself, which a later release reads its own way.
 // A script is asked every time, since this release's runner has a part in its answer.
-func (m *Module) describe(ctx context.Context, code []byte) (abi.Description, error) {
+func (m *Module) describe(ctx context.Context) (abi.Description, error) {
 	m.described = m.host.cache.Get(cache.Descriptions, m.Digest)
 	if d, err := readDescription(m.described, ""); err == nil && m.script == "" {
 		return d, nil
 	}
-	m.described = wasm.Note(code, describeSection)
+	m.described = wasm.Note(m.code, describeSection)
 	if d, err := readDescription(m.described, ""); err == nil {
 		m.host.store(cache.Descriptions, m.Digest, m.described)
 		return d, nil

@@ -1,10 +1,8 @@
 package plugins_test
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -77,30 +75,11 @@ func TestSecretValueLeavesItsSecretOnlyWithTheGrant(t *testing.T) {
 	}
 }
 
-func TestAChecksumOfATokenIsRefused(t *testing.T) {
-	r := newRig(t)
-	_, err := r.render(r.guest("checksum", ""), secret)
-	wantError(t, err, "Secret/db", "it computed metadata.annotations.result from the token", "--plugin-grant guest=secrets")
-	_, err = r.render(r.guest("checksum", "", abi.GrantClock, abi.GrantRandom), secret)
-	wantError(t, err, "it computed metadata.annotations.result from the token")
-	random := func() string { return result(must(r.render(r.guest("random", "", abi.GrantRandom), secret))(t)) }
-	first := random()
-	wantEqual(t, random() == first, false)
-	want := fmt.Sprintf("%x", sha256.Sum256([]byte(canaryBase64)))
-	wantEqual(t, result(must(r.render(r.guest("checksum", "", abi.GrantSecrets), secret))(t)), want)
-}
-
 func TestAnEmptySecretValueIsShownAsItIs(t *testing.T) {
 	r := newRig(t)
 	fill := r.script(transforming(`obj["stringData"] = {key: value or "default" for key, value in obj["stringData"].items()}`), plugins.Options{})
 	const head = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {user: admin, "
 	wantObjects(t, must(r.render(fill, head+"mode: ''}}"))(t), head+"mode: default}}")
-}
-
-func TestASecondRunOnOtherTokensIsSilent(t *testing.T) {
-	r := newRig(t)
-	wantEqual(t, result(must(r.render(r.guest("chatter", "4f1a9c2"), secret))(t)), "4f1a9c2")
-	wantEqual(t, []int{strings.Count(r.log.String(), "hello"), len(r.findings)}, []int{1, 1})
 }
 
 func TestRebaseKeepsLiveSecretValuesUnseen(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 // Refs implements pipeline.RefFinder.
 func (s *stage) Refs(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]pipeline.Ref, error) {
 	c := s.objectCall(abi.Refs, env, objects)
-	replies, err := c.run(ctx)
+	replies, err := c.ask(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *stage) Equate(ctx context.Context, env *pipeline.Env, pairs []pipeline.
 	for i, pair := range pairs {
 		c.offer(item{place: i, object: pair.Desired, live: pair.Live})
 	}
-	replies, err := c.run(ctx)
+	replies, err := c.ask(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (s *stage) Equate(ctx context.Context, env *pipeline.Env, pairs []pipeline.
 // Check implements pipeline.Checker. Where there is no cluster, one that needs it is skipped with a warning.
 func (s *stage) Check(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) error {
 	c := s.planCall(abi.Check, env, plan.Changes)
-	_, err := c.run(ctx)
+	_, err := c.ask(ctx)
 	if errors.Is(err, errNoCluster) {
 		message := fmt.Sprintf("the check of plugin %s is skipped: %v", s.options.Name, errors.Unwrap(err))
 		env.Report(c.newFinding(nil, pipeline.Warning, nil, message))
@@ -100,7 +100,7 @@ func (s *stage) Check(ctx context.Context, env *pipeline.Env, plan *pipeline.Pla
 // Order implements pipeline.Orderer.
 func (s *stage) Order(ctx context.Context, env *pipeline.Env, plan *pipeline.Plan) (pipeline.Ordering, error) {
 	c := s.planCall(abi.Order, env, plan.Changes)
-	replies, err := c.run(ctx)
+	replies, err := c.ask(ctx)
 	if err != nil {
 		return pipeline.Ordering{}, err
 	}
@@ -172,7 +172,7 @@ func (s *stage) Gate(ctx context.Context, env *pipeline.Env, changes []*pipeline
 }
 
 func (c *call) verdicts(ctx context.Context, count int) ([]pipeline.Readiness, error) {
-	replies, err := c.run(ctx)
+	replies, err := c.ask(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func (s *stage) Parse(ctx context.Context, env *pipeline.Env, files []pipeline.F
 		}
 		parsed.Objects = append(parsed.Objects, pipeline.NewObject(obj.Tree(), c.place(r).Source()))
 	}
-	return parsed, nil
+	return parsed, c.confirm(ctx, replies)
 }
 
 func encodeFile(file pipeline.File) map[string]any {

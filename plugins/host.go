@@ -73,6 +73,7 @@ type Module struct {
 	Description abi.Description
 
 	host    *Host
+	code    []byte
 	sandbox runner
 	isKRM   bool
 	// script is what errors call a script's file. It is empty for any other module.
@@ -102,15 +103,15 @@ func (h *Host) Open(ctx context.Context, ref, pin string) (*Module, error) {
 }
 
 func (h *Host) open(ctx context.Context, ref string, code []byte, digest string) (*Module, error) {
-	m := &Module{Ref: ref, Digest: digest, host: h, isKRM: strings.HasPrefix(ref, krmPrefix)}
+	m := &Module{Ref: ref, Digest: digest, host: h, code: code, isKRM: strings.HasPrefix(ref, krmPrefix)}
 	if isScript(ref, code) {
 		m.script = strings.TrimSuffix(baseOf(ref), scriptSuffix) + scriptSuffix
 	}
-	m.sandbox = h.sandboxFor(m, code)
+	m.sandbox = h.sandboxFor(m)
 	var err error
 	if m.isKRM {
 		m.Description = describeKRM(ref)
-	} else if m.Description, err = m.describe(ctx, code); err != nil {
+	} else if m.Description, err = m.describe(ctx); err != nil {
 		return nil, &Error{Plugin: ref, Hook: abi.Describe, Err: err}
 	}
 	return m, nil
@@ -148,7 +149,7 @@ func (h *Host) setUp() {
 
 // sandboxFor shares one process among the uses of a module. They cannot affect each other,
 // since every call has a fresh instance.
-func (h *Host) sandboxFor(m *Module, code []byte) *sandbox.Sandbox {
+func (h *Host) sandboxFor(m *Module) *sandbox.Sandbox {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.sandboxes == nil {
@@ -157,10 +158,10 @@ func (h *Host) sandboxFor(m *Module, code []byte) *sandbox.Sandbox {
 	key := m.Digest + m.script
 	if h.sandboxes[key] == nil {
 		compiling := func() {
-			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB), once", printable(baseOf(m.Ref)), float64(len(code))/1e6))
+			h.log.Info(fmt.Sprintf("compiling plugin %s (%.1f MB), once", printable(baseOf(m.Ref)), float64(len(m.code))/1e6))
 			h.cache.Trim(cache.Compiled)
 		}
-		program := sandbox.Code{Bytes: code, Script: m.script}
+		program := sandbox.Code{Bytes: m.code, Script: m.script}
 		h.sandboxes[key] = sandbox.New(program, h.cache.Path(cache.Compiled, m.Digest), compiling)
 		h.sandboxes[key].Executable = h.Executable
 	}

@@ -41,12 +41,12 @@ func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*p
 	if c.idle() {
 		return objects, nil
 	}
-	locations := krmLocations(objects)
-	return c.rewrite(ctx, objects, func(c *call, ctx context.Context) ([]reply, error) { return c.runKRM(ctx, locations) })
+	c.locations = krmLocations(objects)
+	return c.rewrite(ctx, objects)
 }
 
-func (c *call) runKRM(ctx context.Context, locations []krmLocation) ([]reply, error) {
-	input, err := c.encodeResourceList(locations)
+func (c *call) runKRM(ctx context.Context) ([]reply, error) {
+	input, err := c.encodeResourceList()
 	if err != nil {
 		return nil, c.fail(nil, err)
 	}
@@ -70,11 +70,11 @@ func (c *call) runKRM(ctx context.Context, locations []krmLocation) ([]reply, er
 	return c.pairItems(list.items), nil
 }
 
-func (c *call) encodeResourceList(locations []krmLocation) ([]byte, error) {
+func (c *call) encodeResourceList() ([]byte, error) {
 	items := make([]any, len(c.items))
 	for i, it := range c.items {
 		shown := pipeline.NewObject(c.vault.Conceal(it.object), pipeline.Source{})
-		items[i] = withKRMAnnotations(shown, i+1, locations[it.place]).Tree()
+		items[i] = withKRMAnnotations(shown, i+1, c.locations[it.place]).Tree()
 	}
 	input := []byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList",`)
 	if string(c.config) != "{}" {

@@ -34,19 +34,24 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		if !asks || json.Unmarshal(line, &r) != nil || r.Lookup == nil && r.List == nil {
 			continue
 		}
-		answer := map[string]any{}
-		if r.List != nil {
-			answer["items"], err = c.list(ctx, *r.List)
-		} else if found, failure := c.lookUp(ctx, *r.Lookup); found != nil {
-			answer["live"] = c.vault.Conceal(found)
-		} else {
-			err = failure
+		found, known := c.found[string(line)]
+		switch {
+		case known:
+		case r.List != nil:
+			found, err = c.list(ctx, *r.List)
+		default:
+			found, err = c.lookUp(ctx, *r.Lookup)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if answers, err = pipeline.AppendJSON(answers, answer); err != nil {
+		start := len(answers)
+		if answers, err = pipeline.AppendJSON(answers, c.answerWith(found, r.List != nil)); err != nil {
 			return nil, err
+		}
+		if !known && c.foundSize < c.options.Memory {
+			c.found[string(line)] = found
+			c.foundSize += int64(len(line) + len(answers) - start)
 		}
 		if answers = append(answers, '\n'); int64(len(answers)) > c.options.Memory {
 			return nil, errors.New("it looked up more at once than fits in its memory")
@@ -55,7 +60,22 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 	return answers, nil
 }
 
-func (c *call) lookUp(ctx context.Context, want abi.Lookup) (*pipeline.Object, error) {
+func (c *call) answerWith(found []*pipeline.Object, isList bool) map[string]any {
+	items := make([]any, len(found))
+	for i, obj := range found {
+		items[i] = c.vault.Conceal(obj)
+	}
+	switch {
+	case isList:
+		return map[string]any{"items": items}
+	case len(items) > 0:
+		return map[string]any{"live": items[0]}
+	}
+	return map[string]any{}
+}
+
+// lookUp returns one object or none.
+func (c *call) lookUp(ctx context.Context, want abi.Lookup) ([]*pipeline.Object, error) {
 	if err := c.checkLookup(want); err != nil {
 		return nil, err
 	}
@@ -70,8 +90,10 @@ func (c *call) lookUp(ctx context.Context, want abi.Lookup) (*pipeline.Object, e
 	found, err := c.env.Cluster.Get(ctx, want.APIVersion, id)
 	if err != nil {
 		return nil, fmt.Errorf("look up %s: %w", id, err)
+	} else if found == nil {
+		return nil, nil
 	}
-	return found, nil
+	return []*pipeline.Object{found}, nil
 }
 
 func (c *call) checkLookup(want abi.Lookup) error {
@@ -96,7 +118,7 @@ func lookupID(l abi.Lookup) pipeline.ID {
 	return pipeline.ID{Group: pipeline.GroupOf(l.APIVersion), Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
 }
 
-func (c *call) list(ctx context.Context, want abi.List) ([]any, error) {
+func (c *call) list(ctx context.Context, want abi.List) ([]*pipeline.Object, error) {
 	if err := c.checkList(want); err != nil {
 		return nil, err
 	}
@@ -108,11 +130,7 @@ func (c *call) list(ctx context.Context, want abi.List) ([]any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", want.Kind, err)
 	}
-	items := make([]any, len(found))
-	for i, obj := range found {
-		items[i] = c.vault.Conceal(obj)
-	}
-	return items, nil
+	return found, nil
 }
 
 func (c *call) checkList(want abi.List) error {

@@ -13,7 +13,7 @@ import (
 
 // Transform implements pipeline.Transformer.
 func (s *stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
-	return s.objectCall(abi.Transform, env, objects).rewrite(ctx, objects, (*call).run)
+	return s.objectCall(abi.Transform, env, objects).rewrite(ctx, objects)
 }
 
 // Rebase implements pipeline.Rebaser.
@@ -24,7 +24,19 @@ func (s *stage) Rebase(ctx context.Context, env *pipeline.Env, pairs []pipeline.
 		desired[i] = pair.Desired
 		c.offer(item{place: i, object: pair.Desired, live: pair.Live})
 	}
-	return c.rewrite(ctx, desired, (*call).run)
+	return c.rewrite(ctx, desired)
+}
+
+func (c *call) rewrite(ctx context.Context, objects []*pipeline.Object) ([]*pipeline.Object, error) {
+	replies, err := c.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := c.merge(objects, replies)
+	if err != nil {
+		return nil, err
+	}
+	return merged, c.confirm(ctx, replies)
 }
 
 // merge returns objects with a reply's edits, additions and drops.
@@ -155,15 +167,16 @@ func (c *call) checkUnique(all, named []*pipeline.Object) error {
 func (c *call) applyEdits(replies []reply) error {
 	var blamed *pipeline.Object
 	var failure error
+	isEdited := make([]bool, len(c.items))
 	for i := range replies {
 		r := &replies[i]
 		if given := c.subject(*r); r.edits != nil && given != nil && (c.hook == abi.Transform || c.hook == abi.Rebase) && failure == nil {
-			if c.items[*r.ID].edited {
+			if isEdited[*r.ID] {
 				blamed, failure = given, errAnsweredTwice
 			} else if r.tree, failure = edited(c.vault.Conceal(given), r.edits); failure != nil {
 				blamed = given
 			}
-			r.edits, c.items[*r.ID].edited = nil, true
+			r.edits, isEdited[*r.ID] = nil, true
 		}
 		c.vault.Note(r.tree)
 	}

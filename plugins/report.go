@@ -115,6 +115,7 @@ func (c *call) report(findings []pipeline.Finding) error {
 	if len(findings) > maxFindings {
 		return c.fail(nil, fmt.Errorf("it reported more than %d findings", maxFindings))
 	}
+	c.findings = findings
 	var refusals []error
 	for _, finding := range findings {
 		if finding.Severity == pipeline.Error && c.hook != abi.Check {

@@ -33,8 +33,8 @@ type Vault struct {
 	// keys has the Secret and key that each run of tokens stands for.
 	keys  map[int]string
 	known map[string]bool
-	// offset is added to the number of each key.
-	offset uint64
+	// standIns are shown in place of the tokens with these numbers.
+	standIns map[int]value
 }
 
 type value struct{ plain, encoded string }
@@ -50,13 +50,6 @@ type place struct {
 // NewVault returns a vault. With the grant it hides nothing, but still redacts.
 func NewVault(granted bool, namespace string) *Vault {
 	return &Vault{granted: granted, namespace: namespace, values: map[int]value{}, tokens: map[place]int{}, keys: map[int]string{}, known: map[string]bool{}}
-}
-
-// WithOtherTokens returns an empty vault whose tokens differ from those of v in every digit but the last.
-func (v *Vault) WithOtherTokens() *Vault {
-	other := NewVault(v.granted, v.namespace)
-	other.offset = v.offset + 5_555_555
-	return other
 }
 
 // HasConcealed reports whether the plugin has been shown a token.
@@ -90,7 +83,7 @@ func (v *Vault) Conceal(obj *pipeline.Object) map[string]any {
 			number = v.numberFor(at)
 			v.tokens[at], v.values[number] = number, at.value
 		}
-		text := token.Of(number)
+		text := cmp.Or(v.standIns[number].plain, token.Of(number))
 		if each.Section == redact.Data {
 			text = encode(text)
 		}
@@ -166,7 +159,7 @@ func (v *Vault) numberFor(at place) int {
 	key := at.id.Key() + " " + at.key
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(key))
-	for number := int((uint64(hash.Sum32())+v.offset)%token.Keys) * token.PerKey; ; number = (number + 1) % (token.Keys * token.PerKey) {
+	for number := int(hash.Sum32()%token.Keys) * token.PerKey; ; number = (number + 1) % (token.Keys * token.PerKey) {
 		run := number / token.PerKey
 		if _, taken := v.values[number]; !taken && (v.keys[run] == "" || v.keys[run] == key) {
 			v.keys[run] = key

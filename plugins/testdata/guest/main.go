@@ -115,6 +115,8 @@ func plugin() *sdk.Plugin {
 		switch c.Mode {
 		case "change-identity":
 			desired.At("metadata", c.Text).Set("other")
+		case "weak":
+			desired.Annotation("result").Set(fmt.Sprint(isWeak(live)))
 		case "keep-data":
 			if live.At("data").Exists() {
 				desired.At("data").Set(live.At("data"))
@@ -127,16 +129,43 @@ func plugin() *sdk.Plugin {
 			if c.Mode == "list-changes" {
 				call.Warn(change, "%s object=%t live=%t", change.Op, change.Object != nil, change.Live != nil)
 			}
+			if c.Mode == "weak" && isWeak(change.Target()) {
+				call.Refuse(change, "the password is too short")
+			}
 		}
 		return nil
 	})
 	p.Order(sdk.All(), func(*sdk.Call, []sdk.Change) ([]sdk.Edge, error) { return nil, nil })
 	p.Parse(sdk.Files("*.guest"), func(*sdk.Call, []sdk.File) error { return nil })
 	p.Diff(sdk.All(), func(*sdk.Call, *sdk.Object, *sdk.Object) ([]sdk.Field, error) { return nil, nil })
-	p.Gate(sdk.All(), func(*sdk.Call, sdk.Change) (sdk.Status, error) { return sdk.Status{}, nil })
-	p.Ready(sdk.All(), func(*sdk.Call, *sdk.Object) (sdk.Status, error) { return sdk.Status{}, nil })
+	p.Gate(sdk.All(), func(call *sdk.Call, change sdk.Change) (sdk.Status, error) { return judge(c, call, change.Target()) })
+	p.Ready(sdk.All(), func(call *sdk.Call, o *sdk.Object) (sdk.Status, error) { return judge(c, call, o) })
 	return p
 }
+
+func judge(c config, call *sdk.Call, o *sdk.Object) (sdk.Status, error) {
+	switch {
+	case c.Mode == "weak" && isWeak(o):
+		return sdk.Failed("the password is too short"), nil
+	case c.Mode == "await":
+		found, err := call.Lookup(sdk.Lookup{APIVersion: "v1", Kind: "Secret", Name: c.Text})
+		if found == nil {
+			return sdk.Waiting("for the Secret"), err
+		}
+		return sdk.Ready(""), nil
+	}
+	return sdk.Status{}, nil
+}
+
+func passwordOf(o *sdk.Object) string {
+	decoded, _ := base64.StdEncoding.DecodeString(o.At("data", "password").String())
+	return string(decoded)
+}
+
+func isWeak(o *sdk.Object) bool { return o.Kind() == "Secret" && len(passwordOf(o)) < 16 }
+
+// lastLength is that of the password in the last Secret.
+var lastLength int
 
 func transform(c config, call *sdk.Call, o *sdk.Object) error {
 	result := o.Annotation("result")
@@ -149,6 +178,12 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 		result.Set(c.Text)
 	case "checksum":
 		result.Set(fmt.Sprintf("%x", sha256.Sum256([]byte(o.At("data", "password").String()))))
+	case "carry":
+		if o.Kind() == "Secret" {
+			lastLength = len(passwordOf(o))
+		} else {
+			result.Set(fmt.Sprintf("%04d", lastLength))
+		}
 	case "rebuild":
 		rebuild(o.At())
 		result.Set("rebuilt")
@@ -196,9 +231,17 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 }
 
 func transformSecret(c config, call *sdk.Call, o *sdk.Object) error {
-	decoded, _ := base64.StdEncoding.DecodeString(o.At("data", "password").String())
-	password := string(decoded)
+	password := passwordOf(o)
 	switch c.Mode {
+	case "weak":
+		if isWeak(o) {
+			return errors.New("the password is too short")
+		}
+	case "split":
+		user, _, _ := strings.Cut(password, "-")
+		o.At("stringData", "user").Set(user)
+	case "prefix":
+		o.Annotation("result").Set(fmt.Sprint(strings.HasPrefix(password, c.Text)))
 	case "rename":
 		o.At("metadata", "name").Set(o.Name() + "-renamed")
 	case "copy":
@@ -255,6 +298,9 @@ func krm(input []byte) {
 		_ = json.Unmarshal(input, &whole)
 		fmt.Fprintf(os.Stderr, "%s\n", whole["functionConfig"])
 		output = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems: " + string(whole["items"]) + "\n"
+		if data["measure"] != "" {
+			output = strings.ReplaceAll(output, data["measure"], fmt.Sprint("n", len(whole["items"])))
+		}
 		if data["old"] != "" {
 			output = strings.ReplaceAll(output, data["old"], data["new"])
 		}

@@ -3,6 +3,7 @@
 package token
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"regexp"
@@ -60,6 +61,11 @@ func encodings(texts ...string) (all []string) {
 }
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+// IsKnownTo reports whether a module's code spells out how a token starts, and so may tell one from a value.
+func IsKnownTo(code []byte) bool {
+	return bytes.Contains(code, []byte("davit-secret")) || bytes.Contains(code, []byte(encode("davit-")))
+}
 
 // IsCut reports whether a value is only the start of a token.
 func IsCut(value string) bool { return len(value) > len("davit") && strings.HasPrefix(Prefix, value) }

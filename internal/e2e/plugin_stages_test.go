@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -181,4 +182,23 @@ plugins:
 	env.Run("render", "-f", "app.yaml", "--plugin", "builtin:subst").Exit(1).Says("app.yaml:6", "${REGION} is not set")
 	env.Run("render", "-f", "app.yaml", "--plugin", "builtin:images", "--plugin-config-file", "images.digests=ci/images.lock").OK().Says(digest)
 	env.Run("plugin", "list").OK().Says("images", "metadata", "subst", "patch", "checksum", "generate")
+}
+
+func TestAModuleIsCompiledAtOnceForALargeAppFromAnySource(t *testing.T) {
+	t.Parallel()
+	env := e2e.New(t)
+	var large strings.Builder
+	for i := range 200 {
+		large.WriteString(e2e.ConfigMap(fmt.Sprint("settings-", i), "{}") + "\n---\n")
+	}
+	env.File("chart/Chart.yaml", "{apiVersion: v2, name: large, version: 1.0.0}")
+	env.File("chart/templates/all.yaml", large.String())
+	// The plugin takes no ConfigMap, so nothing but the size of the app compiles it.
+	render := func(stdin string, source ...string) e2e.Result {
+		args := slices.Concat([]string{"render"}, source, pluginExample(t, "mirror", "registry=mirror.example.test"))
+		return env.Command(args...).Stdin(stdin).Env("DAVIT_CACHE_DIR=" + t.TempDir()).Run().OK()
+	}
+	render(e2e.ConfigMap("settings", "{}"), "-f", "-").Omits("compiling plugin")
+	render(large.String(), "-f", "-").Says("compiling plugin")
+	render("", "--chart", "chart").Says("compiling plugin")
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/sandbox"
@@ -47,15 +48,15 @@ type call struct {
 	answered   int // how much of stdout has been searched for lookups
 	usedRandom bool
 	findings   []pipeline.Finding
-	// found has what the cluster said to each line that asked, so that a trial is told the same.
-	found     map[string][]*pipeline.Object
-	foundSize int64
-	// isTrial marks a run that is only compared with another. Its clock and randomness repeat, whatever is granted.
-	isTrial bool
+	// lookups has the cluster's answer to each question, so that the call and its trials all see one state.
+	lookups     map[string][]*pipeline.Object
+	lookupBytes int64
+	// trialTime is set for a run that is only compared with another. Its clock and randomness repeat, whatever is granted.
+	trialTime time.Time
 }
 
 func (s *stage) newCall(hook string, env *pipeline.Env) *call {
-	c := &call{stage: s, hook: hook, env: env, found: map[string][]*pipeline.Object{}}
+	c := &call{stage: s, hook: hook, env: env, lookups: map[string][]*pipeline.Object{}}
 	c.vault = secrets.NewVault(s.granted(abi.GrantSecrets), c.namespace())
 	return c
 }
@@ -174,7 +175,7 @@ func (c *call) execute(ctx context.Context, input []byte, more func(context.Cont
 	result, err := c.module.sandbox.Run(ctx, sandbox.Call{
 		Name: c.module.Description.Name, Input: input, More: more, Restart: func() { c.answered = 0 },
 		Timeout: c.options.Timeout, Memory: uint64(c.options.Memory), Heavy: c.module.isKRM,
-		Clock: c.granted(abi.GrantClock) && !c.isTrial, Random: c.granted(abi.GrantRandom) && !c.isTrial,
+		Clock: c.granted(abi.GrantClock), SlowFrom: c.trialTime, Random: c.granted(abi.GrantRandom) && c.trialTime.IsZero(),
 	})
 	c.usedRandom = result.UsedRandom
 	return result, err

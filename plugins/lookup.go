@@ -34,7 +34,7 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		if !asks || json.Unmarshal(line, &r) != nil || r.Lookup == nil && r.List == nil {
 			continue
 		}
-		found, known := c.found[string(line)]
+		found, known := c.lookups[string(line)]
 		switch {
 		case known:
 		case r.List != nil:
@@ -49,9 +49,9 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		if answers, err = pipeline.AppendJSON(answers, c.answerWith(found, r.List != nil)); err != nil {
 			return nil, err
 		}
-		if !known && c.foundSize < c.options.Memory {
-			c.found[string(line)] = found
-			c.foundSize += int64(len(line) + len(answers) - start)
+		if !known && c.lookupBytes < c.options.Memory {
+			c.lookups[string(line)] = found
+			c.lookupBytes += int64(len(line) + len(answers) - start)
 		}
 		if answers = append(answers, '\n'); int64(len(answers)) > c.options.Memory {
 			return nil, errors.New("it looked up more at once than fits in its memory")

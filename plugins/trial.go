@@ -2,23 +2,23 @@ package plugins
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
-	"unicode"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"davit.dev/davit/internal/kinds"
 	"davit.dev/davit/pipeline"
+	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/plugins/internal/secrets"
 	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk/abi"
 )
 
-// ask runs a hook whose replies are no objects, and confirms them.
+// ask runs the hook and confirms its replies. A hook that returns objects accepts them in between, for the better error.
 func (c *call) ask(ctx context.Context) ([]reply, error) {
 	replies, err := c.run(ctx)
 	if err != nil {
@@ -34,33 +34,62 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 	if !c.vault.HasConcealed() || c.module.script != "" || c.module.isBuiltin() {
 		return nil
 	}
-	standIns, first := c.vault.WithStandIns(token.IsKnownTo(c.module.code)), c.outcome(replies)
-	if only := c.secretsAlone(replies); only != nil {
-		if again, err := c.trial(ctx, only, standIns); err == nil && c.compare(only, first, again, standIns) == nil {
+	first, standIns, now := c.outcome(replies), c.vault.WithStandIns(token.IsKnownTo(c.module.code)), sandbox.Epoch
+	if c.granted(abi.GrantClock) {
+		now = time.Now()
+	}
+	if sample := c.sample(first); len(sample) < len(c.items) {
+		if again, err := c.trial(ctx, sample, standIns, now); err == nil && c.compare(sample, first, again, standIns) == nil {
 			return nil
 		}
 	}
-	if c.granted(abi.GrantClock) || c.granted(abi.GrantRandom) { // Its real run cannot be repeated.
-		var err error
-		if first, err = c.trial(ctx, c.items, c.vault); err != nil {
-			return ctx.Err() // It may well refuse a clock that is years behind.
-		}
-	}
-	again, err := c.trial(ctx, c.items, standIns)
+	again, err := c.trial(ctx, c.items, standIns, now)
 	switch {
-	case err == nil:
-		return c.compare(c.items, first, again, standIns)
-	case isLimit(err) || ctx.Err() != nil:
+	case err == nil && c.compare(c.items, first, again, standIns) == nil:
+		return nil
+	case isLimit(err):
 		return err
 	}
-	return c.lookedIntoToken(nil, "its answer")
+	// The clock or randomness may have made the difference, so both sides get those of a trial.
+	first, errWithTokens := c.trial(ctx, c.items, c.vault, now)
+	switch {
+	case errWithTokens != nil:
+		return ctx.Err()
+	case err != nil:
+		return c.lookedIntoToken(nil, "its answer")
+	}
+	return c.compare(c.items, first, again, standIns)
+}
+
+// sample spares a module a second run on the whole app. It has the Secrets, and one of each kind of object
+// for each thing that was done to that kind. A check may refuse any object that it has passed, so it gets all.
+func (c *call) sample(first outcome) []item {
+	if c.hook == abi.Check || c.hook == abi.Parse {
+		return c.items
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(c.items), func(it item) bool {
+		id := it.target().ID()
+		done := id.Kind
+		for _, each := range first[id] {
+			done += each.rest
+			if each.tree != nil {
+				for _, d := range pipeline.Differences(it.target().Tree(), each.tree) {
+					done += fmt.Sprintln(d.Path, d.After)
+				}
+			}
+		}
+		repeats := seen[done] && !kinds.IsSecret(id)
+		seen[done] = true
+		return repeats
+	})
 }
 
 // trial runs the hook in silence.
-func (c *call) trial(ctx context.Context, items []item, vault *secrets.Vault) (outcome, error) {
+func (c *call) trial(ctx context.Context, items []item, vault *secrets.Vault, now time.Time) (outcome, error) {
 	quiet, env := *c.stage, *c.env
 	quiet.log, env.OnFinding = hclog.NewNullLogger(), nil
-	again := &call{stage: &quiet, hook: c.hook, env: &env, items: items, locations: c.locations, vault: vault, found: c.found, isTrial: true}
+	again := &call{stage: &quiet, hook: c.hook, env: &env, items: items, locations: c.locations, vault: vault, lookups: c.lookups, trialTime: now}
 	replies, err := again.run(ctx)
 	return again.outcome(replies), err
 }
@@ -71,7 +100,8 @@ type outcome map[pipeline.ID][]answer
 // An answer is a reply or a finding, without its ID and its message.
 type answer struct {
 	tree map[string]any
-	rest any
+	// rest spells all but the tree.
+	rest string
 }
 
 func (c *call) outcome(replies []reply) outcome {
@@ -85,64 +115,41 @@ func (c *call) outcome(replies []reply) outcome {
 		if r.Status != nil {
 			rest.Status = &abi.Status{State: r.Status.State}
 		}
-		answers[id] = append(answers[id], answer{r.tree, rest})
+		text, _ := json.Marshal(rest) // It came from JSON.
+		answers[id] = append(answers[id], answer{r.tree, string(text)})
 	}
 	for _, finding := range c.findings {
-		answers[finding.ID] = append(answers[finding.ID], answer{rest: finding.Severity})
+		answers[finding.ID] = append(answers[finding.ID], answer{rest: string(finding.Severity)})
 	}
 	return answers
 }
 
 // compare holds what a module said of items when it saw stand-ins against what it said when it saw tokens.
 func (c *call) compare(items []item, first, again outcome, standIns *secrets.Vault) error {
-	for _, it := range append(slices.Clip(items), item{object: pipeline.NewObject(nil, pipeline.Source{})}) {
-		wanted, got := first[it.target().ID()], again[it.target().ID()]
-		if !slices.EqualFunc(wanted, got, func(a, b answer) bool { return reflect.DeepEqual(a.rest, b.rest) }) {
-			return c.lookedIntoToken(it.target(), "its answer")
+	about := func(subject *pipeline.Object) error {
+		wanted, got := first[subject.ID()], again[subject.ID()]
+		if !slices.EqualFunc(wanted, got, func(a, b answer) bool { return a.rest == b.rest }) {
+			return c.lookedIntoToken(subject, "its answer")
 		}
 		for i := range wanted {
-			if differences := pipeline.Differences(standIns.Restate(wanted[i].tree), got[i].tree); len(differences) > 0 {
-				return c.lookedIntoToken(pipeline.NewObject(wanted[i].tree, it.target().Source()), differences[0].Path.String())
+			if differences := standIns.Differences(wanted[i].tree, got[i].tree); len(differences) > 0 {
+				return c.lookedIntoToken(pipeline.NewObject(wanted[i].tree, subject.Source()), differences[0].Path.String())
+			}
+		}
+		return nil
+	}
+	for _, it := range items {
+		if it.file == nil {
+			if err := about(it.target()); err != nil {
+				return err
 			}
 		}
 	}
-	return nil
+	noObject := pipeline.NewObject(nil, pipeline.Source{})
+	return about(noObject)
 }
 
 func (c *call) lookedIntoToken(obj *pipeline.Object, computed string) error {
 	return c.fail(obj, errors.New("it computed "+computed+" from the token that stands for a Secret's value, and not from that value; "+
 		"if you trust it, add --plugin-grant "+c.options.Name+"=secrets"))
-}
-
-// secretsAlone returns the Secrets among the items, if a trial on those will do. It spares most modules a second run on
-// the whole app, but not one that may have carried something from a token to another object.
-func (c *call) secretsAlone(replies []reply) []item {
-	addsAChecksum := func(r reply) bool {
-		given := c.subject(r)
-		return given != nil && r.tree != nil && !kinds.IsSecret(given.ID()) &&
-			slices.ContainsFunc(pipeline.Differences(given.Tree(), r.tree), func(d pipeline.Difference) bool {
-				return holdsAChecksum(d.After) || d.Added && holdsAChecksum([]any(d.Path))
-			})
-	}
-	if c.hook == abi.Check || len(c.found) > 0 || slices.ContainsFunc(replies, addsAChecksum) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(c.items), func(it item) bool { return !kinds.IsSecret(it.target().ID()) })
-}
-
-// holdsAChecksum looks for a word of three or more characters that has a digit.
-func holdsAChecksum(tree any) bool {
-	switch tree := tree.(type) {
-	case map[string]any:
-		for key, value := range tree {
-			if holdsAChecksum(key) || holdsAChecksum(value) {
-				return true
-			}
-		}
-		return false
-	case []any:
-		return slices.ContainsFunc(tree, holdsAChecksum)
-	}
-	words := strings.FieldsFunc(fmt.Sprint(tree), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return slices.ContainsFunc(words, func(word string) bool { return len(word) >= 3 && strings.ContainsAny(word, "0123456789") })
 }

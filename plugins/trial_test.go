@@ -17,7 +17,7 @@ func TestAChecksumOfATokenIsRefused(t *testing.T) {
 	r := newRig(t)
 	_, err := r.render(r.guest("checksum", ""), secret)
 	wantError(t, err, "Secret/db", "it computed metadata.annotations.result from the token", "--plugin-grant guest=secrets")
-	_, err = r.render(r.guest("checksum", "", abi.GrantClock, abi.GrantRandom), secret)
+	_, err = r.render(r.guest("dated-checksum", "", abi.GrantClock, abi.GrantRandom), secret)
 	wantError(t, err, "it computed metadata.annotations.result from the token")
 	random := func() string { return result(must(r.render(r.guest("random", "", abi.GrantRandom), secret))(t)) }
 	first := random()
@@ -38,10 +38,19 @@ func TestAModuleThatLooksIntoATokenIsRefused(t *testing.T) {
 		{"weak", abi.Ready, "its answer"},
 	} {
 		r := newRig(t)
-		err := r.call(r.guest(test.mode, ""), test.hook, parse(t, secret+configMap("other")))
+		err := r.call(r.guest(test.mode, ""), test.hook, parse(t, configMap("before")+"---"+secret+configMap("after")+configMap("last")))
 		wantError(t, err, test.hook+": it computed "+test.computed+" from the token", "--plugin-grant guest=secrets")
 		wantEqual(t, len(r.findings), 0)
 	}
+}
+
+func TestWhatVariesOnlyWithTheLengthOfTheInputIsNotRefused(t *testing.T) {
+	r := newRig(t)
+	for _, grants := range [][]abi.Grant{nil, {abi.GrantClock}} {
+		wantText(t, result(must(r.render(r.guest("stamp", "", grants...), secret+configMap("a")+configMap("b")))(t)), ".")
+	}
+	wantEqual(t, must(r.render(r.guest("fold", ""), secret))(t)[0].Text("stringData", "settings"),
+		"dsn: host=db password="+canary+"\n  sslmode=require\n")
 }
 
 func TestWithTheGrantAModuleSeesWhatATokenHid(t *testing.T) {

@@ -117,7 +117,7 @@ func (f Files) choose(ctx context.Context, env *pipeline.Env) (args []argument, 
 	wanted := func(path string) bool { return input.IsManifest(path) || f.parserOf(path) < len(f.Parsers) }
 	for _, arg := range f.args {
 		for _, file := range arg.found {
-			if file.Passed && wanted(file.Name) {
+			if file.Skipped && wanted(file.Name) {
 				if read, ok := input.ReadInFolder(ctx, file.Name); ok {
 					file = read
 				}
@@ -133,7 +133,7 @@ func (f Files) choose(ctx context.Context, env *pipeline.Env) (args []argument, 
 					env.Report(skippedLink(file.Name, wanted))
 					unread = append(unread, pipeline.Unread{Name: file.Name, Reason: "is a link to a folder, and was not followed"})
 				}
-			case !file.Passed:
+			case !file.Skipped:
 				arg.files = append(arg.files, pipeline.File{Name: file.Name, Data: file.Data})
 			}
 		}

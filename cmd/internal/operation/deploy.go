@@ -52,8 +52,11 @@ func (d Deploy) task(ctx context.Context, env Env, loaded *chains) (task, error)
 	t := task{target: d.Request.Target, awaitLock: d.Request.AwaitLock, options: d.Apply}
 	load := func(objects int) (*chain.Chain, error) { return loaded.load(ctx, env, d.Plugins, objects) }
 	t.job = &deployJob{Deploy: d, env: env, reader: &sourceReader{Sources: d.Sources, env: env, loadPlugins: load}}
-	if err := d.Sources.check(); err != nil || len(d.Sources.Files) > 0 || d.Sources.Rendered() {
+	if err := d.Sources.check(); err != nil {
 		return t, err
+	}
+	if len(d.Sources.Files) > 0 || d.Sources.Rendered() {
+		return t, nil
 	}
 	plugins, err := load(0)
 	if err == nil && len(plugins.Pipeline.Transform) == 0 { // a transform may generate everything

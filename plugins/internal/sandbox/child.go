@@ -90,7 +90,7 @@ func newGuest(parent *child.Parent, spec callSpec, input []byte) *guest {
 		stdin:  &guestInput{parent: parent, pending: input},
 		stdout: guestOutput{parent, frameStdout},
 		stderr: guestOutput{parent, frameStderr},
-		clock:  &guestClock{real: spec.Clock},
+		clock:  &guestClock{real: spec.Clock, slowFrom: spec.SlowFrom},
 	}
 	g.random = &guestRandom{input: g.stdin, source: rand.NewChaCha8([32]byte{})}
 	if spec.Random {

@@ -37,6 +37,7 @@ type callSpec struct {
 	Timeout       time.Duration
 	Memory        uint64
 	Clock, Random bool
+	SlowFrom      time.Time
 }
 
 type outcome struct {

@@ -10,8 +10,8 @@ import (
 
 const chunkSize = 64 << 10
 
-// epoch is when every call starts for a guest without the real clock.
-var epoch = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+// Epoch is when every call starts for a guest without the real clock.
+var Epoch = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type guestInput struct {
 	parent  *child.Parent
@@ -64,8 +64,10 @@ func (g *guestRandom) Read(p []byte) (int, error) {
 // guestClock passes a microsecond with each reading. Sleep only moves it on, with or without
 // the real time, so that sleeping never overruns a deadline.
 type guestClock struct {
-	real    bool
-	elapsed time.Duration
+	real bool
+	// slowFrom is as in [Call].
+	slowFrom time.Time
+	elapsed  time.Duration
 }
 
 func (g *guestClock) tick() int64 {
@@ -83,10 +85,13 @@ func (g *guestClock) sleep(nanoseconds int64) {
 }
 
 func (g *guestClock) now() time.Time {
-	if g.real {
+	switch {
+	case !g.slowFrom.IsZero():
+		return g.slowFrom.Add(time.Duration(g.tick()).Truncate(time.Second))
+	case g.real:
 		return time.Now()
 	}
-	return epoch.Add(time.Duration(g.tick()))
+	return Epoch.Add(time.Duration(g.tick()))
 }
 
 func (g *guestClock) wall() (int64, int32) {

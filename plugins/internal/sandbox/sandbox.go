@@ -82,6 +82,9 @@ type Call struct {
 	Memory uint64
 	// Clock and Random give the guest real ones in place of those that repeat.
 	Clock, Random bool
+	// SlowFrom, if set, is the start of a clock that shows only whole seconds after it. Runs that differ
+	// in their work, and so in how often they read the clock, then see the same time.
+	SlowFrom time.Time
 	// More, if set, is asked for further input whenever the guest has read all of it.
 	// It gets the guest's stdout so far. Returning nothing ends the input.
 	More func(ctx context.Context, stdout []byte) ([]byte, error)
@@ -174,7 +177,7 @@ func (s *Sandbox) call(ctx context.Context, load loadSpec, call Call) (Result, e
 	if err := s.load(ctx, load); err != nil {
 		return Result{}, err
 	}
-	spec := callSpec{Name: call.Name, Timeout: call.Timeout, Memory: call.Memory, Clock: call.Clock, Random: call.Random}
+	spec := callSpec{Name: call.Name, Timeout: call.Timeout, Memory: call.Memory, Clock: call.Clock, Random: call.Random, SlowFrom: call.SlowFrom}
 	if load.Script != "" {
 		call.Timeout += scriptGrace
 	}

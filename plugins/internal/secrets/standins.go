@@ -3,7 +3,9 @@ package secrets
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/secrets/token"
 )
@@ -32,11 +34,20 @@ func word(number int) string {
 	return string(letters)
 }
 
-// Restate returns a tree that a plugin made from tokens, with the stand-ins in their place.
-func (v *Vault) Restate(tree map[string]any) map[string]any {
-	restated, err := (&Vault{values: v.standIns}).restore(pipeline.NewObject(tree, pipeline.Source{}))
-	if err != nil {
-		return tree // It will differ from what the plugin makes of the stand-ins.
+// Differences compares a tree that a plugin made from tokens with one that it made from v's stand-ins.
+func (v *Vault) Differences(fromTokens, fromStandIns map[string]any) []pipeline.Difference {
+	wanted := pipeline.NewObject(fromTokens, pipeline.Source{})
+	if restated, err := (&Vault{values: v.standIns}).restore(wanted); err == nil {
+		wanted = restated
 	}
-	return restated.Tree()
+	return pipeline.Differences(unfolded(wanted), unfolded(pipeline.NewObject(fromStandIns, pipeline.Source{})))
+}
+
+// unfolded leaves out the layout of a Secret's values, since an encoder folds and pads lines by their length.
+func unfolded(obj *pipeline.Object) map[string]any {
+	tree := cloneSections(obj)
+	for _, each := range redact.Values(obj) {
+		setValue(tree, each.Section, each.Key, strings.Join(strings.Fields(each.Plain), " "))
+	}
+	return tree
 }

@@ -182,8 +182,14 @@ func transform(c config, call *sdk.Call, o *sdk.Object) error {
 		if o.Kind() == "Secret" {
 			lastLength = len(passwordOf(o))
 		} else {
-			result.Set(fmt.Sprintf("%04d", lastLength))
+			result.Set(fmt.Sprint(lastLength > 16))
 		}
+	case "stamp":
+		// A collection reads the clock, and when one runs depends on the size of the input.
+		for range len(passwordOf(o)) {
+			_ = time.Now()
+		}
+		result.Set(time.Now().Format(time.RFC3339Nano))
 	case "rebuild":
 		rebuild(o.At())
 		result.Set("rebuilt")
@@ -240,6 +246,17 @@ func transformSecret(c config, call *sdk.Call, o *sdk.Object) error {
 	case "split":
 		user, _, _ := strings.Cut(password, "-")
 		o.At("stringData", "user").Set(user)
+	case "fold":
+		line := "host=db password=" + password
+		if len(line) > 30 {
+			line += "\n "
+		}
+		o.At("stringData", "settings").Set("dsn: " + line + " sslmode=require\n")
+	case "dated-checksum":
+		if time.Now().Year() == 2020 {
+			return errors.New("the clock is wrong")
+		}
+		o.Annotation("result").Set(fmt.Sprintf("%x", sha256.Sum256([]byte(password))))
 	case "prefix":
 		o.Annotation("result").Set(fmt.Sprint(strings.HasPrefix(password, c.Text)))
 	case "rename":

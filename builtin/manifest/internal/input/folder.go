@@ -32,9 +32,9 @@ func ReadFolder(ctx context.Context, root string) (files []File) {
 			}
 		case entry.Type()&fs.ModeSymlink != 0:
 			_, err := os.Stat(path)
-			files = append(files, File{Name: path, Passed: true, Dangling: err != nil})
+			files = append(files, File{Name: path, Skipped: true, Dangling: err != nil})
 		default:
-			files = append(files, File{Name: path, Passed: true})
+			files = append(files, File{Name: path, Skipped: true})
 		}
 		return ctx.Err()
 	})

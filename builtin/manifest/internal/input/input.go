@@ -35,8 +35,8 @@ type File struct {
 	Link bool
 	// Dangling marks a link to nothing, which may have been one to a folder.
 	Dangling bool
-	// Passed marks a file of a folder that is not named like a manifest. It has no Data: see [ReadInFolder].
-	Passed bool
+	// Skipped marks a file of a folder that is not named like a manifest. It has no Data: see [ReadInFolder].
+	Skipped bool
 }
 
 // Read returns the file, URL or standard input ("-") that arg names.

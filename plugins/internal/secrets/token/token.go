@@ -64,7 +64,8 @@ func encode(text string) string { return base64.StdEncoding.EncodeToString([]byt
 
 // IsKnownTo reports whether a module's code spells out how a token starts, and so may tell one from a value.
 func IsKnownTo(code []byte) bool {
-	return bytes.Contains(code, []byte("davit-secret")) || bytes.Contains(code, []byte(encode("davit-")))
+	const start = "davit-secret-token"
+	return bytes.Contains(code, []byte(start)) || bytes.Contains(code, []byte(encode(start)))
 }
 
 // IsCut reports whether a value is only the start of a token.

@@ -48,7 +48,7 @@ type call struct {
 	answered   int // how much of stdout has been searched for lookups
 	usedRandom bool
 	findings   []pipeline.Finding
-	// lookups has the cluster's answer to each question, so that the call and its trials all see one state.
+	// lookups has the cluster's last answer to each question, so that a trial is told the same.
 	lookups     map[string][]*pipeline.Object
 	lookupBytes int64
 	// trialTime is set for a run that is only compared with another. Its clock and randomness repeat, whatever is granted.

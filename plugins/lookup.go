@@ -36,7 +36,7 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		}
 		found, known := c.lookups[string(line)]
 		switch {
-		case known:
+		case known && !c.trialTime.IsZero():
 		case r.List != nil:
 			found, err = c.list(ctx, *r.List)
 		default:
@@ -49,7 +49,7 @@ func (c *call) answerLookups(ctx context.Context, stdout []byte) (answers []byte
 		if answers, err = pipeline.AppendJSON(answers, c.answerWith(found, r.List != nil)); err != nil {
 			return nil, err
 		}
-		if !known && c.lookupBytes < c.options.Memory {
+		if c.lookupBytes < c.options.Memory {
 			c.lookups[string(line)] = found
 			c.lookupBytes += int64(len(line) + len(answers) - start)
 		}

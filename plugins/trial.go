@@ -34,11 +34,22 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 	if !c.vault.HasConcealed() || c.module.script != "" || c.module.isBuiltin() {
 		return nil
 	}
-	first, standIns, now := c.outcome(replies), c.vault.WithStandIns(token.IsKnownTo(c.module.code)), sandbox.Epoch
+	first, now := c.outcome(replies), sandbox.Epoch
 	if c.granted(abi.GrantClock) {
 		now = time.Now()
 	}
-	if sample := c.sample(first); len(sample) < len(c.items) {
+	sample := c.sample(first)
+	for _, standIns := range c.vault.WithStandIns(token.IsKnownTo(c.module.code)) {
+		if err := c.confirmOn(ctx, standIns, sample, first, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confirmOn takes the cheapest trial that agrees with the first run for an answer.
+func (c *call) confirmOn(ctx context.Context, standIns *secrets.Vault, sample []item, first outcome, now time.Time) error {
+	if len(sample) < len(c.items) {
 		if again, err := c.trial(ctx, sample, standIns, now); err == nil && c.compare(sample, first, again, standIns) == nil {
 			return nil
 		}
@@ -54,7 +65,7 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 	first, errWithTokens := c.trial(ctx, c.items, c.vault, now)
 	switch {
 	case errWithTokens != nil:
-		return ctx.Err()
+		return errWithTokens
 	case err != nil:
 		return c.lookedIntoToken(nil, "its answer")
 	}
@@ -62,7 +73,7 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 }
 
 // sample spares a module a second run on the whole app. It has the Secrets, and one of each kind of object
-// for each thing that was done to that kind. A check may refuse any object that it has passed, so it gets all.
+// for each thing that was done to that kind. A check may refuse any object that it has passed, and files have no kind.
 func (c *call) sample(first outcome) []item {
 	if c.hook == abi.Check || c.hook == abi.Parse {
 		return c.items

@@ -17,8 +17,10 @@ func TestAChecksumOfATokenIsRefused(t *testing.T) {
 	r := newRig(t)
 	_, err := r.render(r.guest("checksum", ""), secret)
 	wantError(t, err, "Secret/db", "it computed metadata.annotations.result from the token", "--plugin-grant guest=secrets")
-	_, err = r.render(r.guest("dated-checksum", "", abi.GrantClock, abi.GrantRandom), secret)
-	wantError(t, err, "it computed metadata.annotations.result from the token")
+	for _, mode := range []string{"checksum", "dated-checksum"} {
+		_, err = r.render(r.guest(mode, "", abi.GrantClock, abi.GrantRandom), secret)
+		wantError(t, err, "it computed metadata.annotations.result from the token")
+	}
 	random := func() string { return result(must(r.render(r.guest("random", "", abi.GrantRandom), secret))(t)) }
 	first := random()
 	wantEqual(t, random() == first, false)
@@ -30,6 +32,7 @@ func TestAModuleThatLooksIntoATokenIsRefused(t *testing.T) {
 	for _, test := range []struct{ mode, hook, computed string }{
 		{"measure", abi.Transform, "metadata.annotations.result"},
 		{"split", abi.Transform, "stringData.user"},
+		{"truncate", abi.Transform, "stringData.key"},
 		{"carry", abi.Transform, "metadata.annotations.result"},
 		{"weak", abi.Transform, "its answer"},
 		{"weak", abi.Rebase, "metadata.annotations.result"},
@@ -108,4 +111,13 @@ func TestATrialDoesNotAskTheClusterAgain(t *testing.T) {
 		wantEqual(t, must(judge.Ready(t.Context(), r.env, objects))(t)[0].State, want)
 		wantEqual(t, changing.asked, i+1)
 	}
+}
+
+func TestAModuleThatAsksTwiceSeesTheClusterChange(t *testing.T) {
+	r, objects := newRig(t), parse(t, secret)
+	changing := &changingCluster{cluster: cluster{objects: objects}}
+	r.env.Cluster = changing
+	verdicts := must(r.guest("poll", "db", abi.GrantLookup).Ready[0].Ready(t.Context(), r.env, objects))(t)
+	wantEqual(t, verdicts[0].State, pipeline.Ready)
+	wantEqual(t, changing.asked, 2)
 }

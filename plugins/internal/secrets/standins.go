@@ -10,16 +10,28 @@ import (
 	"davit.dev/davit/plugins/internal/secrets/token"
 )
 
-// WithStandIns returns a vault that shows another text for each token that v has shown. None depends on a value.
-// They are words that have nothing in common with a token or, with asTokens, tokens that share only their last digit.
-func (v *Vault) WithStandIns(asTokens bool) *Vault {
+// longWord is past the usual limits on names and passwords, such as 72 and 255.
+const longWord = 300
+
+// WithStandIns returns vaults that show another text for each token that v has shown. None depends on a value.
+// They are words, shorter than a token and longer, or with asTokens, tokens that share only their last digit.
+func (v *Vault) WithStandIns(asTokens bool) []*Vault {
+	if asTokens {
+		return []*Vault{v.showing(func(_, number int) string {
+			return token.Of((number + 5_555_555*token.PerKey) % (token.Keys * token.PerKey))
+		})}
+	}
+	return []*Vault{
+		v.showing(func(index, _ int) string { return word(index) }),
+		v.showing(func(index, _ int) string { return word(index) + strings.Repeat("Q", longWord) }),
+	}
+}
+
+func (v *Vault) showing(standIn func(index, number int) string) *Vault {
 	other := *v
 	other.known, other.standIns = map[string]bool{}, make(map[int]value, len(v.values))
 	for i, number := range slices.Sorted(maps.Keys(v.values)) {
-		text := word(i)
-		if asTokens {
-			text = token.Of((number + 5_555_555*token.PerKey) % (token.Keys * token.PerKey))
-		}
+		text := standIn(i, number)
 		other.standIns[number] = value{text, encode(text)}
 	}
 	return &other

@@ -147,8 +147,12 @@ func judge(c config, call *sdk.Call, o *sdk.Object) (sdk.Status, error) {
 	switch {
 	case c.Mode == "weak" && isWeak(o):
 		return sdk.Failed("the password is too short"), nil
-	case c.Mode == "await":
-		found, err := call.Lookup(sdk.Lookup{APIVersion: "v1", Kind: "Secret", Name: c.Text})
+	case c.Mode == "await", c.Mode == "poll":
+		awaited := sdk.Lookup{APIVersion: "v1", Kind: "Secret", Name: c.Text}
+		found, err := call.Lookup(awaited)
+		if found == nil && c.Mode == "poll" {
+			found, err = call.Lookup(awaited)
+		}
 		if found == nil {
 			return sdk.Waiting("for the Secret"), err
 		}
@@ -246,6 +250,8 @@ func transformSecret(c config, call *sdk.Call, o *sdk.Object) error {
 	case "split":
 		user, _, _ := strings.Cut(password, "-")
 		o.At("stringData", "user").Set(user)
+	case "truncate":
+		o.At("stringData", "key").Set(password[:min(len(password), 72)])
 	case "fold":
 		line := "host=db password=" + password
 		if len(line) > 30 {

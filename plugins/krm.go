@@ -32,19 +32,7 @@ func (m *Module) functionConfig(config map[string]any) (map[string]any, error) {
 	}, validate(m.Description.Config, config)
 }
 
-// krmStage runs a KRM function: one ResourceList in, and one out.
-type krmStage struct{ *stage }
-
-// Transform implements pipeline.Transformer.
-func (s krmStage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
-	c := s.objectCall(abi.Transform, env, objects)
-	if c.idle() {
-		return objects, nil
-	}
-	c.locations = krmLocations(objects)
-	return c.rewrite(ctx, objects)
-}
-
+// runKRM calls a KRM function: one ResourceList in, and one out.
 func (c *call) runKRM(ctx context.Context) ([]reply, error) {
 	input, err := c.encodeResourceList()
 	if err != nil {

@@ -13,7 +13,11 @@ import (
 
 // Transform implements pipeline.Transformer.
 func (s *stage) Transform(ctx context.Context, env *pipeline.Env, objects []*pipeline.Object) ([]*pipeline.Object, error) {
-	return s.objectCall(abi.Transform, env, objects).rewrite(ctx, objects)
+	c := s.objectCall(abi.Transform, env, objects)
+	if s.module.isKRM && !c.idle() {
+		c.locations = krmLocations(objects)
+	}
+	return c.rewrite(ctx, objects)
 }
 
 // Rebase implements pipeline.Rebaser.

@@ -143,9 +143,6 @@ type stage struct {
 }
 
 func (s *stage) pipeline() (p pipeline.Pipeline) {
-	if s.module.isKRM {
-		return pipeline.Pipeline{Transform: []pipeline.Transformer{krmStage{s}}}
-	}
 	for _, hook := range s.module.Hooks() {
 		switch hook {
 		case abi.Parse:

@@ -64,7 +64,7 @@ func encode(text string) string { return base64.StdEncoding.EncodeToString([]byt
 
 // IsKnownTo reports whether a module's code spells out how a token starts, and so may tell one from a value.
 func IsKnownTo(code []byte) bool {
-	const start = "davit-secret-token"
+	start := strings.TrimSuffix(Prefix, "-")
 	return bytes.Contains(code, []byte(start)) || bytes.Contains(code, []byte(encode(start)))
 }
 

@@ -29,7 +29,7 @@ func (c *call) ask(ctx context.Context) ([]reply, error) {
 
 // confirm refuses replies that a module has worked out from a token, which says nothing of the Secret's value.
 // A script's runner sees that happen. A module's code is closed, so it is tried again on stand-ins, and must
-// come to the same. Real values would tell more, but then whether it is refused would leak them.
+// come to the same. Whole values would tell more, but then whether it is refused would leak them.
 func (c *call) confirm(ctx context.Context, replies []reply) error {
 	if !c.vault.HasConcealed() || c.module.script != "" || c.module.isBuiltin() {
 		return nil
@@ -39,12 +39,20 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 		now = time.Now()
 	}
 	sample := c.sample(first)
-	for _, standIns := range c.vault.WithStandIns(token.IsKnownTo(c.module.code)) {
+	for _, standIns := range c.standIns() {
 		if err := c.confirmOn(ctx, standIns, sample, first, now); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// standIns spares words to a module that knows tokens, since it may well answer for one as it does not for a value.
+func (c *call) standIns() []*secrets.Vault {
+	if token.IsKnownTo(c.module.code) {
+		return []*secrets.Vault{c.vault.WithOtherTokens()}
+	}
+	return c.vault.WithWords(c.options.Config)
 }
 
 // confirmOn takes the cheapest trial that agrees with the first run for an answer.

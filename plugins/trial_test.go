@@ -3,6 +3,7 @@ package plugins_test
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -45,6 +46,42 @@ func TestAModuleThatLooksIntoATokenIsRefused(t *testing.T) {
 		wantError(t, err, test.hook+": it computed "+test.computed+" from the token", "--plugin-grant guest=secrets")
 		wantEqual(t, len(r.findings), 0)
 	}
+}
+
+func secretWith(password string) string {
+	return "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: " + base64.StdEncoding.EncodeToString([]byte(password)) + "}}"
+}
+
+func TestAModuleThatWouldMissAPlaceholderOrATextOfItsConfigIsRefused(t *testing.T) {
+	r := newRig(t)
+	template := secretWith("postgres://shop:${PASSWORD}@db")
+	_, err := r.render(r.guest("expand", "filled"), template)
+	wantError(t, err, "Secret/db", "it computed its answer from the token", "--plugin-grant guest=secrets")
+	wantObjects(t, must(r.render(r.guest("expand", "filled", abi.GrantSecrets), template))(t), secretWith("postgres://shop:filled@db"))
+
+	_, err = r.render(r.guest("forbid", "changeme"), secretWith("changeme"))
+	wantError(t, err, "it computed its answer from the token")
+
+	_, err = r.render(r.krm("old", "db.staging", "new", "db.prod"), "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: 'postgres://shop:pw@db.staging/shop'}}")
+	wantError(t, err, "it computed stringData.url from the token")
+}
+
+func TestAModuleThatWouldFindNothingInTheValuesKeepsRunning(t *testing.T) {
+	r := newRig(t)
+	for _, test := range []struct{ mode, password string }{
+		{"expand", canary}, {"forbid", canary}, {"forbid", "changeme-not"}, {"none", "${PASSWORD}"}, {"none", "changeme"},
+	} {
+		app := secretWith(test.password)
+		wantObjects(t, must(r.render(r.guest(test.mode, "changeme"), app))(t), app)
+	}
+	embedded := must(r.render(r.guest("embed", "shop"), secretWith("shop-secret")))(t)
+	wantEqual(t, embedded[0].Text("stringData", "url"), "postgres://shop:shop-secret@db")
+}
+
+func TestAModuleIsRefusedIfNoTrialOfItSucceeds(t *testing.T) {
+	r := newRig(t)
+	_, err := r.render(r.guest("impatient", ""), secret)
+	wantError(t, err, "the clock stands still")
 }
 
 func TestWhatVariesOnlyWithTheLengthOfTheInputIsNotRefused(t *testing.T) {

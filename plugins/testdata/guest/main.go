@@ -250,6 +250,17 @@ func transformSecret(c config, call *sdk.Call, o *sdk.Object) error {
 	case "split":
 		user, _, _ := strings.Cut(password, "-")
 		o.At("stringData", "user").Set(user)
+	case "expand":
+		expanded := os.Expand(password, func(string) string { return c.Text })
+		o.At("data", "password").Set(base64.StdEncoding.EncodeToString([]byte(expanded)))
+	case "forbid":
+		if password == c.Text {
+			return errors.New("the password is forbidden")
+		}
+	case "impatient":
+		if start := time.Now().UnixNano(); time.Now().UnixNano() == start {
+			return errors.New("the clock stands still")
+		}
 	case "truncate":
 		o.At("stringData", "key").Set(password[:min(len(password), 72)])
 	case "fold":
@@ -323,6 +334,9 @@ func krm(input []byte) {
 		output = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems: " + string(whole["items"]) + "\n"
 		if data["measure"] != "" {
 			output = strings.ReplaceAll(output, data["measure"], fmt.Sprint("n", len(whole["items"])))
+		}
+		if data["guess"] != "" {
+			output = strings.ReplaceAll(output, "canary-plain", data["guess"])
 		}
 		if data["old"] != "" {
 			output = strings.ReplaceAll(output, data["old"], data["new"])

@@ -152,7 +152,7 @@ func (c *call) compare(items []item, first, again outcome, standIns *secrets.Vau
 		}
 		for i := range wanted {
 			if differences := standIns.Differences(wanted[i].tree, got[i].tree); len(differences) > 0 {
-				return c.lookedIntoToken(pipeline.NewObject(wanted[i].tree, subject.Source()), differences[0].Path.String())
+				return c.lookedIntoToken(pipeline.NewObject(wanted[i].tree, subject.Source()), fieldOf(differences[0]))
 			}
 		}
 		return nil
@@ -166,6 +166,17 @@ func (c *call) compare(items []item, first, again outcome, standIns *secrets.Vau
 	}
 	noObject := pipeline.NewObject(nil, pipeline.Source{})
 	return about(noObject)
+}
+
+// fieldOf leaves out a key that only the trial made, since that could spell what a stand-in has kept of a value.
+func fieldOf(d pipeline.Difference) string {
+	if d.Added {
+		d.Path = d.Path[:len(d.Path)-1]
+	}
+	if len(d.Path) == 0 {
+		return "its answer"
+	}
+	return d.Path.String()
 }
 
 func (c *call) lookedIntoToken(obj *pipeline.Object, computed string) error {

@@ -66,6 +66,13 @@ func TestAModuleThatWouldMissAPlaceholderOrATextOfItsConfigIsRefused(t *testing.
 	wantError(t, err, "it computed stringData.url from the token")
 }
 
+func TestARefusalHasNoWordsOfATrial(t *testing.T) {
+	r := newRig(t)
+	_, err := r.render(r.guest("tell", ""), secretWith("a${hunter2}b"))
+	wantError(t, err, "it computed metadata.annotations from the token")
+	wantEqual(t, strings.Contains(err.Error(), "hunter2"), false)
+}
+
 func TestAModuleThatWouldFindNothingInTheValuesKeepsRunning(t *testing.T) {
 	r := newRig(t)
 	for _, test := range []struct{ mode, password string }{

@@ -253,6 +253,11 @@ func transformSecret(c config, call *sdk.Call, o *sdk.Object) error {
 	case "expand":
 		expanded := os.Expand(password, func(string) string { return c.Text })
 		o.At("data", "password").Set(base64.StdEncoding.EncodeToString([]byte(expanded)))
+	case "tell":
+		o.Annotation("result").Set("told")
+		if _, name, found := strings.Cut(password, "${"); found {
+			o.Annotation(name).Set("")
+		}
 	case "forbid":
 		if password == c.Text {
 			return errors.New("the password is forbidden")

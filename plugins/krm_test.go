@@ -46,7 +46,7 @@ func TestKRMThatChangesNothingLeavesNoTrace(t *testing.T) {
 
 func TestKRMSeesOnlyTokens(t *testing.T) {
 	r := newRig(t)
-	wantObjects(t, must(r.render(r.krm("guess", "stolen"), secret))(t), secret)
+	wantObjects(t, must(r.render(r.krm("old", "canary-plain", "new", "stolen"), secret))(t), secret)
 	_, err := r.render(r.krm("old", `"kind":"Secret"`, "new", `"kind":"ConfigMap"`), secret)
 	wantError(t, err, "put a Secret's value in")
 }

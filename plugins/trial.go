@@ -52,7 +52,7 @@ func (c *call) standIns() []*secrets.Vault {
 	if token.IsKnownTo(c.module.code) {
 		return []*secrets.Vault{c.vault.WithOtherTokens()}
 	}
-	return c.vault.WithWords(c.options.Config)
+	return c.vault.WithWords()
 }
 
 // confirmOn takes the cheapest trial that agrees with the first run for an answer.

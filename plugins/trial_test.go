@@ -52,18 +52,22 @@ func secretWith(password string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: " + base64.StdEncoding.EncodeToString([]byte(password)) + "}}"
 }
 
-func TestAModuleThatWouldMissAPlaceholderOrATextOfItsConfigIsRefused(t *testing.T) {
+func TestAModuleThatWouldMissAPlaceholderIsRefused(t *testing.T) {
 	r := newRig(t)
 	template := secretWith("postgres://shop:${PASSWORD}@db")
 	_, err := r.render(r.guest("expand", "filled"), template)
 	wantError(t, err, "Secret/db", "it computed its answer from the token", "--plugin-grant guest=secrets")
 	wantObjects(t, must(r.render(r.guest("expand", "filled", abi.GrantSecrets), template))(t), secretWith("postgres://shop:filled@db"))
 
-	_, err = r.render(r.guest("forbid", "changeme"), secretWith("changeme"))
-	wantError(t, err, "it computed its answer from the token")
-
-	_, err = r.render(r.krm("old", "db.staging", "new", "db.prod"), "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: 'postgres://shop:pw@db.staging/shop'}}")
+	_, err = r.render(r.krm("old", "${HOST}", "new", "db"), "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: 'postgres://shop:pw@${HOST}/shop'}}")
 	wantError(t, err, "it computed stringData.url from the token")
+}
+
+func TestAGuessInTheConfigFaresTheSameRightOrWrong(t *testing.T) {
+	r := newRig(t)
+	for _, guess := range []string{canary, "wrong"} {
+		wantObjects(t, must(r.render(r.guest("forbid", guess), secretWith(canary)))(t), secretWith(canary))
+	}
 }
 
 func TestARefusalHasNoWordsOfATrial(t *testing.T) {

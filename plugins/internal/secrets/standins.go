@@ -22,12 +22,11 @@ func (v *Vault) WithOtherTokens() *Vault {
 }
 
 // WithWords returns two vaults that show a word for each token that v has shown: a short one, and one longer than a token.
-// The first keeps what a plugin may be there to replace, and what is no secret from it: placeholders, and the texts of its config.
-// The plugin has no say in which those are, so whether it is refused tells nothing about the rest of a value.
-func (v *Vault) WithWords(config map[string]any) []*Vault {
-	told := textsOf(config)
+// The first keeps a value's placeholders, which a plugin may be there to fill. Neither the plugin nor its config has a
+// say in what is kept, or a refusal would confirm a guess at a password.
+func (v *Vault) WithWords() []*Vault {
 	return []*Vault{
-		v.showing(func(index, number int) string { return outline(v.values[number].plain, word(index), told) }),
+		v.showing(func(index, number int) string { return outline(v.values[number].plain, word(index)) }),
 		v.showing(func(index, _ int) string { return word(index) + strings.Repeat("Q", longWord) }),
 	}
 }
@@ -55,52 +54,25 @@ func word(number int) string {
 var placeholder = regexp.MustCompile(`\$\{[\w.]+(?::?[-=]([^}]*))?\}|\$\([\w.]+\)|\{\{ *[\w.]+ *\}\}|` +
 	`__[A-Z][A-Z0-9_]{2,}__|<[A-Z][A-Z0-9_]{2,}>|%[A-Z][A-Z0-9_]{2,}%|@[A-Z][A-Z0-9_]{2,}@`)
 
-// outline puts word in place of each stretch of a value that is neither a placeholder nor one of the told texts.
-func outline(value, word string, told []string) string {
-	kept := make([]bool, len(value))
-	mark := func(from, to int, keep bool) {
-		for i := from; i < to; i++ {
-			kept[i] = keep
-		}
-	}
-	for _, span := range placeholder.FindAllStringSubmatchIndex(value, -1) {
-		mark(span[0], span[1], true)
-		mark(span[2], span[3], false)
-	}
-	for _, text := range told {
-		for end := 0; strings.Contains(value[end:], text); {
-			end += strings.Index(value[end:], text) + len(text)
-			mark(end-len(text), end, true)
-		}
-	}
+// outline puts word in place of each stretch of a value that is no placeholder, and of each default.
+func outline(value, word string) string {
 	var out strings.Builder
-	for i, keep := range kept {
-		if keep {
-			out.WriteByte(value[i])
-		} else if i == 0 || kept[i-1] {
+	done := 0
+	for _, span := range placeholder.FindAllStringSubmatchIndex(value, -1) {
+		if span[0] > done {
 			out.WriteString(word)
 		}
+		if hasDefault := span[2] < span[3]; hasDefault {
+			out.WriteString(value[span[0]:span[2]] + word + value[span[3]:span[1]])
+		} else {
+			out.WriteString(value[span[0]:span[1]])
+		}
+		done = span[1]
+	}
+	if done < len(value) {
+		out.WriteString(word)
 	}
 	return out.String()
-}
-
-// textsOf returns the keys and strings of a config, and each key as a shell's variable. Short ones turn up in any password.
-func textsOf(node any) (texts []string) {
-	switch node := node.(type) {
-	case string:
-		if len(node) >= shortest {
-			return []string{node}
-		}
-	case []any:
-		for _, item := range node {
-			texts = append(texts, textsOf(item)...)
-		}
-	case map[string]any:
-		for key, item := range node {
-			texts = append(texts, textsOf([]any{key, "$" + key, item})...)
-		}
-	}
-	return texts
 }
 
 // Differences compares a tree that a plugin made from tokens with one that it made from v's stand-ins.

@@ -340,9 +340,6 @@ func krm(input []byte) {
 		if data["measure"] != "" {
 			output = strings.ReplaceAll(output, data["measure"], fmt.Sprint("n", len(whole["items"])))
 		}
-		if data["guess"] != "" {
-			output = strings.ReplaceAll(output, "canary-plain", data["guess"])
-		}
 		if data["old"] != "" {
 			output = strings.ReplaceAll(output, data["old"], data["new"])
 		}

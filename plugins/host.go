@@ -27,6 +27,7 @@ import (
 	"davit.dev/davit/internal/cache"
 	"davit.dev/davit/internal/registries"
 	"davit.dev/davit/plugins/internal/sandbox"
+	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -80,6 +81,8 @@ type Module struct {
 	script string
 	// described is the reply that Description was read from.
 	described []byte
+	// knowsTokens searches the code once, though a hook such as ready is called many times.
+	knowsTokens func() bool
 }
 
 // Open fetches a module, as [Host.Fetch] does, and asks it to describe itself unless the
@@ -107,6 +110,7 @@ func (h *Host) open(ctx context.Context, ref string, code []byte, digest string)
 	if isScript(ref, code) {
 		m.script = strings.TrimSuffix(baseOf(ref), scriptSuffix) + scriptSuffix
 	}
+	m.knowsTokens = sync.OnceValue(func() bool { return token.IsKnownTo(code) })
 	m.sandbox = h.sandboxFor(m)
 	var err error
 	if m.isKRM {

@@ -14,7 +14,6 @@ import (
 	"davit.dev/davit/pipeline"
 	"davit.dev/davit/plugins/internal/sandbox"
 	"davit.dev/davit/plugins/internal/secrets"
-	"davit.dev/davit/plugins/internal/secrets/token"
 	"davit.dev/davit/sdk/abi"
 )
 
@@ -49,7 +48,7 @@ func (c *call) confirm(ctx context.Context, replies []reply) error {
 
 // standIns spares words to a module that knows tokens, since it may well answer for one as it does not for a value.
 func (c *call) standIns() []*secrets.Vault {
-	if token.IsKnownTo(c.module.code) {
+	if c.module.knowsTokens() {
 		return []*secrets.Vault{c.vault.WithOtherTokens()}
 	}
 	return c.vault.WithWords()

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"davit.dev/davit/internal/redact"
 	"davit.dev/davit/pipeline"
@@ -51,14 +52,16 @@ func word(number int) string {
 }
 
 // placeholder captures a default, which may be a password. The forms that a random password could have take only capitals.
-var placeholder = regexp.MustCompile(`\$\{[\w.]+(?::?[-=]([^}]*))?\}|\$\([\w.]+\)|\{\{ *[\w.]+ *\}\}|` +
-	`__[A-Z][A-Z0-9_]{2,}__|<[A-Z][A-Z0-9_]{2,}>|%[A-Z][A-Z0-9_]{2,}%|@[A-Z][A-Z0-9_]{2,}@`)
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{[\w.]+(?::?[-=]([^}]*))?\}|\$\([\w.]+\)|\{\{ *[\w.]+ *\}\}|` +
+		`__[A-Z][A-Z0-9_]{2,}__|<[A-Z][A-Z0-9_]{2,}>|%[A-Z][A-Z0-9_]{2,}%|@[A-Z][A-Z0-9_]{2,}@`)
+})
 
 // outline puts word in place of each stretch of a value that is no placeholder, and of each default.
 func outline(value, word string) string {
 	var out strings.Builder
 	done := 0
-	for _, span := range placeholder.FindAllStringSubmatchIndex(value, -1) {
+	for _, span := range placeholder().FindAllStringSubmatchIndex(value, -1) {
 		if span[0] > done {
 			out.WriteString(word)
 		}
